@@ -1,9 +1,8 @@
 //! Three racks of three real members, rolled member by member and then rack by rack.
 
-use std::cell::Cell;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rackwright_e2e::cassandra::Ring;
 use rackwright_e2e::database::Database;
 use rackwright_e2e::run;
@@ -30,7 +29,7 @@ pub async fn cassandra() -> Result<()> {
                 let key = session.write().await?;
                 session.finds(key).await
             };
-            !outcome.await.inspect_err(|error| println!("a request failed: {error:#}")).unwrap_or(false)
+            Some(!outcome.await.inspect_err(|error| println!("a request failed: {error:#}")).unwrap_or(false))
         };
         compare(&ring, "Cassandra", "failed `QUORUM` requests", fails).await
     })
@@ -44,7 +43,10 @@ pub async fn opensearch() -> Result<()> {
         let search = Search::<OpenSearch>::create(namespace, json!({"replicas": 9}), &members).await?;
         search.fill(INDEX, json!({"number_of_shards": 9, "number_of_replicas": 1})).await?;
         let (service, health) = (search.application().await?, format!("_cluster/health/{INDEX}"));
-        let is_red = async || service.get(&health).await.is_ok_and(|health| health["status"] == "red");
+        let is_red = async || {
+            let health = service.get(&health).await.inspect_err(|error| println!("a look failed: {error:#}")).ok()?;
+            Some(health["status"].as_str()? == "red")
+        };
         compare(&search, "OpenSearch", "looks at a red index", is_red).await
     })
     .await
@@ -55,11 +57,12 @@ fn nine<D: Database>() -> Vec<String> {
     (0..3).flat_map(|ordinal| D::THREE.iter().map(move |first| first.replace("-0", &format!("-{ordinal}")))).collect()
 }
 
+/// `is_harmed` gives `None` if it cannot tell.
 async fn compare<D: Database>(
     database: &D,
     name: &str,
     harm: &str,
-    mut is_harmed: impl AsyncFnMut() -> bool,
+    mut is_harmed: impl AsyncFnMut() -> Option<bool>,
 ) -> Result<()> {
     let (cluster, members) = (database.cluster(), nine::<D>());
     let members = Vec::from_iter(members.iter().map(|it| &**it));
@@ -69,11 +72,10 @@ async fn compare<D: Database>(
         println!("{strategy}: {} rounds in {:.0?}", timeline.rounds(), timeline.length);
         database.settles(&members).await.map(|()| timeline)
     };
-    let (calls, harmed) = (Cell::new(0), Cell::new(0));
+    let mut answers = Vec::new();
     let keep_calling = async {
         loop {
-            harmed.set(harmed.get() + u32::from(is_harmed().await));
-            calls.set(calls.get() + 1);
+            answers.push(is_harmed().await);
             sleep(BETWEEN_CALLS).await;
         }
     };
@@ -83,7 +85,10 @@ async fn compare<D: Database>(
         never = keep_calling => never,
     };
     database.read_back(&writer.finish().await?).await?;
-    let (rounds, harmed, calls) = ((rack.rounds(), member.rounds()), harmed.get(), calls.get());
+    let [harmed, well, unknown] =
+        [Some(true), Some(false), None].map(|answer| answers.iter().filter(|it| **it == answer).count());
+    ensure!(unknown * 20 < well + harmed, "{unknown} of {} calls had no answer, too many to judge", answers.len());
+    let (rounds, calls) = ((rack.rounds(), member.rounds()), well + harmed);
     let (by_rack, by_member) = (rack.length.as_secs(), member.length.as_secs());
     row(
         &format!("Rolling restart of {name}, 3 racks of 3, `Rack` against `Member`"),

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use rackwright_core::api::ClusterStatus;
 use rackwright_core::snapshot::{Objects, Resource};
 use tokio::sync::Notify;
 
@@ -46,6 +47,10 @@ impl Cache {
         let entries = self.entries();
         let entry = entries.get(key)?;
         Some((entry.resource.clone()?, entry.objects.clone()))
+    }
+
+    pub fn status(&self, key: &ClusterKey) -> Option<ClusterStatus> {
+        self.entries().get(key)?.resource.as_ref()?.status.clone()
     }
 
     /// What there is of the clusters that have operations and no resource.

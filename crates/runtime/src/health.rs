@@ -31,8 +31,7 @@ async fn ready(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
 
 /// An operator that has not listed would report no clusters, which would read as no trouble.
 async fn scrape(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
-    let page =
-        || shared.metrics.scrape(shared.acting.is_cancelled(), |key| shared.cache.get(key)?.0.status, Timestamp::now());
+    let page = || shared.metrics.scrape(shared.acting.is_cancelled(), |key| shared.cache.status(key), Timestamp::now());
     let answer = shared.listed.is_cancelled().then(|| ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], page()));
     answer.ok_or(StatusCode::SERVICE_UNAVAILABLE)
 }

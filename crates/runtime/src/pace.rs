@@ -1,10 +1,10 @@
 //! When a cluster's next pass is due.
 
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use rackwright_core::pass::{Error, Outcome};
-use tokio::time::{Instant, sleep_until};
+use tokio::sync::Mutex;
+use tokio::time::{Instant, Interval, MissedTickBehavior, interval};
 
 const FASTEST_POLL: Duration = Duration::from_millis(250);
 const SLOWEST_POLL: Duration = Duration::from_secs(15);
@@ -19,28 +19,25 @@ pub struct Rota {
     pub at_rest: Turns,
 }
 
-pub struct Turns {
-    gap: Duration,
-    next: Mutex<Instant>,
-}
+/// First come, first served. One that stops waiting gives its place up.
+pub struct Turns(Mutex<Interval>);
 
 impl Default for Rota {
     fn default() -> Self {
-        let turns = |gap| Turns { gap, next: Mutex::new(Instant::now()) };
-        Self { first: turns(BETWEEN_FIRST_PASSES), at_rest: turns(BETWEEN_PASSES_AT_REST) }
+        Self { first: Turns::every(BETWEEN_FIRST_PASSES), at_rest: Turns::every(BETWEEN_PASSES_AT_REST) }
     }
 }
 
 impl Turns {
-    pub async fn wait(&self) {
-        sleep_until(self.book(Instant::now())).await;
+    fn every(gap: Duration) -> Self {
+        let mut ticks = interval(gap);
+        // Idle time is not saved up for a burst.
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        Self(Mutex::new(ticks))
     }
 
-    fn book(&self, now: Instant) -> Instant {
-        let mut next = self.next.lock().unwrap_or_else(PoisonError::into_inner);
-        let turn = now.max(*next);
-        *next = turn + self.gap;
-        turn
+    pub async fn wait(&self) {
+        self.0.lock().await.tick().await;
     }
 }
 
@@ -82,18 +79,5 @@ impl Pace {
             }
             _ => Due::AtRest(SLOWEST_POLL),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn turns_keep_their_gap_and_idle_time_is_not_saved_up() {
-        let (start, second) = (Instant::now(), Duration::from_secs(1));
-        let turns = Turns { gap: second, next: Mutex::new(start) };
-        let booked = [0, 0, 0, 60, 60].map(|at| (turns.book(start + second * at) - start).as_secs());
-        assert_eq!(booked, [0, 1, 2, 60, 61]);
     }
 }

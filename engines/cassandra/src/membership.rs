@@ -2,7 +2,6 @@
 
 use rackwright_core::cluster::{Cluster, Member};
 use rackwright_core::engine::Chore;
-use rackwright_core::observation::Liveness;
 use rackwright_core::record::{MemberState, SlotAction};
 use rackwright_core::verdict::{Checks, Progress, Wait};
 
@@ -147,7 +146,7 @@ pub fn may_join(cluster: &Cluster<Cassandra>, member: &Member) -> Checks {
         .require("old-node-known", known && identity::note_replacement(cluster, member).is_none(), || {
             format!("the members do not agree on which node {name} replaces")
         })
-        .require("old-node-down", member.view.listed != Some(true) || member.view.liveness == Liveness::Down, || {
+        .require("old-node-down", member.view.listed != Some(true) || member.is_down(), || {
             format!("the members have yet to see the old {name} as down")
         })
         .unless("copies-elsewhere", sole_copies(cluster, member).filter(|_| member.is_joined()))
@@ -244,9 +243,7 @@ pub fn leave(cluster: &Cluster<Cassandra>, member: &Member) -> Progress<Command>
             Progress::Do(Command::to(name, Request::Decommission { force }))
         }
         _ if bootstrap_failed(cluster, member) => Progress::Do(Command::to(name, Request::ResumeBootstrap)),
-        None if member.view.liveness == Liveness::Down && member.view.listed == Some(true) => {
-            remove_dead(cluster, member, host)
-        }
+        None if member.is_down() && member.view.listed == Some(true) => remove_dead(cluster, member, host),
         _ => wait("decommissioned", format!("{name} has yet to leave the ring; if that lasts, see its log")),
     }
 }

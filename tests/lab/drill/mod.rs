@@ -43,7 +43,7 @@ async fn elasticsearch() -> Result<()> {
 async fn every_drill<D: Database>() -> Result<()> {
     run::test_alone("drill", async |namespace, alone| {
         let database = &D::create(namespace, json!({"allowSharedHosts": true}), D::THREE).await?;
-        let mut drills = Drills { database, writes: database.write().await? };
+        let mut drills = Drills { database, writes: database.write().await?, ran: 0 };
         drills.run("hand edits", hand_edits::edit_and_delete(database)).await?;
         drills.run("a killed operator", control_plane::kill_operator(database, alone)).await?;
         drills.run("a restarted API server", control_plane::restart_api_server(database, alone)).await?;
@@ -52,7 +52,9 @@ async fn every_drill<D: Database>() -> Result<()> {
         drills.run("a lost node", nodes::lose_one(database, alone)).await?;
         drills.run("drained nodes", nodes::drain_each(database, alone)).await?;
         drills.run("drained nodes in a rollout", nodes::drain_each_in_a_rollout(database, alone)).await?;
-        drills.run("an upgraded operator", control_plane::upgrade_operator(database, alone)).await
+        drills.run("an upgraded operator", control_plane::upgrade_operator(database, alone)).await?;
+        ensure!(drills.ran > 0, "RACKWRIGHT_DRILLS names no drill");
+        Ok(())
     })
     .await
 }
@@ -60,6 +62,7 @@ async fn every_drill<D: Database>() -> Result<()> {
 struct Drills<'a, D> {
     database: &'a D,
     writes: Writes,
+    ran: usize,
 }
 
 impl<D: Database> Drills<'_, D> {
@@ -70,6 +73,7 @@ impl<D: Database> Drills<'_, D> {
             return Ok(());
         }
         println!("== {name}");
+        self.ran += 1;
         let start = Instant::now();
         let checked = async {
             let writer = Writer::start(self.database).await?;

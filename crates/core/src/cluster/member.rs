@@ -37,6 +37,11 @@ impl<'a> Member<'a> {
         self.view.liveness == Liveness::Up && self.view.listed == Some(true) && self.live_pod().is_some()
     }
 
+    /// The database says so. One that cannot be reached is not down.
+    pub fn is_down(&self) -> bool {
+        self.view.liveness == Liveness::Down
+    }
+
     pub fn is_ready(&self) -> bool {
         self.live_pod().is_some_and(|pod| pod.ready)
     }

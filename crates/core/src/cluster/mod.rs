@@ -106,7 +106,7 @@ impl<'a, E: Engine> Cluster<'a, E> {
                 launcher: answers.launchers.get(name),
             });
         }
-        for member in members.iter_mut().filter(|member| member.is_unseen() && member.view.liveness == Liveness::Down) {
+        for member in members.iter_mut().filter(|member| member.is_unseen() && member.is_down()) {
             member.view.liveness = Liveness::Unknown;
         }
         members.sort_by_key(|member| (member.rack, member.ordinal));

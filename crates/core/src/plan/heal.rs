@@ -50,7 +50,7 @@ fn is_broken<E: Engine>(cluster: &Cluster<E>, member: &Member) -> bool {
     if matches!(member.view.liveness, Liveness::Up | Liveness::CatchingUp) {
         return false;
     }
-    if member.view.liveness == Liveness::Down && E::is_stranded(cluster, member) {
+    if member.is_down() && E::is_stranded(cluster, member) {
         return true;
     }
     match member.pod {
@@ -70,7 +70,7 @@ fn is_broken<E: Engine>(cluster: &Cluster<E>, member: &Member) -> bool {
 fn is_confirmed_down<E: Engine>(cluster: &Cluster<E>, member: &Member) -> bool {
     let counts = |other: &&Member| other.name != member.name && other.is_joined() && (other.voter || !member.voter);
     let alone = !cluster.has_formed() || !cluster.members.iter().any(|other| counts(&other));
-    member.state.is_permitted() && (member.view.liveness == Liveness::Down || (alone && member.launcher.is_some()))
+    member.state.is_permitted() && (member.is_down() || (alone && member.launcher.is_some()))
 }
 
 /// Running members are made again one at a time.

@@ -7,7 +7,6 @@ use super::round::{self, Round};
 use super::{Next, agenda, checks, objects, slot};
 use crate::Engine;
 use crate::cluster::{Cluster, Member};
-use crate::observation::Liveness;
 use crate::record::{Slot, SlotAction};
 use crate::step::{Kind, Milestone, Step};
 use crate::verdict::{Checks, Wait};
@@ -81,7 +80,7 @@ pub(super) fn carry_on<E: Engine>(cluster: &Cluster<E>, slot: &Slot) -> Vec<Next
     if let Some(wish) = prepare(cluster, slot, &standing).transpose() {
         return vec![wish];
     }
-    let others_stand = standing.iter().any(|member| !member.view.leader && (verdict.is_ok() || is_down(member)));
+    let others_stand = standing.iter().any(|member| !member.view.leader && (verdict.is_ok() || member.is_down()));
     let next = standing.iter().filter(|member| !(member.view.leader && others_stand));
     next.map(|member| take_down(cluster, slot, member, verdict.clone())).collect()
 }
@@ -128,10 +127,6 @@ fn prepare<E: Engine>(
     Err(Wait::on("place-kept", joiner, message))
 }
 
-fn is_down(member: &Member) -> bool {
-    member.view.liveness == Liveness::Down
-}
-
 fn take_down<E: Engine>(
     cluster: &Cluster<E>,
     slot: &Slot,
@@ -140,7 +135,7 @@ fn take_down<E: Engine>(
 ) -> Next<E> {
     let (name, pod) = (member.name, member.live_pod().expect("it is in its old pod"));
     // One that `before_restart` has taken down costs nothing more by going.
-    let passed = verdict.or_else(|wait| if is_down(member) { Ok(Vec::new()) } else { Err(wait) })?;
+    let passed = verdict.or_else(|wait| if member.is_down() { Ok(Vec::new()) } else { Err(wait) })?;
     if let Some(wish) = slot::work(cluster, member, E::before_restart(cluster, member), Checks::new) {
         return wish;
     }

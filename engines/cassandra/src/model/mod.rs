@@ -79,13 +79,13 @@ impl Server {
 }
 
 impl Ring {
-    fn live(&self) -> BTreeSet<&str> {
+    fn live(&self) -> impl Iterator<Item = &str> {
         let servers = self.servers.values().filter(|server| server.gossips() && !server.isolated);
-        servers.map(|server| server.host.as_str()).collect()
+        servers.map(|server| server.host.as_str())
     }
 
     fn is_live(&self, host: &str) -> bool {
-        self.live().contains(host)
+        self.live().any(|live| live == host)
     }
 
     fn members(&self) -> impl Iterator<Item = (&String, &Host)> {
@@ -95,7 +95,7 @@ impl Ring {
     /// While a member is down, some rows have a bare quorum of copies left in its datacenter's other racks, and in its
     /// own if there are too few racks for a copy each.
     fn needed_for_quorum(&self) -> BTreeSet<String> {
-        let live = self.live();
+        let live: BTreeSet<&str> = self.live().collect();
         let (live, down): (Vec<_>, Vec<_>) = self.members().partition(|(id, _)| live.contains(id.as_str()));
         let doubles_up = |datacenter: &str| {
             let hosts = self.members().filter(|(_, host)| host.datacenter == datacenter);
@@ -168,7 +168,7 @@ impl Model for Ring {
         let streaming = self.servers.iter().filter(|(_, server)| server.streams_for > 0 && !server.isolated);
         for name in streaming.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
             let replaced = self.servers[&name].replaces.clone();
-            let live = self.live();
+            let live: BTreeSet<&str> = self.live().collect();
             if self.members().all(|(id, _)| live.contains(id.as_str()) || Some(id) == replaced.as_ref()) {
                 self.servers.entry(name.clone()).and_modify(|server| server.streams_for -= 1);
             }
@@ -184,7 +184,7 @@ impl Model for Ring {
 
     fn observe(&self, access: &Access) -> Facts {
         let asked = self.servers.iter().filter(|(name, _)| access.addresses.contains_key(*name));
-        let live = self.live();
+        let live: BTreeSet<&str> = self.live().collect();
         let shared = self.gossip(|host| live.contains(host));
         let gossip = |server: &Server| match live.contains(server.host.as_str()) {
             true => shared.clone(),
@@ -248,7 +248,7 @@ impl Model for Ring {
                 members.insert(format!("{}-twice", host.pod));
             }
         }
-        let live = self.live();
+        let live: BTreeSet<&str> = self.live().collect();
         let up: BTreeSet<String> =
             self.members().filter(|(id, _)| live.contains(id.as_str())).map(|(_, host)| host.pod.clone()).collect();
         let keyspaces = self.keyspaces.0.iter().map(|(name, replication)| {

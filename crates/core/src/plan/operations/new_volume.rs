@@ -3,7 +3,6 @@
 
 use super::{REPLACE, asked_of, is_untouched};
 use crate::cluster::{Cluster, Member};
-use crate::observation::Liveness;
 use crate::plan::{Next, checks, objects, slot};
 use crate::record::{MemberState, OperationRecord, Slot, SlotAction};
 use crate::snapshot::{Claim, Pod};
@@ -17,7 +16,7 @@ pub(super) fn next<E: Engine>(cluster: &Cluster<E>, entry: &OperationRecord) -> 
     let gives_way = |slot: &Slot| match slot.action {
         SlotAction::Replace => false,
         SlotAction::Restart => slot.has(member.name) && !member.is_up(),
-        SlotAction::Join | SlotAction::Remove => slot.member == member.name || is_down(member),
+        SlotAction::Join | SlotAction::Remove => slot.member == member.name || member.is_down(),
     };
     cluster.record.slot.as_ref().is_none_or(gives_way).then(|| start(cluster, member))
 }
@@ -35,10 +34,6 @@ fn is_asked<E: Engine>(cluster: &Cluster<E>, member: &Member) -> bool {
     asked_of(cluster, REPLACE, member).is_some_and(|work| is_untouched(REPLACE, work, member))
 }
 
-fn is_down(member: &Member) -> bool {
-    member.view.liveness == Liveness::Down
-}
-
 /// One that is down need not wait for the others, or two dead members would wait for each other.
 fn may_replace<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Checks {
     let refilling =
@@ -47,11 +42,11 @@ fn may_replace<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Checks {
     let restarts_first = |other: &Member| {
         Wait::on("one-at-a-time", other.name, format!("the restart of {} has begun, and ends first", other.name))
     };
-    let health = match is_down(member) {
+    let health = match member.is_down() {
         true => checks::serving(cluster).unless("one-at-a-time", refilling.filter_map(Member::trouble)),
         false => checks::may_change_members(cluster, member).unless("one-at-a-time", doomed.map(restarts_first)),
     };
-    let stopping = if is_down(member) { Checks::new() } else { E::may_restart(cluster, member) };
+    let stopping = if member.is_down() { Checks::new() } else { E::may_restart(cluster, member) };
     health.and(E::may_replace(cluster, member)).and(stopping)
 }
 
@@ -103,7 +98,7 @@ fn delete_claim<E: Engine>(cluster: &Cluster<E>, slot: &Slot, member: &Member, c
 
 /// The claim lasts as long as its pod, so a member that may still serve is kept while the others need it.
 fn delete_pod<E: Engine>(cluster: &Cluster<E>, member: &Member, pod: &Pod) -> Next<E> {
-    if member.may_be_running() && !is_down(member) {
+    if member.may_be_running() && !member.is_down() {
         checks::others_healthy(cluster, member).and(E::may_replace(cluster, member)).verdict()?;
         if let Some(wish) = slot::work(cluster, member, E::before_restart(cluster, member), Checks::new) {
             return wish;
