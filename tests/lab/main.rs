@@ -5,6 +5,8 @@
 mod cassandra;
 mod config_text;
 mod drill;
+mod etcd;
+mod installation;
 mod leadership;
 mod lost_quorum;
 mod models;

@@ -35,6 +35,7 @@ impl Cluster {
             "CassandraCluster" => "cass",
             "OpenSearchCluster" => "os",
             "ElasticsearchCluster" => "es",
+            "EtcdCluster" => "etcd",
             _ => bail!("{kind} is no kind of cluster"),
         };
         namespace.apply(manifest).await?;

@@ -1,8 +1,10 @@
 //! The harness of the end-to-end tests, which `cargo xtask e2e` runs inside the lab.
 //!
 //! It knows the operator only as a user does: through the Kubernetes API and the database's own ports. A test is a
-//! closure given to [`run::test`], which lends it a [`namespace::Namespace`]. Only [`cassandra`], [`search`] and
-//! [`zookeeper`] name an engine; a test that takes a [`database::Database`] serves them all.
+//! closure given to [`run::test`], which lends it a [`namespace::Namespace`]. Only [`cassandra`], [`etcd`],
+//! [`search`] and [`zookeeper`] name an engine; a test that takes a [`database::Database`] serves them all.
+
+#![expect(missing_docs, reason = "it is no API, and only its own tests call it")]
 
 pub mod argocd;
 pub mod audit;
@@ -14,6 +16,7 @@ pub mod command;
 mod compare;
 pub mod database;
 mod diagnostics;
+pub mod etcd;
 pub mod faults;
 pub mod history;
 pub mod http;

@@ -4,21 +4,20 @@ use std::collections::BTreeMap;
 use std::fmt::{Debug, Display};
 
 use schemars::JsonSchema;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::api::{ActionState, Rule, ShutdownStatus, Spec, TlsMode};
 use crate::cluster::{Cluster, Member, Rack};
 use crate::launch::{Launch, Start};
 use crate::names::Names;
 use crate::observation::{Access, Observation};
-use crate::plan::TOGETHER_CHECK;
 use crate::quorum;
-use crate::roster::{Roster, Seat};
+use crate::roster::{Roster, Seat, Stamp};
 use crate::secrets::{SecretData, UserSecret};
 use crate::tls::Modes;
 use crate::topology::{Group, Topology};
-use crate::verdict::{Checks, Progress, Refusal, Wait};
+use crate::verdict::{Checks, Progress, Refusal, TOGETHER_CHECK, Wait};
 
 /// A database, as the planner sees it. Only [`observe`](Self::observe), [`perform`](Self::perform),
 /// [`probe`](Self::probe) and [`reload`](Self::reload) do I/O; the rest are pure functions of what was observed.
@@ -26,6 +25,7 @@ use crate::verdict::{Checks, Progress, Refusal, Wait};
 /// The planner adds its own checks to an engine's: that the other members are healthy, that versions are not
 /// mixed when a member joins or leaves, and that one step happens at a time.
 pub trait Engine: Sized + Send + Sync + 'static {
+    /// Its names, ports and defaults.
     const INFO: Info;
     /// The types of operation that this engine adds.
     const TASKS: &'static [TaskType] = &[];
@@ -43,12 +43,15 @@ pub trait Engine: Sized + Send + Sync + 'static {
     /// One write to the database. Its `Display` is shown to users.
     type Command: Clone + Display + Debug + Send + Sync;
 
-    /// The groups that a spec declares or implies.
-    fn groups(spec: &Spec<Self>) -> Result<Vec<Group>, Refusal>;
+    /// The groups that a spec declares or implies. By default every member is a voter, and `replicas` counts them.
+    fn groups(spec: &Spec<Self>) -> Result<Vec<Group>, Refusal> {
+        Ok(vec![quorum::voters(spec)?])
+    }
 
     /// CEL rules that reject a resource at `kubectl apply`. [`check_spec`](Self::check_spec) must refuse it too.
+    /// The default goes with that of [`groups`](Self::groups).
     fn crd_rules() -> Vec<Rule> {
-        Vec::new()
+        quorum::crd_rules(&Self::INFO)
     }
 
     /// What is wrong with one spec alone, such as an unsupported version or a setting that the operator owns.
@@ -74,6 +77,12 @@ pub trait Engine: Sized + Send + Sync + 'static {
     /// The user's Secrets that the pods need. Those with one prefix must stand together.
     fn secrets(_spec: &Spec<Self>) -> Vec<UserSecret> {
         Vec::new()
+    }
+
+    /// Whether a member that has its permit may start yet, as where the database must first be told of it. The
+    /// answer must not turn false for a volume that is in use. Runs in the pod.
+    fn may_start(_seat: &Seat, _stamp: &Stamp, _roster: &Roster) -> bool {
+        true
     }
 
     /// The files and the command that start a member. Runs in the pod.
@@ -204,20 +213,31 @@ pub struct Info {
     pub name: &'static str,
     /// In object names and, after `rw`, the resource's short name, such as `zk`.
     pub code: &'static str,
+    /// The resource's kind, such as `ZooKeeperCluster`.
     pub kind: &'static str,
+    /// One sentence, for `kubectl explain`.
     pub description: &'static str,
     /// The official image's repository, whose tags are versions.
     pub repository: &'static str,
+    /// What stands before the version in a tag, such as `v`.
+    pub tag_prefix: &'static str,
+    /// Whether the server runs on a JVM. If not, the spec has no `heap` and no `jvmOptions`.
+    pub jvm: bool,
+    /// Whether a map in `config` is another spelling of names with dots. The engine then gets only those.
+    pub dotted_config: bool,
     /// The official image's user and group.
     pub user: i64,
     /// Where the volume is mounted.
     pub volume_path: &'static str,
     /// The image's folders that the server writes to, which get an empty volume each.
     pub scratch: &'static [&'static str],
+    /// The port of the client Service.
     pub client_port: Port,
+    /// One that is named `metrics` is scraped by the chart's PodMonitor.
     pub other_ports: &'static [Port],
     /// Requested when the spec names no amount of that resource.
     pub default_cpu: &'static str,
+    /// The same for memory.
     pub default_memory: &'static str,
     /// How long a server may take to stop.
     pub grace_seconds: i64,
@@ -225,6 +245,7 @@ pub struct Info {
     pub admin: &'static str,
     /// Whether a server learns its administrator only when it starts, so that a change restarts the members.
     pub restarts_for_administrator: bool,
+    /// The TLS modes that a spec may ask for.
     pub tls: Modes,
     /// How many members start together to found a cluster, at most.
     pub founders: usize,
@@ -239,44 +260,88 @@ pub struct Info {
 }
 
 /// For an engine that adds nothing.
-#[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct NoFields {}
 
 impl Info {
+    /// What suits a small quorum. Give the names, the repository and the client port, and end with `..Info::DEFAULT`.
+    pub const DEFAULT: Self = Self {
+        name: "",
+        code: "",
+        kind: "",
+        description: "",
+        repository: "",
+        tag_prefix: "",
+        jvm: false,
+        dotted_config: false,
+        user: 1000,
+        volume_path: "/data",
+        scratch: &[],
+        client_port: Port { name: "", number: 0 },
+        other_ports: &[],
+        default_cpu: "100m",
+        default_memory: "512Mi",
+        grace_seconds: 30,
+        admin: "admin",
+        restarts_for_administrator: false,
+        tls: Modes { peer: &[TlsMode::Required], client: &[TlsMode::Required] },
+        founders: 3,
+        max_members: 254,
+        group_removal: "DeleteRack",
+        agents: &[],
+        live_note: None,
+    };
+
+    #[doc(hidden)]
     pub fn plural(&self) -> String {
         format!("{}s", self.kind.to_lowercase())
     }
 }
 
+/// A TCP port of the database's container.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Port {
+    /// Its name in pods and Services.
     pub name: &'static str,
+    /// Its number in both.
     pub number: u16,
 }
 
+/// A Service that the operator makes for clients.
 #[derive(Clone, Debug)]
 pub struct ClientService {
+    /// Its whole name, which should begin with [`Names::prefix`].
     pub name: String,
     /// Selects only this group's members.
     pub group: Option<String>,
+    /// What it serves.
     pub ports: Vec<Port>,
 }
 
+/// Upkeep that is due. One that changes nothing is passed over.
 #[derive(Clone, Debug)]
 pub enum Chore<Command> {
+    /// Sends a command.
     Do(Command),
     /// Keeps a fact in the record's [`Notes`], where it cannot be observed cheaply.
     Remember {
+        /// The note's name.
         key: String,
+        /// Its content.
         value: String,
     },
+    /// Drops a note.
     Forget {
+        /// The note's name.
         key: String,
     },
     /// Does what leaves no trace to observe, and then remembers it. A crash in between repeats the command.
     DoAndRemember {
+        /// Sent unless the note has this value already.
         command: Command,
+        /// The note's name.
         key: String,
+        /// Its content.
         value: String,
     },
     /// Keeps the cluster from being `Ready`.
@@ -292,12 +357,16 @@ pub const STAGE_NOTE: &str = "stage";
 /// A condition that is true while there is something to warn of. Becoming true emits a warning event.
 #[derive(Clone, Debug)]
 pub struct Advisory {
+    /// The condition's type, such as `RackHoldsQuorum`.
     pub kind: &'static str,
+    /// Its message, while it is true.
     pub warning: Option<String>,
 }
 
+/// A type of operation that an engine adds.
 #[derive(Clone, Copy, Debug)]
 pub struct TaskType {
+    /// What an operation gives as `spec.type`.
     pub name: &'static str,
     /// The keys that `spec.parameters` may have.
     pub parameters: &'static [&'static str],
@@ -310,6 +379,7 @@ pub struct Task<'a> {
     pub operation: &'a str,
     /// A [`TaskType::name`].
     pub kind: &'a str,
+    /// Its `spec.parameters`.
     pub parameters: &'a BTreeMap<String, String>,
     /// An earlier run of the operator may have sent this member's command.
     pub resumed: bool,

@@ -6,6 +6,7 @@ use crate::names::MAX_RACK_OBJECT_NAME;
 use crate::topology::Group;
 use crate::verdict::Refusal;
 
+/// Gives an engine's `groups` and `crd_rules` for such a list.
 #[derive(Clone, Copy, Debug)]
 pub struct GroupList {
     /// The list's name in the spec, such as `datacenters`.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::api::{Quantity, Resources};
-use crate::topology::Layer;
+use crate::layer::Layer;
 use crate::verdict::Refusal;
 
 const MIB: u128 = 1 << 20;
@@ -28,7 +28,7 @@ pub(crate) fn check_layer(layer: &Layer) -> Vec<Refusal> {
         let message = format!("{heap} is under {LEAST_HEAP_MIB}Mi; the units are Kubernetes', such as 512Mi or 2Gi");
         refusals.push(Refusal::new(format!("{}.heap", layer.field), message));
     }
-    for (at, option) in layer.tuning.jvm_options.iter().enumerate() {
+    refusals.extend(layer.check_jvm_options(|option| {
         let problem = if !option.starts_with('-') || option.contains(char::is_control) {
             "must be one JVM option, on one line, starting with a dash"
         } else if option.contains(" -X") || option.contains(" -D") {
@@ -36,10 +36,10 @@ pub(crate) fn check_layer(layer: &Layer) -> Vec<Refusal> {
         } else if ["-Xmx", "-Xms", "-XX:MaxHeapSize"].iter().any(|flag| option.starts_with(flag)) {
             "sizes the heap; set `heap` instead"
         } else {
-            continue;
+            return None;
         };
-        refusals.push(Refusal::new(format!("{}.jvmOptions[{at}]", layer.field), format!("{option:?} {problem}")));
-    }
+        Some(format!("{option:?} {problem}"))
+    }));
     refusals
 }
 

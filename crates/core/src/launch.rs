@@ -6,14 +6,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::api::TlsMode;
-use crate::record::MemberState;
-use crate::roster::{Roster, Seat, Stamp};
-use crate::secrets::{CLIENT, PEER, SecretData, Side};
-use crate::snapshot::Credentials;
+use crate::roster::{MemberState, Roster, Seat, Stamp};
+use crate::secrets::{CLIENT, Credentials, PEER, SecretData, Side};
 use crate::tls::PeerTls;
 use crate::version::Version;
 
 /// Where the launcher answers the kubelet's probe, and nothing else.
+#[doc(hidden)]
 pub const LAUNCHER_PORT: u16 = 7979;
 /// The folder that the init container copies the launcher to.
 pub const LAUNCHER_DIRECTORY: &str = "/opt/rackwright";
@@ -22,31 +21,46 @@ pub const BUNDLE_DIRECTORY: &str = "/etc/rackwright-secrets";
 /// A folder in memory that is empty at each start, for files that hold secrets.
 pub const PRIVATE_DIRECTORY: &str = "/run/rackwright";
 /// The folder with the roster and the launch settings.
+#[doc(hidden)]
 pub const MOUNTED_DIRECTORY: &str = "/etc/rackwright";
+#[doc(hidden)]
 pub const SETTINGS_FILE: &str = "launch.json";
 /// The folder on a volume that holds the stamp and the server's files.
+#[doc(hidden)]
 pub const CURRENT_FOLDER: &str = "current";
 
 /// The user's settings for a member. They are part of its pod, so they change only with a restart.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct LaunchSettings {
+    /// The version that its image has.
     pub version: Version,
+    /// The engine's [`STAGE_NOTE`](crate::engine::STAGE_NOTE), as of this pod.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stage: Option<String>,
+    /// For an engine on a JVM.
     pub heap_mib: u64,
+    /// How it talks to its peers.
     pub peer_tls: PeerTls,
+    /// How it talks to clients.
     pub client_tls: TlsMode,
+    /// The database's own settings, merged from every level of the spec.
     pub config: BTreeMap<String, Value>,
+    /// The user's, from every level of the spec.
     pub jvm_options: Vec<String>,
     /// The group's [`own`](crate::topology::Group::own) settings.
     pub own: Value,
 }
 
+/// All that is known in a pod when its server is to start.
 pub struct Start<'a> {
+    /// This member.
     pub seat: &'a Seat,
+    /// Its volume.
     pub stamp: &'a Stamp,
+    /// The other members, and the engine's notes. It may be a minute old.
     pub roster: &'a Roster,
+    /// The user's settings.
     pub settings: &'a LaunchSettings,
     /// The administrator.
     pub credentials: &'a Credentials,
@@ -56,6 +70,7 @@ pub struct Start<'a> {
     pub address: &'a str,
     /// The folder on the volume that is the server's to fill.
     pub directory: &'a str,
+    /// The image and the volume.
     pub container: &'a dyn Container,
 }
 
@@ -83,6 +98,7 @@ impl Side {
         format!("{PRIVATE_DIRECTORY}/{}", self.pair.key)
     }
 
+    /// The authorities that a server trusts on this side.
     pub fn trust_store(&self) -> String {
         format!("{PRIVATE_DIRECTORY}/{}", self.trusted)
     }
@@ -101,6 +117,7 @@ pub trait Container {
     fn bcrypt(&self, password: &str) -> Result<String, String>;
 }
 
+/// How a server is started.
 #[derive(Clone, Debug, Default)]
 pub struct Launch {
     /// Text by absolute path, on the volume or in [`PRIVATE_DIRECTORY`]. These are written before every start.
@@ -111,6 +128,7 @@ pub struct Launch {
     pub setup: Vec<Setup>,
     /// No shell reads this.
     pub program: String,
+    /// Each reaches the program as it is.
     pub arguments: Vec<String>,
     /// Added to the container's, for the server and for its setup.
     pub environment: BTreeMap<String, String>,
@@ -122,6 +140,7 @@ pub struct Launch {
 /// own authority, whatever `spec.tls` says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tunnel {
+    /// The server's.
     pub port: u16,
     /// Whether the server speaks TLS there. It is then shown the operator's certificate.
     pub tls: bool,
@@ -134,12 +153,30 @@ impl Tunnel {
     }
 }
 
+/// Work in the container, before the server starts.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Setup {
     /// Copies a folder's files, but for those that are there already.
-    CopyMissing { from: String, to: String },
+    CopyMissing {
+        /// A folder of the image.
+        from: String,
+        /// One that can be written.
+        to: String,
+    },
     /// Fetches a file, unless it is there already.
-    Download { url: String, sha256: String, to: String },
+    Download {
+        /// It is never logged.
+        url: String,
+        /// The hash that the file must have.
+        sha256: String,
+        /// Its path.
+        to: String,
+    },
     /// Runs a program, which must succeed. Its arguments are logged.
-    Run { program: String, arguments: Vec<String> },
+    Run {
+        /// No shell reads this.
+        program: String,
+        /// Each reaches the program as it is.
+        arguments: Vec<String>,
+    },
 }

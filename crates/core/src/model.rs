@@ -14,7 +14,9 @@ pub type Files = BTreeMap<String, String>;
 /// One simulated pod's network and disk.
 #[derive(Debug)]
 pub struct Host<'a> {
+    /// Its volume.
     pub files: &'a mut Files,
+    /// Its pod's IP address.
     pub address: &'a str,
     /// Cut off from its peers.
     pub isolated: bool,
@@ -32,6 +34,7 @@ pub fn connect(access: &Access, hosts: &Hosts, member: &str) -> Result<(), Strin
 
 /// Exploration tells states apart by their hash, so a model in which nothing happens must stop changing.
 pub trait Model: Clone + Default + Hash + Send + Sync + 'static {
+    /// The engine whose database this is.
     type Engine: Engine<Facts: Hash>;
 
     /// A version, and one that it can be upgraded to.
@@ -44,6 +47,7 @@ pub trait Model: Clone + Default + Hash + Send + Sync + 'static {
     /// Starts a server on the files and arguments that the engine's real `launch` gave. An error is a crash.
     fn start(&mut self, name: &str, version: Version, launch: &Launch, files: &mut Files) -> Result<(), String>;
 
+    /// Ends a server, whether its pod is deleted or dies.
     fn stop(&mut self, name: &str);
 
     /// Lets a second pass: elections, catching up, and a client's write.
@@ -55,6 +59,7 @@ pub trait Model: Clone + Default + Hash + Send + Sync + 'static {
     /// What the engine's `observe` would get from the members in `access`.
     fn observe(&self, access: &Access) -> <Self::Engine as Engine>::Facts;
 
+    /// What the engine's `perform` would do. It should begin with [`connect`].
     fn perform(
         &mut self,
         access: &Access,
@@ -73,6 +78,7 @@ pub trait Model: Clone + Default + Hash + Send + Sync + 'static {
         Default::default()
     }
 
+    /// What the promises are checked against.
     fn truth(&self) -> Truth;
 }
 
@@ -81,6 +87,7 @@ pub trait Model: Clone + Default + Hash + Send + Sync + 'static {
 pub struct Truth {
     /// The members that the database has committed to.
     pub members: BTreeSet<String>,
+    /// Those of the members that vote.
     pub voters: BTreeSet<String>,
     /// The members that are alive and caught up.
     pub up: BTreeSet<String>,
@@ -90,6 +97,7 @@ pub struct Truth {
     pub irreplaceable: BTreeSet<String>,
     /// The members whose volumes have the only copy of an acknowledged write.
     pub sole_holders: BTreeSet<String>,
+    /// Whether a client's write would succeed.
     pub serving: bool,
     /// How many times a cluster was formed from nothing.
     pub foundings: u32,

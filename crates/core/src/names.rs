@@ -2,36 +2,48 @@
 
 use std::collections::BTreeMap;
 
+#[doc(hidden)]
 pub const CLUSTER_LABEL: &str = "rackwright.io/cluster";
+#[doc(hidden)]
 pub const ENGINE_LABEL: &str = "rackwright.io/engine";
-pub const GROUP_LABEL: &str = "rackwright.io/group";
-pub const RACK_LABEL: &str = "rackwright.io/rack";
+pub(crate) const GROUP_LABEL: &str = "rackwright.io/group";
+pub(crate) const RACK_LABEL: &str = "rackwright.io/rack";
 
+#[doc(hidden)]
 pub const PAUSED_ANNOTATION: &str = "rackwright.io/paused";
 /// On an applied object: the hash of what was applied.
+#[doc(hidden)]
 pub const APPLIED_ANNOTATION: &str = "rackwright.io/applied";
 /// On a pod and its template: the [`Revision`](crate::Revision) of the user's settings.
+#[doc(hidden)]
 pub const REVISION_ANNOTATION: &str = "rackwright.io/revision";
 /// On a pod and its template: what the launcher needs to know of those settings.
+#[doc(hidden)]
 pub const LAUNCH_ANNOTATION: &str = "rackwright.io/launch";
 /// On a pod: a time, changed to make the kubelet refresh the mounted roster at once.
+#[doc(hidden)]
 pub const NUDGE_ANNOTATION: &str = "rackwright.io/nudged-at";
 
-pub const FINALIZER: &str = "rackwright.io/delete-volumes";
+pub(crate) const FINALIZER: &str = "rackwright.io/delete-volumes";
 
 /// A StatefulSet with a longer name is accepted and never gets a pod: its revision label passes 63 characters.
-pub const MAX_RACK_OBJECT_NAME: usize = 52;
+pub(crate) const MAX_RACK_OBJECT_NAME: usize = 52;
 
+/// What a cluster's objects are named after.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Names {
+    /// The resource's name.
     pub cluster: String,
+    /// Its namespace.
     pub namespace: String,
+    /// The engine's name.
     pub engine: &'static str,
     /// `<cluster>-<code>`, which begins every name, and is the budget's.
     pub prefix: String,
 }
 
 impl Names {
+    #[doc(hidden)]
     pub fn new<E: crate::Engine>(cluster: &str, namespace: &str) -> Self {
         Self {
             cluster: cluster.to_owned(),
@@ -41,37 +53,42 @@ impl Names {
         }
     }
 
+    #[doc(hidden)]
     pub fn record(&self) -> String {
         format!("{}-record", self.prefix)
     }
 
+    #[doc(hidden)]
     pub fn admin_secret(&self) -> String {
         format!("{}-admin", self.prefix)
     }
 
+    #[doc(hidden)]
     pub fn connection_secret(&self) -> String {
         format!("{}-connection", self.prefix)
     }
 
     /// The cluster's authority, and what it has issued.
+    #[doc(hidden)]
     pub fn ca_secret(&self) -> String {
         format!("{}-ca", self.prefix)
     }
 
     /// All that the pods need of every other Secret.
-    pub fn bundle_secret(&self) -> String {
+    pub(crate) fn bundle_secret(&self) -> String {
         format!("{}-bundle", self.prefix)
     }
 
-    pub fn members_service(&self) -> String {
+    pub(crate) fn members_service(&self) -> String {
         format!("{}-members", self.prefix)
     }
 
-    pub fn service_host(&self, service: &str, cluster_domain: &str) -> String {
+    pub(crate) fn service_host(&self, service: &str, cluster_domain: &str) -> String {
         format!("{service}.{}.svc.{cluster_domain}", self.namespace)
     }
 
     /// Selects everything of this cluster.
+    #[doc(hidden)]
     pub fn selector(&self) -> BTreeMap<String, String> {
         [(CLUSTER_LABEL, self.cluster.as_str()), (ENGINE_LABEL, self.engine)]
             .map(|(key, value)| (key.to_owned(), value.to_owned()))
@@ -79,11 +96,13 @@ impl Names {
     }
 
     /// The selector as `kubectl -l` takes it.
+    #[doc(hidden)]
     pub fn selector_text(&self) -> String {
         format!("{CLUSTER_LABEL}={},{ENGINE_LABEL}={}", self.cluster, self.engine)
     }
 
     /// There is no `app.kubernetes.io/instance`: Argo CD takes what carries it for its own, and prunes it.
+    #[doc(hidden)]
     pub fn labels(&self) -> BTreeMap<String, String> {
         let mut labels = self.selector();
         labels.insert("app.kubernetes.io/name".to_owned(), self.engine.to_owned());
@@ -92,21 +111,25 @@ impl Names {
     }
 }
 
+#[doc(hidden)]
 pub fn pod(rack: &str, ordinal: u32) -> String {
     format!("{rack}-{ordinal}")
 }
 
 /// The rack's object name and the ordinal in a pod's name.
+#[doc(hidden)]
 pub fn split_pod(pod: &str) -> Option<(&str, u32)> {
     let (rack, ordinal) = pod.rsplit_once('-')?;
     Some((rack, ordinal.parse().ok()?))
 }
 
+#[doc(hidden)]
 pub fn claim(pod: &str) -> String {
     format!("data-{pod}")
 }
 
 /// The member whose claim this is.
+#[doc(hidden)]
 pub fn pod_of_claim(claim: &str) -> Option<&str> {
     claim.strip_prefix("data-")
 }

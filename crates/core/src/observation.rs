@@ -5,15 +5,15 @@ use std::net::SocketAddr;
 
 use crate::Engine;
 use crate::launch::Tunnel;
-use crate::snapshot::Credentials;
+use crate::secrets::{Credentials, SecretData};
 
 use crate::roster::{LauncherReport, Roster};
-use crate::secrets::SecretData;
 use crate::version::Version;
 
 /// What an engine needs to reach a cluster.
 #[derive(Clone, Debug, Default)]
 pub struct Access {
+    /// The members, and the engine's notes.
     pub roster: Roster,
     /// By member: the address of each pod whose launcher says that its server runs.
     pub addresses: BTreeMap<String, String>,
@@ -34,12 +34,14 @@ impl Access {
         Ok(SocketAddr::new(address.ok_or_else(|| format!("{member} is not running"))?, Tunnel::entrance(port)))
     }
 
+    /// The login that users are given.
     pub fn administrator(&self) -> Result<Credentials, String> {
         self.secrets.credentials().ok_or_else(|| "the administrator's Secret is missing".to_owned())
     }
 }
 
 /// Everything that was asked of the pods in one pass.
+#[doc(hidden)]
 pub struct Answers<E: Engine> {
     /// By pod, for those that answered.
     pub launchers: BTreeMap<String, LauncherReport>,
@@ -61,23 +63,31 @@ pub struct Observation {
     pub recovering: bool,
 }
 
+/// What the database says of one member.
 #[derive(Clone, Debug, Default)]
 pub struct MemberView {
     /// Whether the other members list it.
     pub listed: Option<bool>,
+    /// Whether it is alive and caught up.
     pub liveness: Liveness,
+    /// For status, such as `follower`.
     pub role: Option<String>,
+    /// A leader restarts last.
     pub leader: bool,
+    /// The one that it reports.
     pub version: Option<Version>,
 }
 
 /// A member's state as its peers have it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Liveness {
+    /// Nobody that can be trusted says.
     #[default]
     Unknown,
+    /// It is not serving.
     Down,
     /// Alive, and not yet holding all of its data.
     CatchingUp,
+    /// It is alive and caught up.
     Up,
 }

@@ -82,8 +82,8 @@ pub enum Error {
 pub struct Memory {
     pub failures: BTreeMap<String, Failure>,
     pub commands: BTreeMap<String, Sent>,
-    /// The caches may not show the last pass's writes yet.
-    pub wrote: bool,
+    /// The next pass does not begin with the caches, as when they may not show the last pass's writes yet.
+    pub reads_live: bool,
     /// The generation that `failures` are about. An edit may be their cure, so it ends their backoff.
     generation: i64,
     /// When the first pass began.
@@ -102,7 +102,7 @@ pub enum Outcome {
 
 pub async fn run<E: Engine, P: Platform<E>>(platform: &P, memory: &mut Memory) -> Result<Outcome, Error> {
     // The cache may only show that nothing is to be written. Every write is planned from live reads.
-    if !memory.wrote {
+    if !memory.reads_live {
         let Some(look) = look(platform, memory, Source::Cache).await? else { return Ok(Outcome::Gone) };
         if look.plan.step.is_none() && look.plan.operations.is_empty() && !look.has_news() {
             return Ok(idle(memory, look.plan, look.now, false));
@@ -111,7 +111,7 @@ pub async fn run<E: Engine, P: Platform<E>>(platform: &P, memory: &mut Memory) -
     let Some(look) = look(platform, memory, Source::Live).await? else { return Ok(Outcome::Gone) };
     let status_changed = look.has_news();
     let Look { now, resource, access, mut plan } = look;
-    memory.wrote = plan.step.is_some() || !plan.operations.is_empty();
+    memory.reads_live = plan.step.is_some() || !plan.operations.is_empty();
     let reported = if status_changed { report(platform, &resource, &mut plan).await } else { Ok(()) };
     let operations_changed = !plan.operations.is_empty();
     let reported = match reported {

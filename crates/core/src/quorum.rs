@@ -1,9 +1,61 @@
-//! Quorum arithmetic, for engines whose voters decide by majority.
+//! What engines share whose voters decide by majority.
 
 use crate::Engine;
+use crate::api::{GroupSpec, Rule, Spec};
 use crate::cluster::{Cluster, Member};
+use crate::engine::{Advisory, Info};
+use crate::names::MAX_RACK_OBJECT_NAME;
+use crate::topology::Group;
 use crate::verdict::{Checks, Refusal};
 
+/// The group of voters that the top-level `replicas` counts.
+pub fn voters<E: Engine>(spec: &Spec<E>) -> Result<Group, Refusal> {
+    let replicas = spec.shared.replicas.ok_or_else(|| Refusal::new("spec.replicas", "is required"))?;
+    Ok(Group {
+        name: "voters".to_owned(),
+        field: "spec".to_owned(),
+        voters: true,
+        spec: GroupSpec { replicas, ..GroupSpec::default() },
+        ..Group::default()
+    })
+}
+
+/// The rules for that group: it has a size within the limit, and its racks' names fit.
+pub fn crd_rules(Info { code, max_members, .. }: &Info) -> Vec<Rule> {
+    vec![
+        Rule::new(".spec.replicas", "has(self.spec.replicas)", "the number of voters is required"),
+        Rule::new(
+            ".spec.replicas",
+            format!("!has(self.spec.replicas) || self.spec.replicas <= {max_members}"),
+            format!("is over the limit of {max_members}"),
+        ),
+        Rule::new(
+            ".spec.racks",
+            Rule::names_fit(&format!("'-{code}-'"), &["self.spec"]),
+            format!(
+                "metadata.name and a rack's name are too long together: <cluster>-{code}-<rack> has at most \
+                 {MAX_RACK_OBJECT_NAME} characters"
+            ),
+        ),
+    ]
+}
+
+/// The condition `RackHoldsQuorum`: the voters are in several racks, and cannot do without one of them.
+pub fn rack_advisory<E: Engine>(cluster: &Cluster<E>) -> Advisory {
+    let racks: Vec<_> = cluster.topology.racks.iter().filter(|rack| rack.voters).collect();
+    let voters = cluster.topology.voters();
+    let vital = racks.iter().find(|rack| racks.len() > 1 && voters - (rack.replicas as usize) < majority(voters));
+    let warning = vital.map(|rack| {
+        format!(
+            "losing rack {} would lose the quorum: it has {} of {voters} voters; spread an odd number over three \
+             racks or more",
+            rack.name, rack.replicas
+        )
+    });
+    Advisory { kind: "RackHoldsQuorum", warning }
+}
+
+/// More than half.
 pub fn majority(voters: usize) -> usize {
     voters / 2 + 1
 }

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::api::WorkState;
 use crate::engine::Notes;
+use crate::roster::MemberState;
 use crate::tls::PeerTls;
 use crate::version::Version;
 use crate::{json, names};
@@ -134,20 +135,6 @@ pub struct MemberRecord {
     pub podless_since: Option<Timestamp>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum MemberState {
-    /// Has a pod and no permit.
-    Planned,
-    Founding,
-    Joining,
-    Joined,
-    /// Is known to the database, and is filling a new volume.
-    Replacing,
-    Leaving,
-    /// Is out of the database, or was never in it. Its pod and claim have yet to go.
-    Left,
-}
-
 /// What may be on a member's claim. A claim that the record does not know is never deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ClaimUse {
@@ -183,24 +170,17 @@ pub struct Slot {
     pub unlocked: BTreeSet<String>,
 }
 
+/// The kinds of disruptive step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum SlotAction {
+    /// A new member joins.
     Join,
+    /// A member leaves.
     Remove,
+    /// A round of members gets new pods.
     Restart,
+    /// A member gets a new volume, on request.
     Replace,
-}
-
-impl MemberState {
-    /// Whether its server may run.
-    pub fn is_permitted(self) -> bool {
-        !matches!(self, Self::Planned | Self::Left)
-    }
-
-    /// Whether the database counts it as a member.
-    pub fn is_joined(self) -> bool {
-        self.is_permitted() && self != Self::Joining
-    }
 }
 
 impl MemberRecord {

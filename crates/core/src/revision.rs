@@ -15,7 +15,9 @@ use crate::version::Version;
 /// Pods carry this, so changing how it is computed would restart every database.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Revision {
+    /// The database's.
     pub version: Version,
+    /// How the member talks to its peers.
     pub peer_tls: PeerTls,
     image: String,
     resources: String,
@@ -52,6 +54,7 @@ impl Revision {
         }
     }
 
+    #[doc(hidden)]
     pub fn parse(text: &str) -> Option<Self> {
         let [version, image, resources, config, peer_tls] = text.split('/').collect::<Vec<_>>()[..] else {
             return None;

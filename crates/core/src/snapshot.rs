@@ -1,7 +1,6 @@
 //! What Kubernetes holds for one cluster, reduced to the fields that the planner reads.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -12,7 +11,7 @@ use crate::api::{ClusterStatus, OperationPhase, OperationSpec, OperationStatus, 
 use crate::memo::Memo;
 use crate::names::Names;
 use crate::record::Record;
-use crate::secrets::{OPERATOR, PASSWORD, SecretData, USERNAME};
+use crate::secrets::{Credentials, SecretData};
 
 /// The planner's input, beside what the pods answered.
 #[derive(Clone, Debug)]
@@ -183,18 +182,6 @@ pub struct Secret {
     pub data: SecretData,
 }
 
-#[derive(Clone, PartialEq, Eq)]
-pub struct Credentials {
-    pub username: String,
-    pub password: String,
-}
-
-impl fmt::Debug for Credentials {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Credentials").field("username", &self.username).finish_non_exhaustive()
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub message: String,
@@ -211,29 +198,6 @@ impl Resource {
     /// Whether this value of the pause annotation pauses. Anything but a plain no does, which is the safe reading.
     pub fn pauses(value: &str) -> bool {
         !["false", "no", "off", "0"].contains(&value.trim().to_lowercase().as_str())
-    }
-}
-
-impl Credentials {
-    /// Why a user's credentials cannot be used.
-    pub fn flaw(&self) -> Option<&'static str> {
-        if self.username.contains(char::is_control) || self.password.contains(char::is_control) {
-            Some("has a line break or another control character in it; `echo` without -n adds one")
-        } else if !self.username.is_ascii() || !self.password.is_ascii() {
-            Some("has a character outside ASCII, with which not every database can log in")
-        } else if self.password.len() > 72 {
-            Some("has a password of over 72 characters, whose rest bcrypt would ignore")
-        } else if self.username == OPERATOR {
-            Some("has the operator's own name as its username")
-        } else {
-            self.username.contains([':', ',', ' ']).then_some("has a colon, a comma or a space in its username")
-        }
-    }
-}
-
-impl From<Credentials> for SecretData {
-    fn from(credentials: Credentials) -> Self {
-        Self::from([(USERNAME, credentials.username.as_str()), (PASSWORD, &credentials.password)])
     }
 }
 

@@ -12,22 +12,27 @@ use crate::verdict::Refusal;
 /// The modes that a database can run in. The first of each list is the default.
 #[derive(Clone, Copy, Debug)]
 pub struct Modes {
+    /// Between members.
     pub peer: &'static [TlsMode],
+    /// For clients.
     pub client: &'static [TlsMode],
 }
 
 /// How a member talks to its peers. It understands only those on its own rung and on the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum PeerTls {
+    /// Plaintext only.
     Plain,
     /// Takes both, and calls in plaintext.
     Accepts,
     /// Takes both, and calls over TLS.
     Sends,
+    /// TLS only.
     Only,
 }
 
 impl Modes {
+    /// Every mode, with TLS between members and none for clients by default.
     pub const ALL: Self = Self { peer: &[Required, Optional, Disabled], client: &[Disabled, Optional, Required] };
 
     pub(crate) fn of_peers(&self, spec: &TlsSpec) -> TlsMode {
@@ -57,6 +62,7 @@ impl PeerTls {
         }
     }
 
+    #[doc(hidden)]
     pub fn understands(self, other: Self) -> bool {
         (self as u8).abs_diff(other as u8) <= 1
     }

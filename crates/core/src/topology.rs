@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::api::{GroupSpec, Quantity, RackSpec, Resources, Spec, Storage, TlsMode, Tuning};
 use crate::engine::{Notes, STAGE_NOTE};
+use crate::layer::Layer;
 use crate::memo::Memo;
 use crate::names::Names;
 use crate::plan::secrets::SECRETS_NOTE;
@@ -19,39 +20,42 @@ use crate::{Engine, json};
 /// A group as its engine declares it.
 #[derive(Clone, Debug, Default)]
 pub struct Group {
+    /// In labels and status.
     pub name: String,
     /// What stands for the group in object names, if anything.
     pub infix: Option<String>,
     /// Where the spec declares it, such as `spec.observers`, or `spec` for a group that is implied.
     pub field: String,
+    /// Whether its members decide by majority.
     pub voters: bool,
     /// Its members get no clients, unless a Service names the group.
     pub internal: bool,
+    /// Its size, racks and settings.
     pub spec: GroupSpec,
     /// The engine's own settings for these members. They reach the launcher, and a change restarts the members.
     pub own: Value,
 }
 
-/// One place in the spec that tunes members.
-#[derive(Clone, Copy, Debug)]
-pub struct Layer<'a> {
-    pub field: &'a str,
-    pub tuning: &'a Tuning,
-}
-
 /// What a rack's members run with, once every level of the spec is merged.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
+    /// The zone that they are placed in.
     pub zone: Option<String>,
-    pub node_selector: BTreeMap<String, String>,
-    pub allow_shared_hosts: bool,
+    pub(crate) node_selector: BTreeMap<String, String>,
+    pub(crate) allow_shared_hosts: bool,
+    /// How they talk to clients.
     pub client_tls: TlsMode,
+    /// As the spec gives them, without the engine's defaults.
     pub resources: Resources,
+    /// If the spec gives one.
     pub heap: Option<Quantity>,
+    /// The database's own settings.
     pub config: BTreeMap<String, Value>,
+    /// Weakest first.
     pub jvm_options: Vec<String>,
     /// Weakest first.
-    pub pod_templates: Vec<PodTemplateSpec>,
+    pub(crate) pod_templates: Vec<PodTemplateSpec>,
+    /// The group's [`own`](Group::own) settings, with the rack's under `rack`.
     pub own: Value,
 }
 
@@ -60,30 +64,46 @@ pub struct Settings {
 pub struct RackPlan {
     /// The StatefulSet's name.
     pub id: String,
+    /// Its group's name.
     pub group: String,
+    /// Its own name in the spec.
     pub name: String,
+    /// Whether its members vote.
     pub voters: bool,
+    /// See [`Group::internal`].
     pub internal: bool,
+    /// How many members it has.
     pub replicas: u32,
+    /// Of each volume.
     pub size: Quantity,
+    /// The volumes' StorageClass.
     pub class: Option<String>,
+    /// What its members run with.
     pub settings: Settings,
+    /// Where these values come from.
     pub fields: Fields,
 }
 
 /// Which fields of the spec decided a rack's values, for refusals.
 #[derive(Clone, Debug)]
 pub struct Fields {
+    /// The rack's own entry.
     pub rack: String,
+    /// Its volumes' size.
     pub size: String,
+    /// Their class.
     pub class: String,
+    /// Its zone.
     pub zone: String,
+    /// Its resources.
     pub resources: String,
+    /// Its heap.
     pub heap: String,
 }
 
 /// A spec, resolved.
 pub struct Topology<E: Engine> {
+    /// As it was written.
     pub spec: Spec<E>,
     /// In declared order, those with voters first.
     pub groups: Vec<Group>,
@@ -112,14 +132,17 @@ impl<E: Engine> Topology<E> {
         Ok(Self { spec, groups, racks })
     }
 
+    /// By its StatefulSet's name.
     pub fn rack(&self, id: &str) -> Option<&RackPlan> {
         self.racks.iter().find(|rack| rack.id == id)
     }
 
+    /// In all groups.
     pub fn members(&self) -> usize {
         self.racks.iter().map(|rack| rack.replicas as usize).sum()
     }
 
+    /// How many of the members vote.
     pub fn voters(&self) -> usize {
         self.racks.iter().filter(|rack| rack.voters).map(|rack| rack.replicas as usize).sum()
     }
@@ -134,19 +157,31 @@ impl<E: Engine> Topology<E> {
         }
     }
 
+    /// Refuses a version that is of none of these release lines, such as `(3, 9)`.
+    pub fn check_version(&self, product: &str, lines: &[(u32, u32)]) -> Option<Refusal> {
+        let version = self.spec.shared.version;
+        let supported: Vec<String> = lines.iter().map(|(major, minor)| format!("{major}.{minor}.x")).collect();
+        let message = format!("{product} {version} is not supported; use {}", supported.join(" or "));
+        (!lines.contains(&version.line())).then(|| Refusal::new("spec.version", message))
+    }
+
     /// Runs a check on each place in the spec that tunes members.
     pub fn check_layers(&self, check: impl Fn(&Layer) -> Vec<Refusal>) -> Vec<Refusal> {
         let top = ("spec", &self.spec.shared.tuning, &self.spec.shared.racks);
         let groups = self.groups.iter().map(|group| (group.field.as_str(), &group.spec.tuning, &group.spec.racks));
         let mut refusals = Vec::new();
         for (field, tuning, racks) in [top].into_iter().chain(groups) {
-            refusals.extend(check(&Layer { field, tuning }));
+            refusals.extend(check(&layer::<E>(field, tuning)));
             for (at, rack) in racks.iter().enumerate() {
-                refusals.extend(check(&Layer { field: &format!("{field}.racks[{at}]"), tuning: &rack.tuning }));
+                refusals.extend(check(&layer::<E>(&format!("{field}.racks[{at}]"), &rack.tuning)));
             }
         }
         refusals
     }
+}
+
+fn layer<'a, E: Engine>(field: &'a str, tuning: &'a Tuning) -> Layer<'a> {
+    Layer { field, tuning, dotted: E::INFO.dotted_config }
 }
 
 fn resolve_group<E: Engine>(names: &Names, spec: &Spec<E>, group: &Group) -> Result<Vec<RackPlan>, Refusal> {
@@ -188,13 +223,13 @@ fn resolve_group<E: Engine>(names: &Names, spec: &Spec<E>, group: &Group) -> Res
                 heap: "spec.heap".to_owned(),
             },
         };
-        rack.overlay("spec", &Storage::default(), &shared.tuning)?;
+        rack.overlay(layer::<E>("spec", &shared.tuning), &Storage::default())?;
         if let Some(at) = shared.racks.iter().position(|wider| wider.name == declared.name) {
-            rack.overlay_rack(&format!("spec.racks[{at}]"), &shared.racks[at])?;
+            rack.overlay_rack::<E>(&format!("spec.racks[{at}]"), &shared.racks[at])?;
         }
-        rack.overlay(&group.field, &group.spec.storage, &group.spec.tuning)?;
+        rack.overlay(layer::<E>(&group.field, &group.spec.tuning), &group.spec.storage)?;
         if !group.spec.racks.is_empty() {
-            rack.overlay_rack(&field, declared)?;
+            rack.overlay_rack::<E>(&field, declared)?;
         }
         racks.push(rack);
     }
@@ -216,7 +251,7 @@ fn spread(group: &Group, racks: &[RackSpec]) -> Result<Vec<u32>, Refusal> {
 }
 
 impl RackPlan {
-    fn overlay_rack(&mut self, field: &str, rack: &RackSpec) -> Result<(), Refusal> {
+    fn overlay_rack<E: Engine>(&mut self, field: &str, rack: &RackSpec) -> Result<(), Refusal> {
         if rack.zone.is_some() {
             self.settings.zone.clone_from(&rack.zone);
             self.fields.zone = format!("{field}.zone");
@@ -225,10 +260,11 @@ impl RackPlan {
         for (key, value) in &rack.own {
             self.settings.own["rack"][key] = value.clone();
         }
-        self.overlay(field, &rack.storage, &rack.tuning)
+        self.overlay(layer::<E>(field, &rack.tuning), &rack.storage)
     }
 
-    fn overlay(&mut self, field: &str, storage: &Storage, tuning: &Tuning) -> Result<(), Refusal> {
+    fn overlay(&mut self, layer: Layer, storage: &Storage) -> Result<(), Refusal> {
+        let Layer { field, tuning, .. } = layer;
         if let Some(size) = &storage.size {
             self.size = size.clone();
             self.fields.size = format!("{field}.storage.size");
@@ -247,8 +283,8 @@ impl RackPlan {
             settings.resources.limits.extend(tuning.resources.limits.clone());
             self.fields.resources = format!("{field}.resources");
         }
-        for (key, value) in &tuning.config {
-            json::merge(settings.config.entry(key.clone()).or_default(), value);
+        for (key, value) in layer.config() {
+            json::merge(settings.config.entry(key).or_default(), &value);
         }
         settings.jvm_options.extend(tuning.jvm_options.iter().cloned());
         if let Some(template) = &tuning.pod_template {

@@ -9,9 +9,10 @@ use regex_lite::Regex;
 use serde_json::Value;
 
 use crate::api::{Spec, ZERO_SIZE};
+use crate::layer::Layer;
 use crate::memo::Memo;
 use crate::names::{MAX_RACK_OBJECT_NAME, Names};
-use crate::topology::{Layer, RackPlan, Topology};
+use crate::topology::{RackPlan, Topology};
 use crate::verdict::Refusal;
 use crate::{Engine, json, jvm, tls};
 

@@ -5,14 +5,20 @@ use std::fmt;
 
 use serde::Serialize;
 
+/// The check that keeps a member out of its rack's round.
+pub const TOGETHER_CHECK: &str = "safe-together";
+
 /// Why a spec is not taken.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Refusal {
+    /// Such as `spec.racks[0].zone`.
     pub field: String,
+    /// What is wrong with it, and what to do.
     pub message: String,
 }
 
 impl Refusal {
+    /// A refusal of this field.
     pub fn new(field: impl Into<String>, message: impl Into<String>) -> Self {
         Self { field: field.into(), message: message.into() }
     }
@@ -28,16 +34,21 @@ impl fmt::Display for Refusal {
 /// because each change is a status write.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Wait {
+    /// A fixed name, such as `quorum-kept`.
     pub check: &'static str,
+    /// The pod that it is about.
     pub member: Option<String>,
+    /// What is waited for, and what a person can do.
     pub message: String,
 }
 
 impl Wait {
+    /// For the cluster as a whole.
     pub fn new(check: &'static str, message: impl Into<String>) -> Self {
         Self { check, member: None, message: message.into() }
     }
 
+    /// For one member.
     pub fn on(check: &'static str, member: &str, message: impl Into<String>) -> Self {
         Self { check, member: Some(member.to_owned()), message: message.into() }
     }
@@ -53,10 +64,12 @@ pub struct Checks {
 }
 
 impl Checks {
+    /// None, which pass.
     pub fn new() -> Self {
         Self::default()
     }
 
+    /// Adds a check that fails with the message `otherwise`.
     pub fn require(self, check: &'static str, holds: bool, otherwise: impl FnOnce() -> String) -> Self {
         self.unless(check, (!holds).then(|| Wait::new(check, otherwise())))
     }
@@ -71,6 +84,7 @@ impl Checks {
         self
     }
 
+    /// Adds these after its own.
     pub fn and(mut self, more: Self) -> Self {
         for check in more.passed {
             if !self.passed.contains(&check) {
@@ -96,7 +110,10 @@ impl Checks {
 /// Where a piece of work in the database stands, judged from an observation alone.
 #[derive(Clone, Debug)]
 pub enum Progress<Command> {
+    /// Nothing is left to do.
     Done,
+    /// This comes next.
     Do(Command),
+    /// Nothing can be done yet.
     Wait(Wait),
 }

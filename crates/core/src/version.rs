@@ -7,11 +7,15 @@ use std::str::FromStr;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
+/// A full version, such as `3.9.5`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Version {
+    /// The first number.
     pub major: u32,
+    /// The second.
     pub minor: u32,
+    /// The third.
     pub patch: u32,
 }
 

@@ -168,7 +168,12 @@ fn an_invalid_spec_is_refused_by_field() {
         (json!({"config": {"server.9": "x"}}), "spec.config.server.9", "owns"),
         (json!({"config": {"snapCount": "1\nskipACL=yes"}}), "spec.config.snapCount", "line break"),
         (json!({"config": {"skipACL=yes #": 1}}), "spec.config.skipACL=yes #", "letters"),
-        (json!({"config": {"autopurge": {"purgeInterval": 1}}}), "spec.config.autopurge", "dots"),
+        (json!({"config": {"server": {"9": "x"}}}), "spec.config.server.9", "owns"),
+        (
+            json!({"config": {"admin": {"idleTimeout": 1}, "admin.idleTimeout": 2}}),
+            "spec.config.admin.idleTimeout",
+            "twice",
+        ),
         (json!({"observers": {"replicas": 1, "config": {"dataDir": "/x"}}}), "spec.observers.config.dataDir", "owns"),
         (json!({"jvmOptions": ["-Xmx1g"]}), "spec.jvmOptions[0]", "heap"),
         (json!({"jvmOptions": ["-Da=1 -Db=2"]}), "spec.jvmOptions[0]", "several"),
@@ -204,7 +209,20 @@ fn a_manifest_as_people_save_it_gives_the_same_plan() {
     let other = "apiVersion: zookeeper.example.com/v1\nkind: ZooKeeperCluster\nspec: {size: 1}\n";
     let manifest: Value = serde_saphyr::from_str(EXAMPLE).unwrap();
     let utf16: Vec<u8> = format!("\u{feff}{EXAMPLE}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let mut served = manifest.clone();
+    let added = json!({
+        "annotations": {"kubectl.kubernetes.io/last-applied-configuration": manifest.to_string()},
+        "creationTimestamp": "2026-01-02T03:04:05Z", "generation": 3, "namespace": "default", "resourceVersion": "81",
+        "uid": "0b1c", "managedFields": [{"manager": "kubectl", "fieldsV1": {"f:spec": {}}}],
+    });
+    json_patch::merge(&mut served, &json!({"metadata": added, "status": {"phase": "Running"}}));
+    let anchored =
+        EXAMPLE.replace("- name: a\n", "- &first\n      name: a\n").replace("- name: b", "- <<: *first\n      name: b");
     for variant in [
+        serde_saphyr::to_string(&served).unwrap().into_bytes(),
+        format!("{served:#}").replace("  ", "\t").into_bytes(),
+        anchored.into_bytes(),
+        EXAMPLE.replace("replicas: 3", "replicas: 3 # voters").replace("2Gi", "2G").into_bytes(),
         EXAMPLE.replace('\n', "\r\n").into_bytes(),
         format!("\u{feff}{EXAMPLE}").into_bytes(),
         utf16,
@@ -214,6 +232,20 @@ fn a_manifest_as_people_save_it_gives_the_same_plan() {
     ] {
         assert_eq!(run(None, &variant, "json").text, clean, "{}", String::from_utf8_lossy(&variant));
     }
+}
+
+#[test]
+fn nested_and_dotted_settings_are_the_same() {
+    let nested = edited(json!({"config": {"autopurge": {"purgeInterval": 2}}}));
+    assert_eq!(plan(Some(&edited(json!({"config": {"autopurge.purgeInterval": 2}}))), &nested)["steps"], json!([]));
+}
+
+#[test]
+fn what_is_typed_with_another_meaning_is_named() {
+    assert_refused(&plan(None, &CASSANDRA.replace("version: 5.0.6", "version: 5.0")), "spec.version", "5.0");
+    let sized = |size: &str| EXAMPLE.replace("2Gi", size);
+    assert_refused(&plan(Some(&sized("10Gi")), &sized("10G")), "spec.storage.size", "shrink");
+    assert_eq!(plan(Some(&sized("10G")), &sized("10Gi"))["steps"][0]["action"], "GrowVolume");
 }
 
 #[test]

@@ -24,11 +24,12 @@ use crate::metrics::Metrics;
 use crate::pace::Rota;
 use crate::signals::Termination;
 use crate::view::Viewed;
-use crate::{health, watch};
+use crate::{health, unknown_kinds, watch};
 
 /// Within a pod's default grace period. A pass that is cut short is as safe as a crash.
 const SHUTDOWN_DEADLINE: Duration = Duration::from_secs(20);
 
+/// What the flags of `run` say.
 #[derive(Clone, Debug)]
 pub struct Options {
     /// Empty means all.
@@ -37,8 +38,11 @@ pub struct Options {
     pub launcher_image: String,
     /// By engine.
     pub image_repositories: BTreeMap<String, String>,
+    /// The DNS domain of Services.
     pub cluster_domain: String,
+    /// Pods then name no user or group id.
     pub platform_assigns_user: bool,
+    /// Where the probes and the metrics are served.
     pub health_address: SocketAddr,
     /// Names this process in events.
     pub instance: String,
@@ -46,18 +50,25 @@ pub struct Options {
     pub lease: Option<String>,
 }
 
+/// Why the controller has ended.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// It is in no pod, and has no kubeconfig.
     #[error("failed to find a Kubernetes configuration")]
     Configure(#[source] Box<kube::config::InferConfigError>),
+    /// The configuration cannot be used.
     #[error("failed to make the Kubernetes client")]
     Connect(#[source] Box<kube::Error>),
+    /// The health address cannot be bound.
     #[error("failed to serve the health endpoints on {0}")]
     Serve(SocketAddr, #[source] io::Error),
+    /// It cannot handle signals.
     #[error("failed to listen for signals")]
     Signals(#[source] io::Error),
+    /// A watch's task has panicked.
     #[error("a watch has ended")]
     WatchEnded,
+    /// It could not renew its Lease in time.
     #[error("the Lease is lost, so another operator may be acting")]
     LeaseLost,
 }
@@ -76,13 +87,16 @@ pub(crate) struct Shared {
     pub stopping: CancellationToken,
 }
 
+/// The watches, and a worker for each cluster.
 pub struct Controller {
     shared: Arc<Shared>,
     watches: Vec<BoxFuture<'static, ()>>,
     lists: Vec<oneshot::Receiver<()>>,
+    kinds: Vec<&'static str>,
 }
 
 impl Controller {
+    /// A controller of no engine, until [`serve`](Self::serve) adds one.
     pub async fn new(options: Options) -> Result<Self, Error> {
         crate::install_cryptography();
         let mut config = Config::infer().await.map_err(|error| Error::Configure(error.into()))?;
@@ -100,7 +114,8 @@ impl Controller {
             acting: CancellationToken::new(),
             stopping: CancellationToken::new(),
         };
-        let mut controller = Self { shared: Arc::new(shared), watches: Vec::new(), lists: Vec::new() };
+        let mut controller =
+            Self { shared: Arc::new(shared), watches: Vec::new(), lists: Vec::new(), kinds: Vec::new() };
         controller.watch_objects::<ConfigMap>();
         controller.watch_objects::<StatefulSet>();
         controller.watch_objects::<Pod>();
@@ -113,6 +128,7 @@ impl Controller {
 
     /// Makes the controller run this engine's clusters.
     pub fn serve<E: Engine>(&mut self) {
+        self.kinds.push(E::INFO.kind);
         let kind = resource_of::<E>();
         self.in_each_scope(|shared, namespace, listed| {
             let api = match namespace {
@@ -151,8 +167,13 @@ impl Controller {
     }
 
     /// Runs until SIGTERM or Ctrl-C, then lets the passes in progress finish.
-    pub async fn run(self) -> Result<(), Error> {
-        let Self { shared, watches, lists } = self;
+    pub async fn run(mut self) -> Result<(), Error> {
+        let kinds = self.kinds.clone();
+        // Nothing waits for its list.
+        self.in_each_scope(|shared, namespace, _| {
+            Box::pin(unknown_kinds::attend(shared, namespace.map(str::to_owned), kinds.clone()))
+        });
+        let Self { shared, watches, lists, .. } = self;
         let mut termination = Termination::listen().map_err(Error::Signals)?;
         let address = shared.options.health_address;
         let listener = TcpListener::bind(address).await.map_err(|error| Error::Serve(address, error))?;

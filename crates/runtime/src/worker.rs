@@ -32,7 +32,10 @@ pub async fn run<E: Engine>(shared: Arc<Shared>, key: ClusterKey, wake: Arc<Noti
         platform.memo().forget_unused();
         log(&outcome);
         shared.metrics.count(&key, &outcome, start.elapsed());
-        shared.stopping.run_until_cancelled(next_turn(&shared, &wake, pace.after(&outcome))).await;
+        let due = pace.after(&outcome);
+        let is_news = shared.stopping.run_until_cancelled(next_turn(&shared, &wake, due)).await == Some(true);
+        // News for a cluster that waits mostly leads to a write, so a look at the caches first would be time lost.
+        memory.reads_live |= is_news && matches!(due, Due::Poll(_));
     }
     shared.metrics.forget(&key);
 }
@@ -47,7 +50,8 @@ async fn first_turn(shared: &Shared, wake: &Notify) {
     }
 }
 
-async fn next_turn(shared: &Shared, wake: &Notify, due: Due) {
+/// Says whether a watch event brought it forward.
+async fn next_turn(shared: &Shared, wake: &Notify, due: Due) -> bool {
     let (Due::Backoff(delay) | Due::Poll(delay) | Due::AtRest(delay)) = due;
     let unprompted = async {
         sleep(delay).await;
@@ -56,8 +60,8 @@ async fn next_turn(shared: &Shared, wake: &Notify, due: Due) {
         }
     };
     tokio::select! {
-        () = unprompted => {}
-        () = wake.notified(), if !matches!(due, Due::Backoff(_)) => {}
+        () = unprompted => false,
+        () = wake.notified(), if !matches!(due, Due::Backoff(_)) => true,
     }
 }
 

@@ -10,8 +10,8 @@ use rackwright_core::api::Quantity;
 use rackwright_core::names::{NUDGE_ANNOTATION, Names};
 use rackwright_core::pass::Error;
 use rackwright_core::render;
-use rackwright_core::secrets::{SecretData, Terms};
-use rackwright_core::snapshot::{Credentials, Expansion, Meta, Resource};
+use rackwright_core::secrets::{Credentials, SecretData, Terms};
+use rackwright_core::snapshot::{Expansion, Meta, Resource};
 use rackwright_core::step::{Event, Kind};
 use serde_json::{Value, json};
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rackwright_core::api::{ActionState, ClusterStatus, OperationSpec};
 use rackwright_core::model::{Model, Truth};
 use rackwright_core::quorum::majority;
-use rackwright_core::record::MemberState;
+use rackwright_core::roster::MemberState;
 use rackwright_core::secrets::PEER;
 use rackwright_core::step::{Kind, OperationWrite, Write};
 use rackwright_core::{Engine, names};

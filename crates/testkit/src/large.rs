@@ -8,8 +8,8 @@ use jiff::SignedDuration;
 use rackwright_core::model::Model;
 use rackwright_core::names;
 use rackwright_core::observation::{Access, Answers};
-use rackwright_core::record::{ClaimUse, MemberState};
-use rackwright_core::roster::Roster;
+use rackwright_core::record::ClaimUse;
+use rackwright_core::roster::{MemberState, Roster};
 use rackwright_core::snapshot::Snapshot;
 use serde_json::Value;
 

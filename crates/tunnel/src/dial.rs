@@ -21,22 +21,20 @@ pub struct Dialer(pub(crate) Arc<ClientConfig>);
 
 /// A plaintext port on loopback that leads into a tunnel, until it is dropped.
 pub struct Bridge {
+    /// What to give the driver.
     pub address: SocketAddr,
     _task: AbortOnDropHandle<()>,
 }
 
 impl Dialer {
+    /// With the operator's certificate from this bundle.
     pub fn new(bundle: &SecretData) -> Result<Self, String> {
         Ok(Self(settings::client(bundle, Some(settings::authority(bundle)?))?.into()))
     }
 
+    /// To a tunnel's entrance.
     pub async fn connect(&self, address: SocketAddr) -> io::Result<TlsStream<TcpStream>> {
         TlsConnector::from(self.0.clone()).connect(address.ip().into(), connect(address).await?).await
-    }
-
-    /// For `https` URLs whose host is a tunnel's entrance.
-    pub fn http(&self) -> reqwest::ClientBuilder {
-        reqwest::Client::builder().no_proxy().tls_backend_preconfigured(ClientConfig::clone(&self.0))
     }
 
     /// For a database's driver that makes its own connections.

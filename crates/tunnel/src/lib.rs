@@ -5,10 +5,9 @@
 //! ```
 
 mod dial;
-mod reply;
+pub mod http;
 mod serve;
 mod settings;
 
 pub use dial::{Bridge, Dialer};
-pub use reply::body;
 pub use serve::serve;

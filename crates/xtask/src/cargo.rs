@@ -32,7 +32,14 @@ pub fn executable(subcommand: &str, arguments: &[&str], name: &str) -> Result<Pa
     executable_by(command(), subcommand, arguments, name)
 }
 
-pub fn executable_by(mut cargo: Command, subcommand: &str, arguments: &[&str], name: &str) -> Result<PathBuf> {
+/// One that needs no library at run time.
+pub fn static_executable(cargo: Command, profile: &str, package: &str, name: &str) -> Result<PathBuf> {
+    // `cargo rustc` gives the flag to the last crate only, so the dependencies are shared with other builds.
+    let arguments = ["--package", package, "--bin", name, "--profile", profile, "--", "-Ctarget-feature=+crt-static"];
+    executable_by(cargo, "rustc", &arguments, name)
+}
+
+fn executable_by(mut cargo: Command, subcommand: &str, arguments: &[&str], name: &str) -> Result<PathBuf> {
     let (cargo, stdout) =
         cargo.args([subcommand, "--message-format=json-render-diagnostics"]).args(arguments).stream()?;
     let mut executable = None;

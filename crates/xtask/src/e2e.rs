@@ -8,8 +8,8 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use crate::image::catalog;
-use crate::image::operator::OperatorImage;
-use crate::lab::{Lab, Lifetime, Payload, tools};
+use crate::image::operator::{self, OperatorImage};
+use crate::lab::{Lab, Lifetime, Payload, Shared, tools};
 use crate::process::{self, Run};
 use crate::{cargo, host};
 
@@ -34,8 +34,9 @@ pub fn run(filters: &[String], jobs: NonZeroUsize, reuse: bool) -> Result<()> {
     );
 
     let payload = Payload::build()?;
-    let has_drills = listed.lines().any(|line| line.starts_with("drill::"));
-    let next = has_drills.then(OperatorImage::next_for_lab).transpose()?;
+    let has = |module: &str| listed.lines().any(|line| line.starts_with(module));
+    let next = has("drill::").then(OperatorImage::next_for_lab).transpose()?;
+    let etcd = has("etcd::").then(OperatorImage::etcd_for_lab).transpose()?;
     let _teardown = if reuse { None } else { Some(lab.up(Lifetime::ThisProcess)?) };
     lab.install(&payload)?;
     lab.load(&Vec::from_iter(next.as_ref().map(|next| &next.image)))?;
@@ -48,7 +49,16 @@ pub fn run(filters: &[String], jobs: NonZeroUsize, reuse: bool) -> Result<()> {
     command.env("OPENSEARCH_PLUGIN_ZIP", &plugin.path).env("RACKWRIGHT_DEPLOY", &deploy.path);
     command.envs(env::var_os(CHOSEN_DRILLS).map(|chosen| (CHOSEN_DRILLS, chosen)));
     command.envs(next.map(|next| ("RACKWRIGHT_NEXT_TAG", next.lab_tag())));
+    let _etcd_operator = etcd.map(|etcd| provide_etcd(&lab, &etcd, &mut command)).transpose()?;
     command.run().inspect_err(|_| lab.show_operator_log()).context("the lab tests failed")
+}
+
+/// The test installs that operator itself, as a user would.
+fn provide_etcd(lab: &Lab, operator: &OperatorImage, tests: &mut Command) -> Result<Shared> {
+    let ([old, new], executable) = (catalog::etcd()?, lab.share(&operator::etcd_executable()?)?);
+    lab.load(&[&old, &new, &operator.image])?;
+    tests.env("ETCD_OPERATOR", &executable.path).env("ETCD_OPERATOR_IMAGE", &operator.image.reference);
+    Ok(executable)
 }
 
 /// Runs a program of the harness inside the lab, and tells it what the lab has.

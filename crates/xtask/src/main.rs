@@ -9,15 +9,16 @@ mod explore;
 mod host;
 mod image;
 mod lab;
+mod package;
 mod process;
 mod source_copy;
 mod suite;
+mod verify;
 mod watch;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -59,15 +60,13 @@ enum Task {
     /// Manage the three-node Kubernetes that RACKWRIGHT_LAB names
     #[command(subcommand)]
     Lab(LabTask),
-    /// Build the operator's image as an archive that Docker, Podman, containerd and skopeo read
-    Image {
-        /// The image's name and tag
-        #[arg(long, value_name = "NAME:TAG", value_parser = image::parse_reference)]
-        #[arg(default_value = concat!("rackwright:", env!("CARGO_PKG_VERSION")))]
-        tag: String,
-        /// Where to write the archive
-        #[arg(long, value_name = "FILE", default_value = "target/rackwright-image.tar")]
-        output: PathBuf,
+    /// Build the operator's image, the chart, the one-file manifest and the plugin
+    Package(package::Options),
+    /// Try a release as its users get it
+    Verify {
+        /// [default: all]
+        #[arg(value_enum)]
+        parts: Vec<verify::Part>,
     },
     /// Serve volume claims; the lab starts this inside itself
     #[command(hide = true)]
@@ -116,7 +115,8 @@ fn run(task: Task) -> Result<()> {
         Task::Explore(options) => explore::run(&options),
         Task::Bench { parts } => bench::run(&parts),
         Task::Lab(task) => run_lab(task),
-        Task::Image { tag, output } => image::operator::release(tag, &output),
+        Task::Package(options) => package::run(&options),
+        Task::Verify { parts } => verify::run(&parts),
         Task::Provisioner => lab::provisioner::run(),
     }
 }

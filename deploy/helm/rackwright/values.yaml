@@ -1,5 +1,5 @@
 image:
-  # Required: there is no published image. Build one with `cargo xtask image` and push it to your registry.
+  # There is no published image. `cargo xtask package` builds one, and fills this in.
   # Database pods copy their launcher from this image, so their namespaces must be able to pull it too.
   repository: ""
   # Defaults to the chart's appVersion.
@@ -15,7 +15,15 @@ imagePullSecrets: []
 # The engines to run, such as [zookeeper]. Empty means all.
 engines: []
 
-# The namespaces to manage, which must exist. The operator gets rights in these only. Empty means all.
+crds:
+  # The chosen engines' CRDs are installed and upgraded with the chart, and never deleted by it. They belong to the
+  # whole Kubernetes cluster, so turn this off in all releases but one, or where someone else applies them.
+  install: true
+
+# For an image with engines of your own: what its `rbac` command prints. The chart then brings no CRDs.
+rules: []
+
+# The namespaces to manage, which must exist. The operator gets a Role in each, and no ClusterRole. Empty means all.
 namespaces: []
 
 # Mirrors of the databases' official images, such as {zookeeper: registry.example.com/zookeeper}.

@@ -56,15 +56,15 @@ fn check_removals(cluster: &Cluster<Cassandra>, wanted: &Topology<Cassandra>) ->
     let dropped: Vec<&Rack> =
         cluster.racks.iter().filter(|rack| !rack.dropped && wanted.rack(rack.id).is_none()).collect();
     let (racks, of_datacenters): (Vec<&Rack>, Vec<&Rack>) =
-        dropped.into_iter().partition(|rack| group_named(wanted, &rack.entry.group).is_some());
+        dropped.into_iter().partition(|rack| group_named(wanted, rack.group).is_some());
     let mut refusals = Vec::new();
 
-    let mut datacenters: Vec<&str> = of_datacenters.iter().map(|rack| rack.entry.group.as_str()).collect();
+    let mut datacenters: Vec<&str> = of_datacenters.iter().map(|rack| rack.group).collect();
     datacenters.dedup();
     if let Some(live) = of_datacenters.iter().find(|rack| has_started(cluster, rack)) {
         let message = format!(
             "datacenter {} still has members; set its replicas to 0, and remove it once they have left",
-            live.entry.group
+            live.group
         );
         refusals.push(Refusal::new("spec.datacenters", message));
     } else if datacenters.len() > 1 {
@@ -73,18 +73,17 @@ fn check_removals(cluster: &Cluster<Cassandra>, wanted: &Topology<Cassandra>) ->
     }
 
     let field = |rack: &Rack| {
-        let own_racks = group_named(wanted, &rack.entry.group).filter(|group| !group.spec.racks.is_empty());
+        let own_racks = group_named(wanted, rack.group).filter(|group| !group.spec.racks.is_empty());
         format!("{}.racks", own_racks.map_or("spec", |group| &group.field))
     };
     if let Some(live) = racks.iter().find(|rack| has_started(cluster, rack)) {
         let message = format!(
             "rack {} of {} still has members, so it cannot be removed or renamed; pin its replicas to 0, and remove it once they have left",
-            live.entry.name, live.entry.group
+            live.name, live.group
         );
         refusals.push(Refusal::new(field(live), message));
-    } else if let Some(other) = racks.iter().find(|rack| rack.entry.name != racks[0].entry.name) {
-        let message =
-            format!("this removes {} and {}; remove one rack in an edit", racks[0].entry.name, other.entry.name);
+    } else if let Some(other) = racks.iter().find(|rack| rack.name != racks[0].name) {
+        let message = format!("this removes {} and {}; remove one rack in an edit", racks[0].name, other.name);
         refusals.push(Refusal::new(field(other), message));
     }
     refusals

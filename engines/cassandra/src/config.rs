@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rackwright_core::jvm;
 use rackwright_core::launch::Start;
-use rackwright_core::topology::Layer;
+use rackwright_core::layer::Layer;
 use rackwright_core::verdict::Refusal;
 use serde_json::{Value, json};
 
@@ -57,28 +57,20 @@ const OWNED_PROPERTIES: [&str; 11] = [
 ];
 
 pub fn check(layer: &Layer) -> Vec<Refusal> {
-    let mut refusals = Vec::new();
-    for (key, value) in &layer.tuning.config {
-        let problem = if OWNED.contains(&key.as_str()) {
-            "the operator owns this setting"
+    let settings = layer.check_config(|key, value| {
+        if OWNED.contains(&key) {
+            Some("the operator owns this setting")
         } else if key.is_empty() || !key.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_') {
-            "a setting's name holds only letters, digits and underscores; write a nested one as a map"
-        } else if let Some(flaw) = jvm::yaml_flaw(value) {
-            flaw
+            Some("a setting's name holds only letters, digits and underscores; write a nested one as a map")
         } else {
-            continue;
-        };
-        refusals.push(Refusal::new(format!("{}.config.{key}", layer.field), problem));
-    }
-    for (at, option) in layer.tuning.jvm_options.iter().enumerate() {
-        if option
-            .strip_prefix("-Dcassandra.")
-            .is_some_and(|name| OWNED_PROPERTIES.iter().any(|owned| name.starts_with(owned)))
-        {
-            refusals.push(Refusal::new(format!("{}.jvmOptions[{at}]", layer.field), "the operator owns this property"));
+            jvm::yaml_flaw(value)
         }
-    }
-    refusals
+    });
+    let properties = layer.check_jvm_options(|option| {
+        let name = option.strip_prefix("-Dcassandra.")?;
+        OWNED_PROPERTIES.iter().any(|owned| name.starts_with(owned)).then_some("the operator owns this property")
+    });
+    [settings, properties].concat()
 }
 
 pub fn num_tokens(config: &BTreeMap<String, Value>) -> String {

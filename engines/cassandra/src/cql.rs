@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rackwright_core::observation::Access;
-use rackwright_core::snapshot::Credentials;
+use rackwright_core::secrets::Credentials;
 use rackwright_tunnel::{Bridge, Dialer};
 use scylla::client::session::Session;
 use scylla::client::session_builder::SessionBuilder;

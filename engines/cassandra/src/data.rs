@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rackwright_core::cluster::Cluster;
 use rackwright_core::engine::Chore;
-use rackwright_core::record::MemberState;
+use rackwright_core::roster::MemberState;
 use serde::{Deserialize, Serialize};
 
 use crate::command::Request;
@@ -25,7 +25,7 @@ struct Holders {
 
 impl Holders {
     fn noted(cluster: &Cluster<Cassandra>, keyspace: &str) -> Option<Self> {
-        serde_json::from_str(cluster.record.notes.get(&format!("{KEYSPACE_NOTE}{keyspace}"))?).ok()
+        serde_json::from_str(cluster.roster.notes.get(&format!("{KEYSPACE_NOTE}{keyspace}"))?).ok()
     }
 
     /// As noted, brought up to the present replication and members.
@@ -78,7 +78,7 @@ pub fn notes(cluster: &Cluster<Cassandra>) -> Vec<Chore<Command>> {
         chores.push(Chore::Remember { key, value });
     }
     let dropped = cluster
-        .record
+        .roster
         .notes
         .keys()
         .filter(|key| key.strip_prefix(KEYSPACE_NOTE).is_some_and(|name| !keyspaces.0.contains_key(name)));
@@ -145,7 +145,7 @@ fn rebuild(
 fn clean_up(cluster: &Cluster<Cassandra>, keyspaces: &Keyspaces) -> Option<Chore<Command>> {
     let growing = cluster.members.iter().any(|member| member.state == MemberState::Planned);
     cluster.permitted().filter(|member| !growing && member.state == MemberState::Joined).find_map(|member| {
-        let (id, notes) = (member.id?.to_string(), &cluster.record.notes);
+        let (id, notes) = (member.id?.to_string(), &cluster.roster.notes);
         let last_joiner =
             notes.get(&format!("grown/{}", datacenter_of(cluster, member))).filter(|joiner| **joiner != id)?;
         let key = format!("cleaned/{id}");

@@ -11,6 +11,7 @@ use serde::Deserialize;
 use crate::identity;
 use crate::keyspaces::Keyspaces;
 
+/// What the nodes said.
 #[derive(Clone, Debug, Default, Hash)]
 pub struct Facts {
     /// By member, for those that answered.

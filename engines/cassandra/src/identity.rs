@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use rackwright_core::cluster::{Cluster, Member};
 use rackwright_core::engine::Chore;
-use rackwright_core::record::MemberState;
-use rackwright_core::roster::{Roster, Seat};
+use rackwright_core::roster::{MemberState, Roster, Seat};
 
 use crate::{Cassandra, Command, upgrade};
 
@@ -30,7 +29,7 @@ pub fn chores(cluster: &Cluster<Cassandra>) -> Vec<Chore<Command>> {
         chores.extend(note_replacement(cluster, member));
     }
     let ids: BTreeSet<String> = cluster.roster.seats.iter().map(|seat| seat.id.to_string()).collect();
-    let departed = cluster.record.notes.keys().filter(|key| {
+    let departed = cluster.roster.notes.keys().filter(|key| {
         let id =
             key.split_once('/').filter(|(topic, _)| ["host", "replaces", "cleaned"].contains(topic)).map(|(_, id)| id);
         id.is_some_and(|id| !ids.contains(id))

@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use rackwright_core::launch::Tunnel;
 use rackwright_core::observation::Access;
-use rackwright_core::secrets::SecretData;
-use rackwright_core::snapshot::Credentials;
-use rackwright_tunnel::Dialer;
+use rackwright_core::secrets::{Credentials, SecretData};
+use rackwright_tunnel::http;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -81,7 +80,7 @@ pub fn policy() -> String {
 }
 
 pub struct Agent {
-    http: reqwest::Client,
+    http: http::Client,
     url: String,
     login: Credentials,
 }
@@ -124,15 +123,13 @@ impl Agent {
     #[cfg(test)]
     pub fn plaintext(address: SocketAddr) -> Self {
         let _ = rackwright_core::secrets::cryptography().install_default();
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        let http = http::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
         let login = Credentials { username: String::new(), password: String::new() };
         Self { http, url: format!("http://{address}/jolokia/"), login }
     }
 
     fn at(entrance: SocketAddr, secrets: &SecretData) -> Result<Self, String> {
-        // A call that takes hours has no deadline. Keep-alives tell whether its node is still there.
-        let http = Dialer::new(secrets)?.http().connect_timeout(Duration::from_secs(2));
-        let http = http.tcp_keepalive(Duration::from_secs(30)).build().map_err(|error| error.to_string())?;
+        let http = http::client(secrets)?;
         Ok(Self { http, url: format!("https://{entrance}/jolokia/"), login: secrets.operator()? })
     }
 
@@ -143,9 +140,8 @@ impl Agent {
         if let Some(deadline) = deadline {
             post = post.timeout(deadline);
         }
-        let reply = post.send().await.and_then(reqwest::Response::error_for_status);
-        let body = rackwright_tunnel::body(reply.map_err(|error| format!("Jolokia: {}", error.without_url()))?).await?;
-        let replies: Vec<Reply> = serde_json::from_slice(&body).map_err(|error| format!("Jolokia: {error}"))?;
+        let replies = http::send(post).await.and_then(|reply| reply.json::<Vec<Reply>>());
+        let replies = replies.map_err(|error| format!("Jolokia: {error}"))?;
         (replies.len() == requests.len()).then_some(replies).ok_or_else(|| "Jolokia: replies are missing".to_owned())
     }
 

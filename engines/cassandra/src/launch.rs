@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use rackwright_core::api::TlsMode;
 use rackwright_core::jvm;
 use rackwright_core::launch::{LAUNCHER_DIRECTORY, Launch, PRIVATE_DIRECTORY, Start, Tunnel};
-use rackwright_core::record::MemberState;
+use rackwright_core::roster::MemberState;
 
 use crate::spec::{datacenter_in, rack_in};
 use crate::{CQL, METRICS, config, identity, jolokia};

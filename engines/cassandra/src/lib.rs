@@ -49,6 +49,7 @@ const CQL: Port = Port { name: "cql", number: 9042 };
 const PEERS: Port = Port { name: "internode", number: 7000 };
 const METRICS: Port = Port { name: "metrics", number: 9404 };
 
+/// The engine.
 pub struct Cassandra;
 
 impl Engine for Cassandra {
@@ -58,22 +59,21 @@ impl Engine for Cassandra {
         kind: "CassandraCluster",
         description: "An Apache Cassandra cluster, run datacenter by datacenter and rack by rack.",
         repository: "docker.io/library/cassandra",
+        jvm: true,
         user: 999,
         volume_path: "/var/lib/cassandra",
-        scratch: &[],
         client_port: CQL,
         other_ports: &[PEERS, METRICS],
         default_cpu: "250m",
         default_memory: "2Gi",
         grace_seconds: 300,
-        admin: "admin",
-        restarts_for_administrator: false,
         tls: Modes::ALL,
         founders: 1,
         max_members: 1000,
         group_removal: "DeleteDC",
         agents: &[launch::JOLOKIA_AGENT, launch::METRICS_AGENT],
         live_note: Some(seeds::NOTE),
+        ..Info::DEFAULT
     };
 
     const TASKS: &'static [TaskType] = &tasks::TYPES;

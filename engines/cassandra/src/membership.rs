@@ -1,8 +1,8 @@
 //! When a member may join, leave or stop, and what that takes.
 
-use rackwright_core::cluster::{Cluster, Member};
+use rackwright_core::cluster::{Cluster, Member, SlotAction};
 use rackwright_core::engine::Chore;
-use rackwright_core::record::{MemberState, SlotAction};
+use rackwright_core::roster::MemberState;
 use rackwright_core::verdict::{Checks, Progress, Wait};
 
 use crate::command::Request;
@@ -28,9 +28,9 @@ pub fn upkeep(cluster: &Cluster<Cassandra>) -> Option<Chore<Command>> {
 
 /// A removal or a replacement that has the slot waits for upkeep as well, so that goes on while its member serves.
 pub fn has_room_for_upkeep(cluster: &Cluster<Cassandra>) -> bool {
-    cluster.record.slot.as_ref().is_none_or(|slot| {
-        let mode = cluster.facts.nodes.get(&slot.member).map(|node| node.mode);
-        matches!(slot.action, SlotAction::Remove | SlotAction::Replace)
+    cluster.disruption().is_none_or(|(action, member)| {
+        let mode = cluster.facts.nodes.get(member).map(|node| node.mode);
+        matches!(action, SlotAction::Remove | SlotAction::Replace)
             && matches!(mode, Some(Mode::Normal | Mode::DecommissionFailed))
     })
 }

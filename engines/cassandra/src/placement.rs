@@ -1,10 +1,9 @@
 //! How many copies of a row one rack can hold, and so how many of its members may be down together.
 
 use rackwright_core::cluster::{Cluster, Member};
-use rackwright_core::plan::TOGETHER_CHECK;
 use rackwright_core::quorum::majority;
-use rackwright_core::record::MemberState;
-use rackwright_core::verdict::{Checks, Wait};
+use rackwright_core::roster::MemberState;
+use rackwright_core::verdict::{Checks, TOGETHER_CHECK, Wait};
 
 use crate::Cassandra;
 use crate::keyspaces::Replication;

@@ -23,7 +23,7 @@ struct Written {
 }
 
 fn written(cluster: &Cluster<Cassandra>) -> Written {
-    cluster.record.notes.get(NOTE).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+    cluster.roster.notes.get(NOTE).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
 }
 
 pub fn chore(cluster: &Cluster<Cassandra>, coordinator: &str) -> Option<Chore<Command>> {

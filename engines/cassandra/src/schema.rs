@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rackwright_core::cluster::{Cluster, Member};
 use rackwright_core::engine::Chore;
-use rackwright_core::record::MemberState;
+use rackwright_core::roster::MemberState;
 
 use crate::command::Request;
 use crate::keyspaces::{AUTH, Keyspaces, Replication, SYSTEM};
@@ -47,7 +47,7 @@ fn wanted_copies(cluster: &Cluster<Cassandra>, roles: &Replication) -> BTreeMap<
 /// Copies are added while a datacenter has just that many members, so one member's repair covers every range.
 fn repair_roles(cluster: &Cluster<Cassandra>, roles: &Replication, datacenter: &str) -> Option<Chore<Command>> {
     let (key, copies) = (format!("roles/{datacenter}"), roles.copies_in(datacenter));
-    let repaired: usize = cluster.record.notes.get(&key).and_then(|text| text.parse().ok()).unwrap_or(0);
+    let repaired: usize = cluster.roster.notes.get(&key).and_then(|text| text.parse().ok()).unwrap_or(0);
     let value = copies.to_string();
     if copies > repaired && cluster.permitted().count() > 1 {
         let newest = joined_in(cluster, datacenter).max_by_key(|member| member.id)?;

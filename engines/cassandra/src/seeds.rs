@@ -4,7 +4,7 @@ use rackwright_core::api::ActionState;
 use rackwright_core::cluster::{Cluster, Member, Rack};
 use rackwright_core::engine::Chore;
 use rackwright_core::launch::Start;
-use rackwright_core::record::MemberState;
+use rackwright_core::roster::MemberState;
 use rackwright_core::verdict::Wait;
 
 use crate::command::Request;
@@ -31,16 +31,16 @@ pub fn ideal(cluster: &Cluster<Cassandra>) -> String {
     seeds.join(" ")
 }
 
-pub fn noted<'a>(cluster: &Cluster<'a, Cassandra>) -> &'a str {
-    cluster.record.notes.get(NOTE).map_or("", String::as_str)
+pub fn noted<'a>(cluster: &'a Cluster<Cassandra>) -> &'a str {
+    cluster.roster.notes.get(NOTE).map_or("", String::as_str)
 }
 
 pub fn is_frozen(cluster: &Cluster<Cassandra>) -> bool {
-    cluster.topology.spec.own.auto_update_seed_list == Some(false) && cluster.record.notes.contains_key(SETTLED_NOTE)
+    cluster.topology.spec.own.auto_update_seed_list == Some(false) && cluster.roster.notes.contains_key(SETTLED_NOTE)
 }
 
 fn is_loaded(cluster: &Cluster<Cassandra>) -> bool {
-    cluster.record.notes.get(LOADED_NOTE).map_or("", String::as_str) == noted(cluster)
+    cluster.roster.notes.get(LOADED_NOTE).map_or("", String::as_str) == noted(cluster)
 }
 
 /// A member that is still starting reads the list as it starts, and holds nothing up.

@@ -17,6 +17,7 @@ pub const DATACENTERS: GroupList = GroupList { field: "datacenters", noun: "data
 /// These names go into a properties file, CQL and Cassandra's own lists, none of which quote alike.
 const NATIVE_NAME: &str = "^[A-Za-z0-9][-A-Za-z0-9_.]*$";
 
+/// The fields that Cassandra adds to the spec.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CassandraSpec {
@@ -34,6 +35,7 @@ pub struct CassandraSpec {
     pub finalized_version: Option<String>,
 }
 
+/// One datacenter.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Datacenter {
@@ -43,10 +45,12 @@ pub struct Datacenter {
     /// Cassandra's name for it, where that is no DNS label. Default: `name`. It can never change.
     #[schemars(length(max = 63), pattern(NATIVE_NAME))]
     pub native_name: Option<String>,
+    /// Its size, racks and settings.
     #[serde(flatten)]
     pub group: GroupSpec,
 }
 
+/// The fields that Cassandra adds to a rack.
 #[derive(Clone, Debug, JsonSchema)]
 #[schemars(rename_all = "camelCase")]
 pub struct CassandraRack {

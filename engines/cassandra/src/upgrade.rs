@@ -19,8 +19,8 @@ const NEW_FORMATS: &str = "NONE";
 
 pub fn check_spec(topology: &Topology<Cassandra>) -> Vec<Refusal> {
     let version = topology.spec.shared.version;
-    if !RELEASE_LINES.contains(&version.line()) {
-        vec![Refusal::new("spec.version", format!("Cassandra {version} is not supported; use 4.1.x or 5.0.x"))]
+    if let Some(unsupported) = topology.check_version("Cassandra", &RELEASE_LINES) {
+        vec![unsupported]
     } else if version.major < 5 && topology.spec.own.finalized_version.is_some() {
         vec![Refusal::new(
             "spec.version",
@@ -33,7 +33,7 @@ pub fn check_spec(topology: &Topology<Cassandra>) -> Vec<Refusal> {
 
 pub fn check_change(cluster: &Cluster<Cassandra>, wanted: &Topology<Cassandra>) -> Vec<Refusal> {
     let has_new_formats =
-        cluster.record.notes.contains_key(STAGE_NOTE) || founded_on(cluster).is_some_and(|major| major >= 5);
+        cluster.roster.notes.contains_key(STAGE_NOTE) || founded_on(cluster).is_some_and(|major| major >= 5);
     let message = "the data is in 5.0's formats, which 4.1 cannot read; revert this";
     (has_new_formats && wanted.spec.shared.version.major < 5)
         .then(|| Refusal::new("spec.version", message))
@@ -42,7 +42,7 @@ pub fn check_change(cluster: &Cluster<Cassandra>, wanted: &Topology<Cassandra>) 
 }
 
 fn founded_on(cluster: &Cluster<Cassandra>) -> Option<u32> {
-    let noted = cluster.record.notes.get(FORMAT_NOTE).and_then(|major| major.parse().ok());
+    let noted = cluster.roster.notes.get(FORMAT_NOTE).and_then(|major| major.parse().ok());
     noted.or_else(|| Some(cluster.permitted().next()?.revision.version.major))
 }
 
@@ -53,7 +53,7 @@ pub fn note_format(cluster: &Cluster<Cassandra>) -> Option<Chore<Command>> {
 /// Each mode may meet only the next, so a stage ends on every member before another begins. Once begun, it goes on.
 pub fn next_stage(cluster: &Cluster<Cassandra>) -> Option<Chore<Command>> {
     let asked = cluster.topology.spec.own.finalized_version.is_some() && founded_on(cluster) == Some(4);
-    let next = match cluster.record.notes.get(STAGE_NOTE).map(String::as_str) {
+    let next = match cluster.roster.notes.get(STAGE_NOTE).map(String::as_str) {
         None if asked => BOTH_FORMATS,
         Some(BOTH_FORMATS) => NEW_FORMATS,
         _ => return None,

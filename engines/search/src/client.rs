@@ -4,19 +4,17 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use rackwright_core::secrets::{OPERATOR, OPERATOR_PASSWORD, SecretData};
-use rackwright_tunnel::Dialer;
-use reqwest::{Method, StatusCode, Url};
+use rackwright_tunnel::http::{self, Method, Reply, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::Product;
 
-const CONNECT_DEADLINE: Duration = Duration::from_secs(3);
-
 #[derive(Clone)]
 pub struct Client {
-    http: reqwest::Client,
+    http: http::Client,
     password: Option<String>,
+    deadline: Duration,
 }
 
 pub struct Server {
@@ -27,11 +25,8 @@ pub struct Server {
 impl Client {
     /// `deadline` is for each call.
     pub fn new<P: Product>(secrets: &SecretData, deadline: Duration) -> Result<Self, String> {
-        let builder = Dialer::new(secrets)?.http();
-        let http =
-            builder.connect_timeout(CONNECT_DEADLINE).timeout(deadline).build().map_err(|error| error.to_string())?;
         let password = P::DIALECT.password_login.then(|| secrets.require(OPERATOR_PASSWORD)).transpose()?;
-        Ok(Self { http, password: password.map(str::to_owned) })
+        Ok(Self { http: http::client(secrets)?, password: password.map(str::to_owned), deadline })
     }
 
     pub fn at(&self, address: SocketAddr) -> Server {
@@ -43,8 +38,11 @@ impl Server {
     #[cfg(test)]
     pub fn plaintext(address: SocketAddr) -> Self {
         let _ = rackwright_core::secrets::cryptography().install_default();
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        Self { client: Client { http, password: None }, root: format!("http://{address}/").parse().unwrap() }
+        let http = http::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        Self {
+            client: Client { http, password: None, deadline: Duration::MAX },
+            root: format!("http://{address}/").parse().unwrap(),
+        }
     }
 
     /// For a path and a query of our own.
@@ -71,15 +69,14 @@ impl Server {
         body: Option<&Value>,
         tolerated: &[StatusCode],
     ) -> Result<Vec<u8>, String> {
-        let mut request = self.client.http.request(method, url);
+        let mut request = self.client.http.request(method, url).timeout(self.client.deadline);
         if let Some(password) = &self.client.password {
             request = request.basic_auth(OPERATOR, Some(password));
         }
         if let Some(body) = body {
             request = request.json(body);
         }
-        let reply = request.send().await.map_err(|error| error.without_url().to_string())?;
-        let (status, bytes) = (reply.status(), rackwright_tunnel::body(reply).await?);
+        let Reply { status, body: bytes } = http::send(request).await?;
         match status {
             status if status.is_success() || tolerated.contains(&status) => Ok(bytes),
             status => Err(format!("{status}: {:.300}", cause(&parse(&bytes).unwrap_or_default()))),

@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::Duration;
 
 use rackwright_core::observation::Access;
-use reqwest::Method;
+use rackwright_tunnel::http::Method;
 use serde_json::{Value, json};
 
 use crate::client::{self, Client, Server};

@@ -7,7 +7,7 @@ use rackwright_core::cluster::Cluster;
 use rackwright_core::engine::Advisory;
 use rackwright_core::jvm;
 use rackwright_core::launch::Start;
-use rackwright_core::topology::{Layer, Topology};
+use rackwright_core::layer::{self, Layer};
 use rackwright_core::verdict::Refusal;
 use serde_json::{Value, json};
 
@@ -45,71 +45,41 @@ const OWNED: [&str; 24] = [
     "transport.publish_",
 ];
 
-/// Nested maps as dotted names. A setting that is spelled both ways comes twice.
-fn flatten<'a>(prefix: &str, entries: impl IntoIterator<Item = (&'a String, &'a Value)>) -> Vec<(String, Value)> {
-    let flat = entries.into_iter().flat_map(|(key, value)| match value {
-        Value::Object(inner) => flatten(&format!("{prefix}{key}."), inner),
-        _ => vec![(format!("{prefix}{key}"), value.clone())],
-    });
-    flat.collect()
-}
-
 fn settings_of(nested: &Value) -> Vec<(String, Value)> {
-    flatten("", nested.as_object().into_iter().flatten())
+    layer::dotted(nested.as_object().into_iter().flatten())
 }
 
-pub fn check<P: Product>(topology: &Topology<Search<P>>) -> Vec<Refusal> {
-    let mut refusals = topology.check_layers(check_layer::<P>);
-    for rack in &topology.racks {
-        let mut seen = BTreeMap::new();
-        for (key, value) in flatten("", &rack.settings.config) {
-            if seen.insert(key.clone(), value.clone()).is_some_and(|other| other != value) {
-                let message = format!("{} gets this twice, with dots and as a map; spell it one way", rack.id);
-                refusals.push(Refusal::new(format!("spec.config.{key}"), message));
-            }
-        }
-    }
-    refusals
-}
-
-fn check_layer<P: Product>(layer: &Layer) -> Vec<Refusal> {
+pub fn check<P: Product>(layer: &Layer) -> Vec<Refusal> {
     let security = settings_of(&P::security_settings(TlsMode::Required));
     let is_owned = |key: &str| {
         OWNED.iter().chain(P::DIALECT.owned).any(|owned| key.starts_with(owned))
             || key == P::DIALECT.bootstrap_setting()
             || security.iter().any(|(owned, _)| key == owned)
     };
-    let mut refusals = Vec::new();
-    for (key, value) in flatten("", &layer.tuning.config) {
-        let problem = if is_owned(&key) {
-            "the operator owns this setting"
-        } else if key.is_empty() || !key.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter))
-        {
-            "a setting's name holds only letters, digits, dots, dashes and underscores"
+    let mut refusals = layer.check_config(|key, value| {
+        if is_owned(key) {
+            Some("the operator owns this setting")
+        } else if key.is_empty() || !key.chars().all(|it| it.is_ascii_alphanumeric() || "._-".contains(it)) {
+            Some("a setting's name holds only letters, digits, dots, dashes and underscores")
         } else if value.to_string().contains("${") {
-            "cannot hold ${, which the server would replace"
+            Some("cannot hold ${, which the server would replace")
         } else if value.as_array().is_some_and(|items| items.iter().any(|item| item.is_object() || item.is_array())) {
-            "a list holds only single values"
-        } else if let Some(flaw) = jvm::yaml_flaw(&value) {
-            flaw
+            Some("a list holds only single values")
         } else {
-            continue;
-        };
-        refusals.push(Refusal::new(format!("{}.config.{key}", layer.field), problem));
-    }
-    for (at, option) in layer.tuning.jvm_options.iter().enumerate() {
-        if option.contains(char::is_whitespace) || option.contains("${") {
-            let message = "cannot hold a space or ${, which the server's start script would split or replace";
-            refusals.push(Refusal::new(format!("{}.jvmOptions[{at}]", layer.field), message));
+            jvm::yaml_flaw(value)
         }
-    }
+    });
+    refusals.extend(layer.check_jvm_options(|option| {
+        let message = "cannot hold a space or ${, which the server's start script would split or replace";
+        (option.contains(char::is_whitespace) || option.contains("${")).then_some(message)
+    }));
     refusals
 }
 
 /// As JSON, which is YAML in which text is always quoted.
 pub fn yaml<P: Product>(start: &Start) -> String {
     let mut settings = BTreeMap::from([("cluster.routing.allocation.awareness.attributes".to_owned(), json!("zone"))]);
-    settings.extend(flatten("", &start.settings.config));
+    settings.extend(start.settings.config.clone());
     settings.extend(settings_of(&P::security_settings(start.settings.client_tls)));
     settings.extend(settings_of(&json!({
         "cluster.name": start.roster.cluster,

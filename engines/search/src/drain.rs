@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rackwright_core::api::ShutdownStatus::{self, Complete, InProgress, NotStarted, Stalled};
 use rackwright_core::cluster::{Cluster, Member};
 use rackwright_core::engine::Chore;
-use rackwright_core::record::MemberState;
+use rackwright_core::roster::MemberState;
 use rackwright_core::verdict::Wait;
 
 use crate::command::Request;

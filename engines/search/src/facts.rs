@@ -17,6 +17,7 @@ pub const EXCLUDE: &str = "cluster.routing.allocation.exclude._name";
 pub const HELD_MARK: &str = "cluster.metadata.rackwright.held";
 pub const EXCLUDED_MARK: &str = "cluster.metadata.rackwright.excluded";
 
+/// What the nodes said.
 #[derive(Clone, Debug, Default, Hash)]
 pub struct Facts {
     /// By member, for those that answered.

@@ -45,6 +45,7 @@ const TRANSPORT_PORT: u16 = 9300;
 /// Both products look at their certificates every five seconds, and cannot be asked whether they have.
 const RELOAD_TIME: Duration = Duration::from_secs(11);
 
+/// The engine, for [`OpenSearch`] or [`Elasticsearch`].
 pub struct Search<P>(PhantomData<P>);
 
 impl<P: Product> Engine for Search<P> {
@@ -67,7 +68,7 @@ impl<P: Product> Engine for Search<P> {
     }
 
     fn check_spec(topology: &Topology<Self>) -> Vec<Refusal> {
-        [upgrade::check_spec(topology), spec::check(topology), config::check(topology)].concat()
+        [upgrade::check_spec(topology), spec::check(topology), topology.check_layers(config::check::<P>)].concat()
     }
 
     fn check_change(cluster: &Cluster<Self>, wanted: &Topology<Self>) -> Vec<Refusal> {
@@ -75,7 +76,7 @@ impl<P: Product> Engine for Search<P> {
     }
 
     fn uri(host: &str, port: u16, tls: TlsMode) -> String {
-        format!("{}://{host}:{port}", if tls == TlsMode::Disabled { "http" } else { "https" })
+        format!("{}://{host}:{port}", tls.scheme())
     }
 
     fn secrets(spec: &Spec<Self>) -> Vec<UserSecret> {
@@ -171,6 +172,6 @@ impl<P: Product> Engine for Search<P> {
     }
 
     fn status(cluster: &Cluster<Self>) -> SearchStatus {
-        SearchStatus { cluster_uuid: cluster.record.notes.get(founding::UUID_NOTE).cloned() }
+        SearchStatus { cluster_uuid: cluster.roster.notes.get(founding::UUID_NOTE).cloned() }
     }
 }

@@ -9,7 +9,7 @@ use rackwright_core::launch::Tunnel;
 use rackwright_core::observation::Access;
 use rackwright_core::secrets::SecretData;
 use rackwright_core::version::Version;
-use reqwest::{Method, StatusCode};
+use rackwright_tunnel::http::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 
 use rackwright_core::cluster::{Cluster, Member};
 use rackwright_core::engine::Chore;
-use rackwright_core::plan::TOGETHER_CHECK;
 use rackwright_core::quorum;
-use rackwright_core::verdict::{Checks, Progress, Wait};
+use rackwright_core::verdict::{Checks, Progress, TOGETHER_CHECK, Wait};
 
 use crate::command::Request;
 use crate::facts::{ENABLE, State};
@@ -106,7 +105,7 @@ fn restoring() -> Wait {
 
 /// The cluster is not `Ready` before it has its copies back.
 pub fn await_recovery<P: Product>(cluster: &Cluster<Search<P>>) -> Option<Chore<Command>> {
-    let whole = cluster.record.slot.is_none() && cluster.permitted().all(Member::is_healthy);
+    let whole = cluster.disruption().is_none() && cluster.permitted().all(Member::is_healthy);
     (whole && cluster.facts.state.as_ref()?.is_restoring()).then(|| Chore::Wait(restoring()))
 }
 

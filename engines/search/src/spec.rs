@@ -22,6 +22,7 @@ const VOTING_ONLY: &str = "voting_only";
 /// The turn of the hottest data tier in a rollout.
 pub const HOT: u8 = 3;
 
+/// The fields that these engines add to the spec.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SearchSpec {
@@ -41,6 +42,7 @@ pub struct SearchSpec {
     pub security_config: Option<SecretReference>,
 }
 
+/// One pool of nodes.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct NodePool {
     /// Part of each pod's name. A rename is an addition and a removal.
@@ -49,10 +51,12 @@ pub struct NodePool {
     /// Default: all. An empty list only coordinates. They cannot change once the pool has members.
     #[schemars(length(max = 16))]
     pub roles: Option<Vec<String>>,
+    /// Its size, racks and settings.
     #[serde(flatten)]
     pub group: GroupSpec,
 }
 
+/// One plugin, by its name or its URL.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Plugin {
     /// One that the product's own tool knows, such as repository-s3.
@@ -74,6 +78,7 @@ pub struct SecretReference {
     pub secret_name: String,
 }
 
+/// The fields that these engines add to status.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct SearchStatus {
     /// Recorded once the founders have formed the cluster.
@@ -161,7 +166,7 @@ pub fn check<P: Product>(topology: &Topology<Search<P>>) -> Vec<Refusal> {
 /// A node that loses the data role does not start while it has shards, and one that loses its vote takes it along.
 pub fn check_roles_stay<P: Product>(cluster: &Cluster<Search<P>>, wanted: &Topology<Search<P>>) -> Vec<Refusal> {
     let changed = wanted.groups.iter().filter_map(|group| {
-        let member = cluster.permitted().find(|member| cluster.rack_of(member).entry.group == group.name)?;
+        let member = cluster.permitted().find(|member| cluster.rack_of(member).group == group.name)?;
         let present = Roles::of(&cluster.rack_of(member).plan().settings.own).listed();
         let was = present.as_ref().map_or("the default".to_owned(), |roles| format!("[{}]", roles.join(", ")));
         let field = if group.field == "spec" { "spec.nodePools".to_owned() } else { format!("{}.roles", group.field) };

@@ -40,7 +40,7 @@ fn no_way_back(newest: Version) -> String {
 }
 
 fn noted<P: Product>(cluster: &Cluster<Search<P>>, key: &str) -> Option<Version> {
-    cluster.record.notes.get(key)?.parse().ok()
+    cluster.roster.notes.get(key)?.parse().ok()
 }
 
 fn newest<P: Product>(cluster: &Cluster<Search<P>>) -> Option<Version> {
@@ -72,7 +72,7 @@ pub fn may_restart<P: Product>(cluster: &Cluster<Search<P>>, member: &Member) ->
 pub fn note_tried<P: Product>(cluster: &Cluster<Search<P>>) -> Option<Chore<Command>> {
     let key = TRIED_NOTE.to_owned();
     if cluster.mixed_versions {
-        let offered = cluster.racks.iter().map(|rack| rack.entry.template.release.version);
+        let offered = cluster.racks.iter().map(|rack| rack.version());
         let made = cluster.permitted().map(|member| member.revision.version);
         let newest = offered.chain(made).chain(noted(cluster, TRIED_NOTE)).max()?;
         return Some(Chore::Remember { key, value: newest.to_string() });

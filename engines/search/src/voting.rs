@@ -3,7 +3,7 @@
 use rackwright_core::cluster::{Cluster, Member};
 use rackwright_core::engine::Chore;
 use rackwright_core::quorum::majority;
-use rackwright_core::record::MemberState;
+use rackwright_core::roster::MemberState;
 use rackwright_core::verdict::{Checks, Progress, Wait};
 
 use crate::command::Request;

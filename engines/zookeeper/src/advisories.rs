@@ -4,26 +4,16 @@ use std::collections::BTreeSet;
 
 use rackwright_core::cluster::Cluster;
 use rackwright_core::engine::Advisory;
-use rackwright_core::quorum::majority;
+use rackwright_core::quorum;
 
 use crate::{ZooKeeper, known_keys};
 
 pub fn all(cluster: &Cluster<ZooKeeper>) -> Vec<Advisory> {
     vec![
-        Advisory { kind: "RackHoldsQuorum", warning: rack_holds_quorum(cluster) },
+        quorum::rack_advisory(cluster),
         Advisory { kind: "UnknownConfig", warning: unknown_config(cluster) },
         Advisory { kind: "DataDiverged", warning: data_diverged(cluster) },
     ]
-}
-
-fn rack_holds_quorum(cluster: &Cluster<ZooKeeper>) -> Option<String> {
-    let racks: Vec<_> = cluster.topology.racks.iter().filter(|rack| rack.voters).collect();
-    let voters = cluster.topology.voters();
-    let rack = racks.iter().find(|rack| racks.len() > 1 && voters - (rack.replicas as usize) < majority(voters))?;
-    Some(format!(
-        "losing rack {} would lose the quorum: it has {} of {voters} voters; spread an odd number over three racks or more",
-        rack.name, rack.replicas
-    ))
 }
 
 fn unknown_config(cluster: &Cluster<ZooKeeper>) -> Option<String> {

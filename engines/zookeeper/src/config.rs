@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rackwright_core::launch::Start;
-use rackwright_core::topology::Layer;
+use rackwright_core::layer::Layer;
 use rackwright_core::verdict::Refusal;
 use serde_json::Value;
 
@@ -62,20 +62,12 @@ fn is_owned(key: &str) -> bool {
 }
 
 pub fn check(layer: &Layer) -> Vec<Refusal> {
-    let mut refusals = Vec::new();
-    for (key, value) in &layer.tuning.config {
-        refusals
-            .extend(problem(key, value).map(|problem| Refusal::new(format!("{}.config.{key}", layer.field), problem)));
-    }
-    for (at, option) in layer.tuning.jvm_options.iter().enumerate() {
-        // Most settings can also be given as a system property.
-        let key = option.strip_prefix("-Dzookeeper.").and_then(|property| property.split('=').next());
-        if let Some(key) = key.filter(|key| is_owned(key)) {
-            refusals
-                .push(Refusal::new(format!("{}.jvmOptions[{at}]", layer.field), format!("the operator owns {key}")));
-        }
-    }
-    refusals
+    // Most settings can also be given as a system property.
+    let as_property = |option: &str| {
+        let key = option.strip_prefix("-Dzookeeper.")?.split('=').next()?;
+        is_owned(key).then(|| format!("the operator owns {key}"))
+    };
+    [layer.check_config(problem), layer.check_jvm_options(as_property)].concat()
 }
 
 fn problem(key: &str, value: &Value) -> Option<&'static str> {
@@ -86,9 +78,6 @@ fn problem(key: &str, value: &Value) -> Option<&'static str> {
         return Some("the operator owns this setting");
     }
     match value {
-        Value::Object(_) => {
-            Some("must be a single value; write a nested name with dots, such as autopurge.purgeInterval")
-        }
         Value::Array(_) => Some("must be a single value; write a list as text with commas"),
         // ZooKeeper rewrites its file with no escaping, where a line break would start another setting.
         Value::String(text) if text.contains(char::is_control) => {

@@ -12,6 +12,7 @@ use crate::membership::Membership;
 /// The members are asked a moment apart, in which a busy ensemble commits thousands of transactions.
 const TOLERATED_LAG: i64 = 10_000;
 
+/// What the members said.
 #[derive(Clone, Debug, Default, Hash)]
 pub struct Facts {
     /// By member, for those that answered.

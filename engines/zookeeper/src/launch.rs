@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rackwright_core::jvm;
 use rackwright_core::launch::{Launch, Start, Tunnel};
-use rackwright_core::record::MemberState;
+use rackwright_core::roster::MemberState;
 
 use crate::membership::{self, Server};
 use crate::{CLIENT_PORT, config};

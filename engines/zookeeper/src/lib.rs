@@ -36,11 +36,15 @@ pub use model::Ensemble;
 pub use reconfigure::Command;
 pub use spec::{ZooKeeperSpec, ZooKeeperStatus};
 
+/// These share their data and wire formats, so a cluster can go either way between them.
+const RELEASE_LINES: [(u32, u32); 2] = [(3, 8), (3, 9)];
+
 const CLIENT_PORT: u16 = 2181;
 const QUORUM_PORT: u16 = 2888;
 const ELECTION_PORT: u16 = 3888;
 const METRICS_PORT: u16 = 7000;
 
+/// The engine.
 pub struct ZooKeeper;
 
 impl Engine for ZooKeeper {
@@ -50,27 +54,20 @@ impl Engine for ZooKeeper {
         kind: "ZooKeeperCluster",
         description: "An Apache ZooKeeper ensemble, run rack by rack.",
         repository: "docker.io/library/zookeeper",
-        user: 1000,
-        volume_path: "/data",
-        scratch: &[],
+        jvm: true,
+        dotted_config: true,
         client_port: Port { name: "client", number: CLIENT_PORT },
         other_ports: &[
             Port { name: "quorum", number: QUORUM_PORT },
             Port { name: "election", number: ELECTION_PORT },
             Port { name: "metrics", number: METRICS_PORT },
         ],
-        default_cpu: "100m",
-        default_memory: "512Mi",
-        grace_seconds: 30,
         admin: "super",
         restarts_for_administrator: true,
         tls: Modes::ALL,
-        founders: 3,
         // 255 is reserved when TTL nodes are on.
         max_members: 254,
-        group_removal: "DeleteRack",
-        agents: &[],
-        live_note: None,
+        ..Info::DEFAULT
     };
 
     type Spec = ZooKeeperSpec;
@@ -88,7 +85,8 @@ impl Engine for ZooKeeper {
     }
 
     fn check_spec(topology: &Topology<Self>) -> Vec<Refusal> {
-        spec::check_version(topology).into_iter().chain(topology.check_layers(config::check)).collect()
+        let version = topology.check_version("ZooKeeper", &RELEASE_LINES);
+        version.into_iter().chain(topology.check_layers(config::check)).collect()
     }
 
     fn launch(start: &Start) -> Result<Launch, String> {
@@ -151,6 +149,6 @@ impl Engine for ZooKeeper {
     }
 
     fn status(cluster: &Cluster<Self>) -> ZooKeeperStatus {
-        ZooKeeperStatus { meta_root_created: cluster.record.notes.contains_key(reconfigure::META_ROOT_NOTE) }
+        ZooKeeperStatus { meta_root_created: cluster.roster.notes.contains_key(reconfigure::META_ROOT_NOTE) }
     }
 }

@@ -7,8 +7,7 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use rackwright_core::cluster::Cluster;
 use rackwright_core::engine::Chore;
-use rackwright_core::secrets::OPERATOR_PASSWORD;
-use rackwright_core::snapshot::Credentials;
+use rackwright_core::secrets::{Credentials, OPERATOR_PASSWORD};
 use rackwright_core::verdict::Checks;
 use sha1::{Digest, Sha1};
 
@@ -29,11 +28,11 @@ pub fn token(login: &Credentials) -> String {
 
 /// The note to make, unless it is there.
 fn due(cluster: &Cluster<ZooKeeper>) -> Option<String> {
-    cluster.secrets()?.digest(&[OPERATOR_PASSWORD]).filter(|digest| cluster.record.notes.get(NOTE) != Some(digest))
+    cluster.secrets()?.digest(&[OPERATOR_PASSWORD]).filter(|digest| cluster.roster.notes.get(NOTE) != Some(digest))
 }
 
 pub fn grant(cluster: &Cluster<ZooKeeper>) -> Option<Chore<Command>> {
-    let value = due(cluster).filter(|_| cluster.record.notes.contains_key(META_ROOT_NOTE))?;
+    let value = due(cluster).filter(|_| cluster.roster.notes.contains_key(META_ROOT_NOTE))?;
     Some(Chore::DoAndRemember { command: reconfigure::command(cluster, Change::Grant)?, key: NOTE.to_owned(), value })
 }
 

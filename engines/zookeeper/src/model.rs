@@ -20,6 +20,7 @@ const SYNC_LIMIT: u32 = 10;
 /// How many seconds a new server waits for the other voters, so that who leads does not hang on who started first.
 const PATIENCE: u32 = 10;
 
+/// A simulated ensemble.
 #[derive(Clone, Default, Hash)]
 pub struct Ensemble {
     servers: BTreeMap<String, Server>,

@@ -5,7 +5,7 @@ use std::fmt;
 use rackwright_core::cluster::{Cluster, Member};
 use rackwright_core::engine::Chore;
 use rackwright_core::observation::{Access, Liveness};
-use rackwright_core::record::MemberState;
+use rackwright_core::roster::MemberState;
 use rackwright_core::verdict::{Progress, Wait};
 
 use crate::facts::MetaRoot;
@@ -134,12 +134,12 @@ fn note_departure(cluster: &Cluster<ZooKeeper>) -> Option<Chore<Command>> {
 }
 
 fn departure_version(cluster: &Cluster<ZooKeeper>, id: u32) -> Option<i64> {
-    cluster.record.notes.get(DEPARTURE_NOTE)?.strip_prefix(&format!("{id}@"))?.parse().ok()
+    cluster.roster.notes.get(DEPARTURE_NOTE)?.strip_prefix(&format!("{id}@"))?.parse().ok()
 }
 
 /// A server that comes back into the configuration after its member has gone is a voter that will never vote.
 fn remove_revenant(cluster: &Cluster<ZooKeeper>) -> Option<Chore<Command>> {
     let servers = &cluster.facts.leader()?.1.membership.servers;
-    let (id, server) = servers.iter().find(|(id, _)| cluster.record.retired_ids.contains(id))?;
+    let (id, server) = servers.iter().find(|(id, _)| cluster.is_retired(**id))?;
     command(cluster, Change::Remove { id: *id, pod: server.pod().to_owned() }).map(Chore::Do)
 }

@@ -3,8 +3,8 @@
 use rackwright_core::observation::Answers;
 use rackwright_core::plan::{Plan, plan};
 use rackwright_core::record::Record;
-use rackwright_core::secrets::SecretData;
-use rackwright_core::snapshot::{ConfigMap, Credentials, Installation, Meta, Objects, Resource, Secret, Snapshot};
+use rackwright_core::secrets::{Credentials, SecretData};
+use rackwright_core::snapshot::{ConfigMap, Installation, Meta, Objects, Resource, Secret, Snapshot};
 use rackwright_core::step::{Kind, Write};
 use rackwright_zookeeper::{Facts, ZooKeeper};
 use serde_json::{Value, json};

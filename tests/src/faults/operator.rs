@@ -74,7 +74,7 @@ pub async fn install(alone: &Alone, tag: &str) -> Result<()> {
     let mut helm = Command::new("helm");
     helm.args(["upgrade", OPERATOR_NAME, &format!("{}/helm/rackwright", lab::setting("RACKWRIGHT_DEPLOY")?)]);
     helm.args(["--kubeconfig", &lab::setting("RACKWRIGHT_LAB_KUBECONFIG")?, "--namespace", OPERATOR_NAMESPACE]);
-    helm.args(["--reuse-values", "--skip-crds", "--force-conflicts", &format!("--set=image.tag={tag}")]);
+    helm.args(["--reuse-values", "--force-conflicts", &format!("--set=image.tag={tag}")]);
     command::run(&mut helm, "").await?;
     let mut kubectl = alone.lab.kubectl(OPERATOR_NAMESPACE);
     command::run(kubectl.args(["rollout", "status", "deployment", OPERATOR_NAME]), "").await?;

@@ -9,19 +9,22 @@ use super::{ClusterStatus, OPERATION_KIND, OPERATION_PLURAL, OperationSpec, Oper
 use crate::Engine;
 use crate::names::MAX_RACK_OBJECT_NAME;
 
+#[doc(hidden)]
 pub const API_GROUP: &str = "rackwright.io";
+#[doc(hidden)]
 pub const API_VERSION: &str = "v1alpha1";
 
 /// A CEL rule on the whole resource. It judges one spec alone: comparing with the last would block a revert.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Rule {
-    pub rule: String,
-    pub message: String,
-    pub field_path: String,
+    pub(crate) rule: String,
+    pub(crate) message: String,
+    pub(crate) field_path: String,
 }
 
 impl Rule {
+    /// `rule` must hold, or else `message` is shown for the field at `field_path`, such as `.spec.replicas`.
     pub fn new(field_path: &str, rule: impl Into<String>, message: impl Into<String>) -> Self {
         Self { rule: rule.into(), message: message.into(), field_path: field_path.to_owned() }
     }
@@ -40,6 +43,7 @@ impl Rule {
     }
 }
 
+#[doc(hidden)]
 pub fn crd<E: Engine>() -> Value {
     let mut rules = vec![Rule::new(
         ".metadata",
@@ -76,11 +80,11 @@ pub fn crd<E: Engine>() -> Value {
     definition(E::INFO.kind, &E::INFO.plural(), E::INFO.code, version)
 }
 
-/// `ClusterOperation`, for clusters of these kinds.
-pub fn operation_crd(kinds: &[&str]) -> Value {
+/// `ClusterOperation`. It is the same for every engine, so that several operators can share it.
+#[doc(hidden)]
+pub fn operation_crd() -> Value {
     let mut spec = structural::<OperationSpec>();
     spec["description"] = json!("What to do. Only `cancel` and `ttlSecondsAfterFinished` can be edited.");
-    spec["properties"]["cluster"]["properties"]["kind"]["enum"] = json!(kinds);
     let fixed = ["cluster", "type", "group", "rack", "members", "parameters"].map(|field| {
         Rule::new(
             &format!(".{field}"),
@@ -141,17 +145,20 @@ fn definition(kind: &str, plural: &str, code: &str, details: Value) -> Value {
 
 pub(super) fn spec_schema<E: Engine>() -> Value {
     let mut schema = merged::<E::Spec>(shared_spec(), "The cluster that you want.");
-    extend_racks(&mut schema, &structural::<E::Rack>());
+    adapt(&mut schema, &structural::<E::Rack>(), E::INFO.jvm);
     schema
 }
 
-fn extend_racks(schema: &mut Value, own: &Value) {
+/// At every level, racks get the engine's own fields, and only a JVM has its settings.
+fn adapt(schema: &mut Value, own_rack: &Value, jvm: bool) {
     let schema = if schema.get("items").is_some() { &mut schema["items"] } else { schema };
-    for (name, property) in schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten() {
-        match name.as_str() {
-            "racks" => add_properties(&mut property["items"], own),
-            _ => extend_racks(property, own),
+    let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut) else { return };
+    properties.retain(|name, _| jvm || !["heap", "jvmOptions"].contains(&name.as_str()));
+    for (name, property) in properties {
+        if name == "racks" {
+            add_properties(&mut property["items"], own_rack);
         }
+        adapt(property, own_rack, jvm);
     }
 }
 
@@ -193,6 +200,11 @@ fn make_structural(schema: &mut Value) {
         for (keyword, value) in present {
             keywords.entry(keyword).or_insert(value);
         }
+    }
+    // An enum whose variants have doc comments.
+    if let Some(Value::Array(variants)) = keywords.remove("oneOf") {
+        keywords.insert("type".to_owned(), json!("string"));
+        keywords.insert("enum".to_owned(), variants.iter().map(|variant| variant["const"].clone()).collect());
     }
     // A schema default would hide which level of the spec set a field.
     keywords.retain(|keyword, _| !["$schema", "title", "default"].contains(&keyword.as_str()));

@@ -10,7 +10,9 @@ use crate::verdict::Refusal;
 
 /// A cluster's spec. The shared fields and the engine's own stand side by side in the resource.
 pub struct Spec<E: Engine> {
+    /// The fields that every engine has.
     pub shared: SharedSpec,
+    /// The engine's own.
     pub own: E::Spec,
 }
 

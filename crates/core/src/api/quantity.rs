@@ -19,6 +19,7 @@ pub struct Quantity {
 }
 
 impl Quantity {
+    /// Reads it as Kubernetes does, such as `10Gi` or `500m`.
     pub fn parse(text: &str) -> Result<Self, String> {
         let (number, factor) = split_suffix(text);
         match number.parse::<f64>().map(|number| number * factor) {
@@ -32,7 +33,7 @@ impl Quantity {
         self.millis().div_ceil(1000)
     }
 
-    pub fn millis(&self) -> u128 {
+    pub(crate) fn millis(&self) -> u128 {
         (self.amount * 1000.0).round() as u128
     }
 }

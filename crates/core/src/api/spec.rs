@@ -16,6 +16,7 @@ const SERVICE_NAME: &str = "^[a-z]([-a-z0-9]*[a-z0-9])?$";
 pub const OBJECT_NAME: &str = "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
 const LABEL_VALUE: &str = "^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$";
 
+/// The fields that every kind of cluster has.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SharedSpec {
@@ -33,6 +34,7 @@ pub struct SharedSpec {
     pub racks: Vec<RackSpec>,
     /// Each member's volume.
     pub storage: ClusterStorage,
+    /// What tunes every member.
     #[serde(flatten)]
     pub tuning: Tuning,
     /// Lets several members run on one host. Default: false. Changing it restarts the members.
@@ -83,6 +85,7 @@ pub struct Tuning {
     pub pod_template: Option<PodTemplate>,
 }
 
+/// A container's resources.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Resources {
@@ -92,6 +95,7 @@ pub struct Resources {
     pub limits: BTreeMap<String, Quantity>,
 }
 
+/// One failure domain.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RackSpec {
@@ -110,6 +114,7 @@ pub struct RackSpec {
     /// Each member's volume, where it differs from the cluster's.
     #[serde(default)]
     pub storage: Storage,
+    /// What tunes this rack's members.
     #[serde(flatten)]
     pub tuning: Tuning,
     /// The engine's own fields.
@@ -131,10 +136,12 @@ pub struct GroupSpec {
     /// Each member's volume, where it differs from the cluster's.
     #[serde(default)]
     pub storage: Storage,
+    /// What tunes this group's members.
     #[serde(flatten)]
     pub tuning: Tuning,
 }
 
+/// What a group or a rack may set of its volumes.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Storage {
@@ -145,6 +152,7 @@ pub struct Storage {
     pub storage_class_name: Option<String>,
 }
 
+/// The members' volumes.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ClusterStorage {
@@ -158,6 +166,7 @@ pub struct ClusterStorage {
     pub retention: Retention,
 }
 
+/// When claims are deleted.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Retention {
@@ -167,18 +176,25 @@ pub struct Retention {
     pub when_deleted: Option<RetentionPolicy>,
 }
 
+/// What becomes of a claim that is no longer needed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 pub enum RetentionPolicy {
+    /// It stays, with its data.
     Retain,
+    /// It is deleted.
     Delete,
 }
 
+/// What the operator does about an edit that it refuses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 pub enum RefusedChanges {
+    /// It runs the last accepted spec, and leaves the resource alone.
     Hold,
+    /// It writes the last accepted spec back.
     Revert,
 }
 
+/// An extra Service for clients.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct ServiceSpec {
     /// The Service's name, exactly.
@@ -195,6 +211,7 @@ pub struct ServiceSpec {
     pub spec: k8s_openapi::api::core::v1::ServiceSpec,
 }
 
+/// How members are restarted.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Rollout {
@@ -209,18 +226,23 @@ pub struct Rollout {
     pub progress_deadline_seconds: Option<u32>,
 }
 
+/// How many members restart together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 pub enum Strategy {
+    /// One.
     Member,
+    /// As many of one rack as the database can spare.
     Rack,
 }
 
+/// The budget that guards members against evictions.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct DisruptionBudget {
     /// Default: true.
     pub enabled: Option<bool>,
 }
 
+/// Where the administrator's login comes from.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CredentialsSpec {

@@ -5,18 +5,20 @@ use serde::{Deserialize, Serialize};
 
 use super::OBJECT_NAME;
 
+/// TLS between the members, and for clients.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct TlsSpec {
     /// Between the members. Default mode: `Required`.
     pub peer: TlsSide,
-    /// For clients. Default mode: `Required` for OpenSearch and Elasticsearch, else `Disabled`.
+    /// For clients. Default mode: the engine's; `Disabled` for ZooKeeper and Cassandra, else `Required`.
     pub client: TlsSide,
     /// How long the certificates that the operator issues last. They are renewed halfway. Default: a year.
     #[schemars(range(min = 120, max = 315_360_000))]
     pub lifetime_seconds: Option<u32>,
 }
 
+/// TLS on one side.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TlsSide {
@@ -31,10 +33,21 @@ pub struct TlsSide {
     pub trusted_ca_secret_name: Option<String>,
 }
 
+/// Whether a port speaks TLS.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum TlsMode {
+    /// Plaintext only.
     Disabled,
+    /// Both.
     Optional,
+    /// TLS only.
     #[default]
     Required,
+}
+
+impl TlsMode {
+    /// `http` or `https`.
+    pub fn scheme(self) -> &'static str {
+        if self == Self::Disabled { "http" } else { "https" }
+    }
 }

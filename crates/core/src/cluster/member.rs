@@ -2,21 +2,28 @@
 
 use crate::Revision;
 use crate::observation::{Liveness, MemberView};
-use crate::record::{MemberRecord, MemberState, Slot};
-use crate::roster::{LauncherReport, Stamp};
+use crate::record::{MemberRecord, Slot};
+use crate::roster::{LauncherReport, MemberState, Stamp};
 use crate::snapshot::{Claim, Fault, Pod};
 use crate::verdict::Wait;
 
+/// One database node: a pod and its volume.
 pub struct Member<'a> {
     /// Its pod's name.
     pub name: &'a str,
+    /// Its place in its rack, from 0.
     pub ordinal: u32,
+    /// Whether its group's members vote.
     pub voter: bool,
     /// Whether the accepted spec has a place for it.
     pub wanted: bool,
+    /// What the record says of it.
     pub state: MemberState,
+    /// Its number in the cluster, from its first permit on.
     pub id: Option<u32>,
+    /// What the database says of it.
     pub view: MemberView,
+    /// What its pod runs, or would come back on.
     pub revision: Revision,
     /// Its restart has begun and its pod is still there, so it restarts before any other whatever the spec says.
     pub doomed: bool,
@@ -28,6 +35,7 @@ pub struct Member<'a> {
 }
 
 impl<'a> Member<'a> {
+    /// The record counts it as one of the database's members.
     pub fn is_joined(&self) -> bool {
         self.state.is_joined()
     }
@@ -42,6 +50,7 @@ impl<'a> Member<'a> {
         self.view.liveness == Liveness::Down
     }
 
+    /// Its pod passes its probe, which is no proof that it has joined.
     pub fn is_ready(&self) -> bool {
         self.live_pod().is_some_and(|pod| pod.ready)
     }
@@ -51,10 +60,12 @@ impl<'a> Member<'a> {
         self.is_up() && self.is_ready()
     }
 
+    /// Whether it is one of these.
     pub fn is_among(&self, members: &[&Member]) -> bool {
         members.iter().any(|other| (other.rack, other.ordinal) == (self.rack, self.ordinal))
     }
 
+    /// Its pod's IP address.
     pub fn address(&self) -> Option<&'a str> {
         self.live_pod()?.address.as_deref()
     }
@@ -75,10 +86,11 @@ impl<'a> Member<'a> {
     }
 
     /// The [edition](crate::secrets::SecretData::edition) of the bundle that its server has loaded.
-    pub fn bundle_edition(&self) -> Option<&'a str> {
+    pub(crate) fn bundle_edition(&self) -> Option<&'a str> {
         self.launcher?.bundle.as_deref()
     }
 
+    /// Its volume is not the one that it was given, so it starts no server.
     pub fn has_lost_volume(&self) -> bool {
         self.strange_volume().is_some()
     }

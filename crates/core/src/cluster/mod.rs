@@ -14,18 +14,22 @@ pub use member::Member;
 pub use rack::Rack;
 pub(crate) use rack::Variant;
 
+#[doc(inline)]
+pub use crate::record::SlotAction;
+
 use crate::Engine;
 use crate::api::{Controls, Strategy};
 use crate::memo::Memo;
 use crate::names::{self, Names};
 use crate::observation::{Answers, Liveness, Observation};
 use crate::plan::agenda;
-use crate::record::{MemberState, Record};
-use crate::roster::Roster;
+use crate::record::Record;
+use crate::roster::{MemberState, Roster};
 use crate::secrets::SecretData;
 use crate::snapshot::Snapshot;
 use crate::topology::Topology;
 
+#[doc(hidden)]
 pub const DEFAULT_PROGRESS_DEADLINE_SECONDS: u32 = 600;
 
 /// The record's specs, resolved.
@@ -49,17 +53,22 @@ impl<E: Engine> Topologies<E> {
     }
 }
 
+/// What an engine's rules decide on.
 pub struct Cluster<'a, E: Engine> {
+    /// Its name, and those of its objects.
     pub names: &'a Names,
-    pub record: &'a Record,
+    pub(crate) record: &'a Record,
     /// The accepted spec.
     pub topology: &'a Topology<E>,
     /// In the accepted spec's order, then those that it no longer declares.
     pub racks: Vec<Rack<'a>>,
     /// By rack, then by ordinal.
     pub members: Vec<Member<'a>>,
+    /// What the launchers are to see, with the engine's notes.
     pub roster: Roster,
+    /// The facts, as the engine interprets them.
     pub observation: Observation,
+    /// What the database said in this pass.
     pub facts: &'a E::Facts,
     /// A version change has begun and not ended.
     pub mixed_versions: bool,
@@ -127,14 +136,17 @@ impl<'a, E: Engine> Cluster<'a, E> {
         }
     }
 
+    /// By its pod's name.
     pub fn member(&self, name: &str) -> Option<&Member<'a>> {
         self.members.iter().find(|member| member.name == name)
     }
 
+    /// The rack that a member is in.
     pub fn rack_of(&self, member: &Member) -> &Rack<'a> {
         &self.racks[member.rack]
     }
 
+    /// By ordinal.
     pub fn members_of(&self, rack: &Rack) -> impl DoubleEndedIterator<Item = &Member<'a>> + Clone {
         let start = self.members.partition_point(|member| member.rack < rack.index);
         let end = self.members.partition_point(|member| member.rack <= rack.index);
@@ -144,6 +156,16 @@ impl<'a, E: Engine> Cluster<'a, E> {
     /// The members whose servers may run.
     pub fn permitted(&self) -> impl Iterator<Item = &Member<'a>> + Clone {
         self.members.iter().filter(|member| member.state.is_permitted())
+    }
+
+    /// The one disruptive step in progress, and its member. For a restart that is the first of its round.
+    pub fn disruption(&self) -> Option<(SlotAction, &'a str)> {
+        self.record.slot.as_ref().map(|slot| (slot.action, slot.member.as_str()))
+    }
+
+    /// Whether this is the id of a member that has left. A command that lands late may bring it back.
+    pub fn is_retired(&self, id: u32) -> bool {
+        self.record.retired_ids.contains(&id)
     }
 
     /// The bundle, which the pods mount.
@@ -186,7 +208,7 @@ impl<'a, E: Engine> Cluster<'a, E> {
     }
 
     /// Whether the founders were ever seen to form a cluster.
-    pub fn has_formed(&self) -> bool {
+    pub(crate) fn has_formed(&self) -> bool {
         self.permitted().any(|member| member.state != MemberState::Founding)
     }
 

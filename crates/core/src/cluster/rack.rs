@@ -4,20 +4,27 @@ use std::collections::BTreeSet;
 
 use super::Topologies;
 use crate::memo::Memo;
-use crate::record::{ClaimUse, MemberState, RackRecord, Record, Release, Template};
+use crate::record::{ClaimUse, RackRecord, Record, Release, Template};
+use crate::roster::MemberState;
 use crate::snapshot::Snapshot;
 use crate::tls::PeerTls;
 use crate::topology::RackPlan;
+use crate::version::Version;
 use crate::{Engine, Revision, names};
 
+/// One group's share of one failure domain, as it stands.
 pub struct Rack<'a> {
     /// The StatefulSet's name.
     pub id: &'a str,
-    pub entry: &'a RackRecord,
+    /// Its group's name.
+    pub group: &'a str,
+    /// Its own name in the spec.
+    pub name: &'a str,
     /// How many members the accepted spec gives it.
     pub wanted: u32,
     /// Its StatefulSet is to go: the spec dropped it, or gave it other volumes before it had any.
     pub dropped: bool,
+    pub(crate) entry: &'a RackRecord,
     pub(crate) index: usize,
     /// Its group's place in the accepted spec.
     pub(crate) group_index: usize,
@@ -33,6 +40,11 @@ impl<'a> Rack<'a> {
     /// What its pods are made from now.
     pub fn plan(&self) -> &'a RackPlan {
         self.template.plan
+    }
+
+    /// The version that its pods are made with now.
+    pub fn version(&self) -> Version {
+        self.template.source.release.version
     }
 
     /// The name of the action that deletes it.
@@ -121,6 +133,8 @@ pub(super) fn all<'a, E: Engine>(
         };
         racks.push(Rack {
             id,
+            group: &entry.group,
+            name: &entry.name,
             entry,
             wanted: declared.map_or(0, |plan| plan.replicas),
             dropped: declared.is_none(),

@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use super::{heal, operations, volumes};
 use crate::api::ShutdownStatus;
 use crate::cluster::{Cluster, Member};
-use crate::record::{MemberState, SlotAction};
+use crate::record::SlotAction;
+use crate::roster::MemberState;
 use crate::snapshot::Fault;
 use crate::{Engine, names};
 

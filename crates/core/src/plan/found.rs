@@ -3,7 +3,7 @@
 use super::{Next, agenda, checks};
 use crate::Engine;
 use crate::cluster::{Cluster, Member};
-use crate::record::MemberState;
+use crate::roster::MemberState;
 use crate::step::Milestone;
 use crate::verdict::Wait;
 

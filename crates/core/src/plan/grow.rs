@@ -4,7 +4,8 @@ use super::operations::unlock;
 use super::{Next, checks, replace, slot};
 use crate::Engine;
 use crate::cluster::{Cluster, Member};
-use crate::record::{MemberState, Slot, SlotAction};
+use crate::record::{Slot, SlotAction};
+use crate::roster::MemberState;
 use crate::step::Milestone;
 use crate::verdict::Checks;
 

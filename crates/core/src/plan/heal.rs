@@ -5,7 +5,7 @@ use super::{Next, objects};
 use crate::Engine;
 use crate::cluster::{Cluster, Member, Variant};
 use crate::observation::Liveness;
-use crate::record::MemberState;
+use crate::roster::MemberState;
 use crate::snapshot::Pod;
 use crate::step::{Milestone, Step};
 

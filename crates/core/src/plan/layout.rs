@@ -2,7 +2,8 @@
 
 use super::{agenda, heal, operations, secrets};
 use crate::cluster::{Cluster, Member, Rack};
-use crate::record::{ClaimUse, MemberRecord, MemberState, RackRecord, Record, Template};
+use crate::record::{ClaimUse, MemberRecord, RackRecord, Record, Template};
+use crate::roster::MemberState;
 use crate::{Engine, names};
 
 /// The record as it should be, if it is not.

@@ -20,12 +20,12 @@ pub(crate) mod secrets;
 mod shrink;
 mod slot;
 mod stop;
+mod succession;
 mod tidy;
 mod upkeep;
 pub(crate) mod volumes;
 
 pub use self::restart::SETTLE_CHECK;
-pub use self::round::TOGETHER_CHECK;
 pub use self::secrets::sample_secrets;
 use crate::api::ClusterStatus;
 use crate::cluster::{Cluster, Topologies};
@@ -98,7 +98,13 @@ fn plan_from<E: Engine>(
     if let Some(laid_out) = layout::update(&cluster) {
         return plan_from(names, snapshot, answers, laid_out, refusals);
     }
-    Ok(report::plan(&cluster, decide(&cluster, &refusals), refusals))
+    let mut decision = decide(&cluster, &refusals);
+    if let Some(step) = &mut decision.step
+        && let Some(write) = succession::hasten(&cluster, answers, &topologies, step)
+    {
+        step.write = write;
+    }
+    Ok(report::plan(&cluster, decision, refusals))
 }
 
 fn decide<E: Engine>(cluster: &Cluster<E>, refusals: &[Refusal]) -> Decision<E> {

@@ -2,7 +2,7 @@
 
 use super::{Next, agenda};
 use crate::cluster::{Cluster, Member, Rack};
-use crate::record::MemberState;
+use crate::roster::MemberState;
 use crate::snapshot::{Budget, Meta};
 use crate::step::{Kind, Milestone, Object, Step, Write, name_taken};
 use crate::verdict::Wait;

@@ -3,8 +3,7 @@
 use super::{Next, checks};
 use crate::Engine;
 use crate::cluster::{Cluster, Member};
-use crate::record::MemberState;
-use crate::roster::Stamp;
+use crate::roster::{MemberState, Stamp};
 use crate::step::Milestone;
 use crate::verdict::{Checks, Wait};
 

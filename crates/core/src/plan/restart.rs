@@ -7,10 +7,11 @@ use super::round::{self, Round};
 use super::{Next, agenda, checks, objects, slot};
 use crate::Engine;
 use crate::cluster::{Cluster, Member};
-use crate::record::{Slot, SlotAction};
+use crate::record::{Record, Slot, SlotAction, Template};
 use crate::step::{Kind, Milestone, Step};
 use crate::verdict::{Checks, Wait};
 
+pub(super) const ROUND_ENDED: &str = "Restarted";
 pub(crate) const LIMIT_CHECK: &str = "rollout-limit";
 /// The check that waits out `rollout.minReadySeconds`.
 pub const SETTLE_CHECK: &str = "min-ready-seconds";
@@ -41,17 +42,21 @@ pub(super) fn within_limit_after<E: Engine>(
 }
 
 pub(super) fn start<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Next<E> {
+    let slot = slot_for(cluster, member)?;
+    Ok(cluster.advance(|record| record.slot = Some(slot)))
+}
+
+pub(super) fn slot_for<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Result<Slot, Wait> {
     let Round { members, left_out } = round::led_by(cluster, member)?;
     if member.live_pod().is_none() {
         return Err(member.pod_trouble().expect("it has no pod"));
     }
-    let slot = Slot {
+    Ok(Slot {
         pods: pod_uids(members),
         left_out,
         cause: agenda::restart_cause(cluster, member).map(str::to_owned),
         ..Slot::new(SlotAction::Restart, member.name)
-    };
-    Ok(cluster.advance(|record| record.slot = Some(slot)))
+    })
 }
 
 fn pod_uids<'c, 'a: 'c>(members: impl IntoIterator<Item = &'c Member<'a>>) -> BTreeMap<String, String> {
@@ -101,22 +106,8 @@ fn prepare<E: Engine>(
 ) -> Result<Option<Step<E::Command>>, Wait> {
     objects::budget_closed(cluster)?;
     let (first, rack) = (standing[0], cluster.rack_of(standing[0]));
-    let out_of_turn = standing.iter().any(|member| agenda::is_out_of_turn(cluster, member));
-    let template = if out_of_turn { &rack.template } else { &rack.target };
-    if !slot.begun || rack.template.source != template.source {
-        let step = cluster.write(|record| {
-            record.rack_mut(rack.id).template = template.source.clone();
-            record.doomed_pods = doomed_pods(cluster);
-            record.doomed_pods.extend(pod_uids(standing.iter().copied()).into_values());
-            let updated = standing.iter().filter(|member| agenda::needs_update(cluster, member));
-            record.restarted.extend(updated.map(|member| member.name.to_owned()));
-            if !slot.begun {
-                let unlocked = unlock::spend(cluster, first, record);
-                record.slot = Some(Slot { begun: true, unlocked, ..slot.clone() });
-            }
-        });
-        let milestone = round::milestone(standing, slot.left_out.as_deref()).filter(|_| !slot.begun);
-        return Ok(Some(Step { milestone, ..step }));
+    if !slot.begun || rack.template.source != *template_for(cluster, standing) {
+        return Ok(Some(begin(cluster, slot, standing)));
     }
     objects::rack_applied(cluster, rack)?;
     let Some(joiner) = agenda::joiners(cluster).into_iter().find(|joiner| joiner.live_pod().is_some()) else {
@@ -125,6 +116,28 @@ fn prepare<E: Engine>(
     let (joiner, name) = (joiner.name, first.name);
     let message = format!("the pod of {joiner} has yet to go, so that it cannot take the place of {name}");
     Err(Wait::on("place-kept", joiner, message))
+}
+
+fn template_for<'c, E: Engine>(cluster: &'c Cluster<E>, standing: &[&Member]) -> &'c Template {
+    let rack = cluster.rack_of(standing[0]);
+    let out_of_turn = standing.iter().any(|member| agenda::is_out_of_turn(cluster, member));
+    if out_of_turn { &rack.template.source } else { &rack.target.source }
+}
+
+/// Dooms the round's pods, and gives their rack its template. The budget must be closed.
+pub(super) fn begin<E: Engine>(cluster: &Cluster<E>, slot: &Slot, standing: &[&Member]) -> Step<E::Command> {
+    let step = cluster.write(|record| {
+        record.rack_mut(cluster.rack_of(standing[0]).id).template = template_for(cluster, standing).clone();
+        record.doomed_pods = doomed_pods(cluster);
+        record.doomed_pods.extend(pod_uids(standing.iter().copied()).into_values());
+        let updated = standing.iter().filter(|member| agenda::needs_update(cluster, member));
+        record.restarted.extend(updated.map(|member| member.name.to_owned()));
+        if !slot.begun {
+            let unlocked = unlock::spend(cluster, standing[0], record);
+            record.slot = Some(Slot { begun: true, unlocked, ..slot.clone() });
+        }
+    });
+    Step { milestone: round::milestone(standing, slot.left_out.as_deref()).filter(|_| !slot.begun), ..step }
 }
 
 fn take_down<E: Engine>(
@@ -190,8 +203,12 @@ fn await_return<E: Engine>(cluster: &Cluster<E>, slot: &Slot, round: &[&Member])
         }
         _ => {
             let message = format!("{names} {} back", if members.len() == 1 { "is" } else { "are" });
-            let step = cluster.advance(|record| (record.slot, record.doomed_pods) = (None, doomed_pods(cluster)));
-            Ok(step.telling(Milestone { members, ..Milestone::new("Restarted", message) }))
+            let step = cluster.write(|record| *record = after_round(cluster));
+            Ok(step.telling(Milestone { members, ..Milestone::new(ROUND_ENDED, message) }))
         }
     }
+}
+
+pub(super) fn after_round<E: Engine>(cluster: &Cluster<E>) -> Record {
+    Record { slot: None, doomed_pods: doomed_pods(cluster), progress_at: cluster.now(), ..cluster.record.clone() }
 }

@@ -6,10 +6,7 @@ use super::{agenda, checks};
 use crate::Engine;
 use crate::cluster::{Cluster, Member};
 use crate::step::Milestone;
-use crate::verdict::{Checks, Wait};
-
-/// The check that keeps a member out of its rack's round.
-pub const TOGETHER_CHECK: &str = "safe-together";
+use crate::verdict::{Checks, TOGETHER_CHECK, Wait};
 
 pub(super) struct Round<'c, 'a> {
     pub members: Vec<&'c Member<'a>>,

@@ -4,7 +4,8 @@ use super::operations::{new_volume, task};
 use super::{Next, agenda, checks, grow, objects, restart, shrink};
 use crate::Engine;
 use crate::cluster::{Cluster, Member};
-use crate::record::{MemberState, SlotAction};
+use crate::record::SlotAction;
+use crate::roster::MemberState;
 use crate::step::{Milestone, Step, Write};
 use crate::verdict::{Checks, Progress};
 
@@ -36,6 +37,11 @@ pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
         (Some(slot), SlotAction::Restart) => return restart::carry_on(cluster, slot),
     };
     vec![wish]
+}
+
+/// Whose turn it is, if nothing holds a free slot back.
+pub(super) fn next_turn<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Option<agenda::Turn<'c, 'a>> {
+    agenda::current(cluster).filter(|_| task::holds_turn(cluster).is_none() && !is_tidying(cluster))
 }
 
 /// The last leaver's pod and claim go first, unless they are stuck, as on a dead node.

@@ -4,7 +4,8 @@
 use super::{Next, objects};
 use crate::api::RetentionPolicy;
 use crate::cluster::{Cluster, Member, Rack};
-use crate::record::{ClaimUse, MemberState};
+use crate::record::ClaimUse;
+use crate::roster::MemberState;
 use crate::step::{Kind, Milestone, Step};
 use crate::verdict::Wait;
 use crate::{Engine, names};

@@ -16,7 +16,7 @@ pub(super) fn nudge<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
     let news_at = bundle.map_or(progress_at, |bundle| bundle.since.max(progress_at));
     let interval = NUDGE_SECONDS.max(cluster.seconds_since(news_at) / 2);
     let is_behind = |member: &&Member| match (member.idle_volume(), member.launcher) {
-        (Some(stamp), _) => cluster.roster.permit(member.name, stamp).is_some(),
+        (Some(stamp), _) => cluster.roster.permit::<E>(member.name, stamp).is_some(),
         (None, Some(_)) => {
             member.is_running()
                 && member.state.is_permitted()

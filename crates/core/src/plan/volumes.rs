@@ -7,7 +7,7 @@ use crate::api::{Controls, Quantity};
 use crate::cluster::{Cluster, Member, Rack};
 use crate::memo::Memo;
 use crate::names::{self, Names};
-use crate::record::MemberState;
+use crate::roster::MemberState;
 use crate::snapshot::{Claim, Expansion, Objects, Resource, StatefulSet};
 use crate::step::{Milestone, Step, Write};
 use crate::topology::{RackPlan, Topology};

@@ -102,7 +102,8 @@ fn pod_template<E: Engine>(cluster: &Cluster<E>, rack: &Rack, labels: &BTreeMap<
         own: settings.own.clone(),
     };
     let image = release.image.clone().unwrap_or_else(|| {
-        format!("{}:{}", installation.repository.as_deref().unwrap_or(E::INFO.repository), release.version)
+        let repository = installation.repository.as_deref().unwrap_or(E::INFO.repository);
+        format!("{repository}:{}{}", E::INFO.tag_prefix, release.version)
     });
     let mut node_selector = settings.node_selector.clone();
     node_selector.extend(settings.zone.clone().map(|zone| ("topology.kubernetes.io/zone".to_owned(), zone)));

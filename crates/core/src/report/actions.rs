@@ -7,7 +7,8 @@ use crate::Engine;
 use crate::api::{ActionState, GroupStatus, LastAction};
 use crate::cluster::{Cluster, Member, Rack};
 use crate::plan::{agenda, found, volumes};
-use crate::record::{MemberState, SlotAction};
+use crate::record::SlotAction;
+use crate::roster::MemberState;
 
 const CORRECT_CONFIG: &str = "CorrectConfig";
 const STOP: &str = "Stop";

@@ -6,7 +6,8 @@ use crate::api::{ClusterStatus, Condition, ConditionStatus, Phase};
 use crate::cluster::{Cluster, Member};
 use crate::plan::restart::{LIMIT_CHECK, SETTLE_CHECK};
 use crate::plan::{agenda, volumes};
-use crate::record::{MemberState, SlotAction};
+use crate::record::SlotAction;
+use crate::roster::MemberState;
 
 const READY: &str = "Ready";
 const AVAILABLE: &str = "Available";

@@ -13,7 +13,7 @@ use self::conditions::{ACCEPTED, Conditions, ERROR};
 use crate::api::{ClusterStatus, Controls, MemberNames, Waiting};
 use crate::cluster::{Cluster, Member};
 use crate::plan::{Decision, Plan, agenda};
-use crate::record::MemberState;
+use crate::roster::MemberState;
 use crate::secrets::SecretData;
 use crate::snapshot::Snapshot;
 use crate::step::Event;

@@ -8,9 +8,10 @@ use crate::api::{
 };
 use crate::cluster::{Cluster, Member};
 use crate::plan::agenda::{self, Turn};
-use crate::plan::{TOGETHER_CHECK, restart};
-use crate::record::{MemberState, SlotAction};
-use crate::verdict::Wait;
+use crate::plan::restart;
+use crate::record::SlotAction;
+use crate::roster::MemberState;
+use crate::verdict::{TOGETHER_CHECK, Wait};
 
 /// Each member's checks look at every other, so a larger cluster reports only those of the member that is next.
 const ALL_JUDGED_UP_TO: usize = 50;

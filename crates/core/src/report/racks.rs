@@ -5,7 +5,7 @@ use crate::Engine;
 use crate::api::{GroupStatus, MemberPhase, MemberStatus, Phase, RackStatus};
 use crate::cluster::{Cluster, Member, Rack};
 use crate::plan::{agenda, volumes};
-use crate::record::MemberState;
+use crate::roster::MemberState;
 
 pub(super) fn groups<E: Engine>(cluster: &Cluster<E>, outlook: &Outlook) -> Vec<GroupStatus> {
     let in_hand = actions::in_hand(cluster);

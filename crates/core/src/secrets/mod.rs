@@ -13,50 +13,62 @@ use rustls::crypto::{CryptoProvider, ring};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::snapshot::Credentials;
-
 /// The administrator's.
 pub const USERNAME: &str = "username";
+/// The administrator's.
 pub const PASSWORD: &str = "password";
 /// The operator's own name in a database, and the common name of its certificate.
 pub const OPERATOR: &str = "rackwright";
+/// The key of the operator's own password in the bundle.
 pub const OPERATOR_PASSWORD: &str = "operator-password";
 /// The common name of the certificate that the operator issues to the members.
 pub const MEMBER: &str = "rackwright-member";
 /// The [`Terms`] of the issued certificates, as JSON.
+#[doc(hidden)]
 pub const TERMS: &str = "terms.json";
 
 /// The keys of a certificate chain and its PKCS#8 private key, both in PEM.
 #[derive(Clone, Copy, Debug)]
 pub struct Pair {
+    /// The chain's key.
     pub certificate: &'static str,
+    /// The private key's key.
     pub key: &'static str,
 }
 
 /// The cluster's own authority. The bundle has its certificate, and not its key.
+#[doc(hidden)]
 pub const CA: Pair = Pair { certificate: "ca.crt", key: "ca.key" };
+#[doc(hidden)]
 pub const MEMBER_PAIR: Pair = Pair { certificate: "member.crt", key: "member.key" };
+#[doc(hidden)]
 pub const OPERATOR_PAIR: Pair = Pair { certificate: "operator.crt", key: "operator.key" };
 
 /// When those two expire, in the bundle.
+#[doc(hidden)]
 pub const ISSUED_EXPIRY: &str = "member.expiry";
 
 /// The keys in the bundle of what a server shows on one port, and of the authorities that it trusts there.
 #[derive(Clone, Copy, Debug)]
 pub struct Side {
+    /// What the server shows.
     pub pair: Pair,
     /// What others must trust to accept the pair. A public authority's certificate comes without it.
     pub authority: &'static str,
+    /// When that expires.
     pub expiry: &'static str,
+    /// The authorities that the server trusts.
     pub trusted: &'static str,
 }
 
+/// Between members.
 pub const PEER: Side = Side {
     pair: Pair { certificate: "peer.crt", key: "peer.key" },
     authority: "peer.authority",
     expiry: "peer.expiry",
     trusted: "peer.trusted",
 };
+/// For clients.
 pub const CLIENT: Side = Side {
     pair: Pair { certificate: "client.crt", key: "client.key" },
     authority: "client.authority",
@@ -74,11 +86,50 @@ pub fn cryptography() -> CryptoProvider {
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct SecretData(pub BTreeMap<String, Vec<u8>>);
 
+/// A login. `Debug` leaves the password out.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Credentials {
+    /// The user's name.
+    pub username: String,
+    /// Its password.
+    pub password: String,
+}
+
+impl Credentials {
+    /// Why a user's credentials cannot be used.
+    pub(crate) fn flaw(&self) -> Option<&'static str> {
+        if self.username.contains(char::is_control) || self.password.contains(char::is_control) {
+            Some("has a line break or another control character in it; `echo` without -n adds one")
+        } else if !self.username.is_ascii() || !self.password.is_ascii() {
+            Some("has a character outside ASCII, with which not every database can log in")
+        } else if self.password.len() > 72 {
+            Some("has a password of over 72 characters, whose rest bcrypt would ignore")
+        } else if self.username == OPERATOR {
+            Some("has the operator's own name as its username")
+        } else {
+            self.username.contains([':', ',', ' ']).then_some("has a colon, a comma or a space in its username")
+        }
+    }
+}
+
+impl From<Credentials> for SecretData {
+    fn from(credentials: Credentials) -> Self {
+        Self::from([(USERNAME, credentials.username.as_str()), (PASSWORD, &credentials.password)])
+    }
+}
+
+impl fmt::Debug for Credentials {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Credentials").field("username", &self.username).finish_non_exhaustive()
+    }
+}
+
 /// A Secret of the user's that an engine needs in its pods.
 #[derive(Clone, Debug)]
 pub struct UserSecret {
     /// The field that names it, such as `spec.securityConfig.secretName`.
     pub field: String,
+    /// The Secret's name.
     pub name: String,
     /// Put before each of its keys in the bundle. Secrets with one prefix are merged, and the later wins.
     pub prefix: &'static str,
@@ -93,6 +144,7 @@ pub struct UserSecret {
 /// What the members' and the operator's certificates were issued for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[doc(hidden)]
 pub struct Terms {
     pub hosts: Vec<String>,
     pub issued_at: Timestamp,
@@ -116,10 +168,12 @@ impl SecretData {
         self.text(key).ok_or_else(|| format!("the cluster's Secrets lack {key}"))
     }
 
+    /// Adds an entry, or replaces it.
     pub fn set(&mut self, key: impl Into<String>, value: impl Into<Vec<u8>>) {
         self.0.insert(key.into(), value.into());
     }
 
+    /// The administrator's login, from a bundle.
     pub fn credentials(&self) -> Option<Credentials> {
         Some(Credentials { username: self.text(USERNAME)?.to_owned(), password: self.text(PASSWORD)?.to_owned() })
     }
@@ -129,12 +183,13 @@ impl SecretData {
         Ok(Credentials { username: OPERATOR.to_owned(), password: self.require(OPERATOR_PASSWORD)?.to_owned() })
     }
 
+    #[doc(hidden)]
     pub fn terms(&self) -> Option<Terms> {
         serde_json::from_str(self.text(TERMS)?).ok()
     }
 
     /// When the first of a bundle's certificates expires.
-    pub fn first_expiry(&self) -> Option<Timestamp> {
+    pub(crate) fn first_expiry(&self) -> Option<Timestamp> {
         [ISSUED_EXPIRY, PEER.expiry, CLIENT.expiry].iter().filter_map(|key| self.text(key)?.parse().ok()).min()
     }
 

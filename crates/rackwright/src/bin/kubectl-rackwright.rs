@@ -1,5 +1,5 @@
 //! The kubectl plugin.
 
 fn main() -> std::process::ExitCode {
-    rackwright::plugin::main()
+    rackwright_cli::plugin(&rackwright::ENGINES)
 }

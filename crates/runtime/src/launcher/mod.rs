@@ -39,19 +39,27 @@ const AFTER_FAILURE: Duration = Duration::from_secs(5);
 /// Who the launcher is, from the downward API.
 #[derive(Clone, Debug)]
 pub struct Identity {
+    /// Its pod's name.
     pub name: String,
+    /// Its pod's UID.
     pub uid: String,
+    /// Its pod's IP address.
     pub address: IpAddr,
 }
 
+/// Why no server runs.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// A file, a socket or a process has failed it.
     #[error("failed to {0}")]
     Io(String, #[source] io::Error),
+    /// A mounted file cannot be read.
     #[error("failed to read {0}")]
     Parse(String, #[source] serde_json::Error),
+    /// A file that the spec names cannot be had.
     #[error("failed to download the file with the SHA-256 {0}")]
     Download(String, #[source] reqwest::Error),
+    /// The engine has refused.
     #[error("failed to prepare the server: {0}")]
     Engine(String),
 }
@@ -123,7 +131,7 @@ impl Launcher {
             let stamp = self.volume.stamp()?;
             self.state.send_replace(State::idle(stamp.clone()));
             let mounted = Mounted::read()?;
-            match mounted.roster.permit(&self.identity.name, &stamp) {
+            match mounted.roster.permit::<E>(&self.identity.name, &stamp) {
                 None => tokio::time::sleep(PERMIT_POLL).await,
                 Some(Permit::SetAside) => {
                     info!(folder = %self.volume.set_aside(&stamp)?.display(), "set the old data aside")
@@ -155,7 +163,7 @@ impl Launcher {
 
     async fn refresh<E: Engine>(&self, staged: &mut Mounted) -> Result<(), Error> {
         let (stamp, mounted) = (self.state.borrow().stamp.clone(), Mounted::read()?);
-        if let Some(Permit::Start(seat)) = mounted.roster.permit(&self.identity.name, &stamp)
+        if let Some(Permit::Start(seat)) = mounted.roster.permit::<E>(&self.identity.name, &stamp)
             && mounted != *staged
         {
             self.stage::<E>(&self.launch::<E>(&stamp, &mounted, seat)?, stamp, &mounted, seat)?;

@@ -11,7 +11,7 @@ use rackwright_core::Engine;
 use rackwright_core::launch::{LAUNCHER_PORT, Tunnel};
 use rackwright_core::roster::LauncherReport;
 use rackwright_core::secrets::SecretData;
-use rackwright_tunnel::Dialer;
+use rackwright_tunnel::http;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
@@ -23,10 +23,9 @@ const REPORT_DEADLINE: Duration = Duration::from_secs(2);
 
 /// The operator's side of the report.
 pub async fn ask(pod: IpAddr, bundle: &SecretData) -> Option<LauncherReport> {
-    let client = Dialer::new(bundle).ok()?.http().timeout(REPORT_DEADLINE).build().ok()?;
     let entrance = SocketAddr::new(pod, Tunnel::entrance(REPORT.port));
-    let reply = client.get(format!("https://{entrance}{REPORT_PATH}")).send().await.ok()?;
-    serde_json::from_slice(&rackwright_tunnel::body(reply.error_for_status().ok()?).await.ok()?).ok()
+    let request = http::client(bundle).ok()?.get(format!("https://{entrance}{REPORT_PATH}"));
+    http::send(request.timeout(REPORT_DEADLINE)).await.ok()?.json().ok()
 }
 
 pub(super) async fn answer<E: Engine>(identity: &Identity, state: watch::Receiver<State>) -> Result<(), Error> {

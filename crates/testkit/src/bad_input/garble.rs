@@ -34,16 +34,19 @@ const TEXTS: [&str; 26] = [
     "18446744073709551615",
 ];
 
+/// Text that a reader may stumble over.
 pub fn text(rng: &mut StdRng) -> String {
     let text = TEXTS[rng.random_range(..TEXTS.len())];
     text.repeat(if rng.random_ratio(1, 30) { 3000 } else { 1 })
 }
 
+/// A number at or past some limit.
 pub fn number(rng: &mut StdRng) -> Value {
     let numbers = json!([0, 1, 2, 3, 4, 5, -1, 17, 1001, i32::MAX, u32::MAX, i64::MIN, i64::MAX, u64::MAX, 0.5, 1e308]);
     numbers[rng.random_range(..16_usize)].clone()
 }
 
+/// A value of any type.
 pub fn anything(rng: &mut StdRng) -> Value {
     match rng.random_range(0..10) {
         0 => Value::Null,

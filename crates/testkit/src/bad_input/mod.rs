@@ -45,6 +45,7 @@ fn founded<M: Model>() -> Simulation<M> {
 pub struct Moments<E: Engine>(Vec<(Snapshot, Answers<E>)>);
 
 impl<E: Engine> Moments<E> {
+    /// Plays those edits on the model.
     pub fn of<M: Model<Engine = E>>() -> Self {
         let (mut simulation, mut moments) = (founded::<M>(), Vec::new());
         for (key, value) in [("replicas", json!(4)), ("replicas", json!(3)), ("version", json!(M::UPGRADE[1]))] {

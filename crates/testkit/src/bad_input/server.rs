@@ -9,15 +9,19 @@ use rand::Rng;
 use rand::rngs::StdRng;
 use serde_json::Value;
 
+/// What a [`Server`] answers with.
 #[derive(Clone, Debug)]
 pub enum Body {
+    /// This text.
     Whole(String),
     /// The connection ends before the length that was announced.
     Broken(String),
+    /// Bytes, for as long as the caller reads.
     Endless,
 }
 
 impl Body {
+    /// This reply, unharmed.
     pub fn of(reply: &Value) -> Self {
         Self::Whole(reply.to_string())
     }
@@ -35,11 +39,13 @@ type Replies = Vec<(&'static str, Body)>;
 
 /// It serves until the test's process ends.
 pub struct Server {
+    /// Where it listens, on loopback.
     pub address: SocketAddr,
     replies: Arc<Mutex<Replies>>,
 }
 
 impl Server {
+    /// Listens on a free port.
     pub fn start() -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let server = Self { address: listener.local_addr()?, replies: Arc::default() };

@@ -96,7 +96,10 @@ impl<M: Model> Situation<M> {
     pub(super) fn edit(&mut self, edit: Edit) {
         let patch = match edit {
             Edit::Resize(members) => json!({"replicas": members}),
-            Edit::Reconfigure => json!({"jvmOptions": self.spec.get("jvmOptions").is_none().then_some(["-Dedited=1"])}),
+            Edit::Reconfigure => {
+                let annotated = json!({"metadata": {"annotations": {"edited": "yes"}}});
+                json!({"podTemplate": self.spec.get("podTemplate").is_none().then_some(annotated)})
+            }
             Edit::Upgrade => json!({"version": M::UPGRADE[1]}),
             Edit::MissingImage => json!({"image": self.spec.get("image").is_none().then_some(MISSING_IMAGE)}),
             Edit::GrowVolumes => json!({"storage": {"size": "2Gi"}}),

@@ -85,7 +85,7 @@ impl<M: Model> Situation<M> {
 
     fn hash_memory(&self, hasher: &mut impl Hasher) {
         let State { world, memory, stale, .. } = &self.state;
-        (&memory.commands, memory.wrote && !stale.is_empty()).hash(hasher);
+        (&memory.commands, memory.reads_live && !stale.is_empty()).hash(hasher);
         memory.failures.iter().for_each(|(key, failure)| (key, failure.retry_at > world.now).hash(hasher));
     }
 
@@ -185,10 +185,10 @@ impl<M: Model> Situation<M> {
     }
 
     fn run_operator(&mut self, mishap: Option<Mishap>) -> Effect {
-        let has_slot = |state: &State<M>| state.world.record().is_some_and(|record| record.slot.is_some());
-        let had_slot = has_slot(&self.state);
+        let holder = |state: &State<M>| Some(state.world.record()?.slot.as_ref()?.member.clone());
+        let last_holder = holder(&self.state);
         // A cache that is not stale says what a live read says, so that look is spared.
-        self.state.memory.wrote |= self.state.stale.is_empty();
+        self.state.memory.reads_live |= self.state.stale.is_empty();
         // A write to the resource conflicts with the status of its own pass, and is planned again at once.
         let mut passes = (0..3).map(|_| self.state.pass(mishap));
         let last = passes.find(|(outcome, trace)| {
@@ -211,7 +211,8 @@ impl<M: Model> Situation<M> {
             _ => "Object",
         };
         let attempt = Some(Attempt { kind: action.unwrap_or_else(unnamed), key });
-        let outline = if !had_slot && has_slot(&self.state) { self.outline() } else { None };
+        let is_new_turn = holder(&self.state).is_some_and(|member| Some(member) != last_holder);
+        let outline = if is_new_turn { self.outline() } else { None };
         Effect { changed: true, wrote: true, attempt, outline }
     }
 

@@ -13,8 +13,10 @@ use rackwright_core::observation::Access;
 use rackwright_core::pass::Error;
 use rackwright_core::record::{RECORD_KEY, Record};
 use rackwright_core::roster::ROSTER_KEY;
-use rackwright_core::secrets::{CA, MEMBER_PAIR, OPERATOR_PAIR, OPERATOR_PASSWORD, SecretData, TERMS, Terms};
-use rackwright_core::snapshot::{Budget, ConfigMap, Credentials, Meta, Resource, Secret, Service, StatefulSet};
+use rackwright_core::secrets::{
+    CA, Credentials, MEMBER_PAIR, OPERATOR_PAIR, OPERATOR_PASSWORD, SecretData, TERMS, Terms,
+};
+use rackwright_core::snapshot::{Budget, ConfigMap, Meta, Resource, Secret, Service, StatefulSet};
 use rackwright_core::step::{Kind, Object, Write};
 use rackwright_core::{Engine, render};
 use serde_json::Value;

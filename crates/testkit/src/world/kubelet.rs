@@ -153,7 +153,7 @@ impl<M: Model> World<M> {
         };
         let claim = names::claim(name);
         let stamp = self.disks[&claim].stamp.clone().unwrap_or_else(|| self.stamp(&claim));
-        match roster.permit(name, &stamp) {
+        match roster.permit::<M::Engine>(name, &stamp) {
             None => {}
             Some(Permit::SetAside) if serving => {}
             Some(Permit::SetAside) => {

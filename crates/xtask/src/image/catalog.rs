@@ -89,6 +89,15 @@ pub fn databases() -> Result<Vec<Image>> {
     Ok(images)
 }
 
+/// For the example engine, which the lab's operator lacks.
+pub fn etcd() -> Result<[Image; 2]> {
+    let of = |version| {
+        let recipe = Recipe { name: "etcd", script: include_str!("etcd.sh"), version, needs: &[] };
+        image(format!("lab.local/etcd:v{version}"), &[], &recipe)
+    };
+    Ok([of("3.4.9")?, of("3.4.16")?])
+}
+
 /// The zip of a plugin named `lab-sample`, for the newer OpenSearch.
 pub fn opensearch_plugin() -> Result<PathBuf> {
     let recipe = Recipe {

@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -88,23 +88,4 @@ fn append(archive: &mut tar::Builder<impl Write>, name: &str, mode: u32, size: u
     header.set_uid(0);
     header.set_gid(0);
     Ok(archive.append_data(&mut header, name, data)?)
-}
-
-pub fn parse_reference(text: &str) -> Result<String> {
-    // A colon before a slash belongs to the registry's port.
-    let tagged =
-        text.rsplit_once(':').is_some_and(|(name, tag)| !name.is_empty() && !tag.is_empty() && !tag.contains('/'));
-    ensure!(tagged, "expected NAME:TAG, such as registry.example.com/rackwright:1.2.3");
-    Ok(text.to_owned())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_registry_port_is_not_a_tag() {
-        assert!(parse_reference("localhost:5000/rackwright").is_err());
-        assert!(parse_reference("localhost:5000/rackwright:1").is_ok());
-    }
 }

@@ -51,7 +51,7 @@ impl OperatorImage {
     }
 
     fn tagged(cargo: Command, profile: &str) -> Result<Self> {
-        let mut operator = Self::build(cargo, profile, &AGENTS.fetch(&cache::root()?)?)?;
+        let mut operator = Self::of(&executable(cargo, profile)?, &[AGENTS.fetch(&cache::root()?)?])?;
         operator.image.reference = format!("{LAB_REPOSITORY}:{}", operator.lab_tag());
         Ok(operator)
     }
@@ -60,8 +60,15 @@ impl OperatorImage {
         format!("sha-{:.12}", self.image.id())
     }
 
-    fn build(cargo: Command, profile: &str, agents: &Path) -> Result<Self> {
-        let built = executable(cargo, profile)?;
+    /// The etcd example, tagged by content too.
+    pub fn etcd_for_lab() -> Result<Self> {
+        let mut operator = Self::of(&etcd_executable()?, &[])?;
+        operator.image.reference = format!("{LAB_REPOSITORY}-etcd:{}", operator.lab_tag());
+        Ok(operator)
+    }
+
+    /// `base` has the cache entries of the layers under the executable.
+    fn of(built: &Path, base: &[PathBuf]) -> Result<Self> {
         let folder = tempfile::tempdir()?;
         let stripped = folder.path().join("rackwright");
         Command::new("strip").arg("-o").arg(&stripped).arg(built).read().context("strip, of binutils, is needed")?;
@@ -75,21 +82,22 @@ impl OperatorImage {
         let path = folder.path().join("layer.tar");
         fs::write(&path, &layer)?;
 
+        let top = Layer { path, sha256: format!("{:x}", Sha256::digest(layer)) };
         let image = Image {
             reference: String::new(),
             config: json!({"Entrypoint": ["/rackwright"], "User": "65532:65532"}),
-            layers: vec![Layer::read(agents)?, Layer { path, sha256: format!("{:x}", Sha256::digest(layer)) }],
+            layers: base.iter().map(|entry| Layer::read(entry)).chain([Ok(top)]).collect::<Result<_>>()?,
         };
         Ok(Self { image, _layer_folder: folder })
     }
 }
 
-/// Builds the image's static executable.
 pub fn executable(cargo: Command, profile: &str) -> Result<PathBuf> {
-    // `cargo rustc` gives the flag to the last crate only, so the dependencies are shared with other builds.
-    let target = ["--package", "rackwright", "--bin", "rackwright", "--profile", profile];
-    let arguments = [target.as_slice(), &["--", "-C", "target-feature=+crt-static"]].concat();
-    cargo::executable_by(cargo, "rustc", &arguments, "rackwright")
+    cargo::static_executable(cargo, profile, "rackwright", "rackwright")
+}
+
+pub fn etcd_executable() -> Result<PathBuf> {
+    cargo::static_executable(cargo::command(), "dev", "rackwright-etcd", "rackwright-etcd")
 }
 
 /// Writes a release build to `output`.
@@ -99,13 +107,8 @@ pub fn release(reference: String, output: &Path) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let agents = Recipe { needs: &[], ..AGENTS }.fetch(scratch.path())?;
 
-    let mut operator = OperatorImage::build(cargo::command(), "release", &agents)?;
+    let mut operator = OperatorImage::of(&executable(cargo::command(), "release")?, &[agents])?;
     operator.image.reference = reference;
-    let write = || {
-        output.parent().map(fs::create_dir_all).transpose()?;
-        super::write_archive(&[&operator.image], BufWriter::new(File::create(output)?))
-    };
-    write().with_context(|| format!("failed to write {}", output.display()))?;
-    eprintln!("Wrote {} to {}", operator.image.reference, output.display());
-    Ok(())
+    let write = || super::write_archive(&[&operator.image], BufWriter::new(File::create(output)?));
+    write().with_context(|| format!("failed to write {}", output.display()))
 }

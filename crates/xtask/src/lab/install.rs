@@ -1,7 +1,7 @@
 //! Putting the operator and the database images into a lab.
 
 use std::fs;
-use std::io::BufWriter;
+use std::io::{BufWriter, Write};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -61,26 +61,23 @@ impl Lab {
 
         eprintln!("Installing the operator");
         let chart = self.share(&cargo::workspace().join("deploy/helm/rackwright"))?;
-        // Helm never updates a CRD that exists.
-        let crds = format!("--filename={}/crds", chart.path.display());
-        self.kubectl(&["apply", "--server-side", "--force-conflicts", &crds])?
-            .read()
-            .context("failed to apply the CRDs")?;
-        self.kubectl(&["wait", "--for=condition=Established", &crds])?.read().context("the CRDs are not served")?;
-
         self.kubectl(&["apply", "--server-side", "--filename=-"])?
             .feed(|stdin| Ok(stdin.write_all(RESTRICTED_NAMESPACE.as_bytes())?))
             .context("failed to create the operator's namespace")?;
         let mut helm = self.command("helm")?;
         helm.args(["upgrade", "--install", "rackwright"])
             .arg(&chart.path)
-            .args([NAMESPACE, "--skip-crds", "--force-conflicts"])
+            .args([NAMESPACE, "--force-conflicts"])
             .arg(format!("--set=image.repository={LAB_REPOSITORY},image.tag={}", payload.operator.lab_tag()));
         for database in catalog::DATABASES {
             helm.arg(format!("--set=imageRepositories.{}={}", database.engine, database.repository()));
         }
         helm.read().context("failed to install the chart")?;
 
+        self.await_operator()
+    }
+
+    pub fn await_operator(&self) -> Result<()> {
         self.kubectl(&["rollout", "status", "deployment/rackwright", NAMESPACE, "--timeout=2m"])?
             .read()
             .inspect_err(|_| self.show_operator_log())
@@ -127,20 +124,22 @@ impl Lab {
             return Ok(());
         }
         eprintln!("Loading {}", new.iter().map(|image| image.reference.as_str()).collect::<Vec<_>>().join(", "));
-        thread::scope(|scope| {
-            let new = &new;
-            let imports: Vec<_> = (1..=NODES).map(|node| scope.spawn(move || self.import(node, new))).collect();
-            imports.into_iter().try_for_each(|import| import.join().expect("an import panicked"))
-        })?;
+        self.import(|archive| image::write_archive(&new, BufWriter::with_capacity(1 << 20, archive)))?;
         new.iter().try_for_each(|image| Ok(fs::write(receipt(image), image.id())?))
     }
 
-    fn import(&self, node: u32, images: &[&Image]) -> Result<()> {
-        self.command("ctr")?
-            .arg(format!("--address=/run/node-{node}/containerd.sock"))
-            .args(["--namespace=k8s.io", "images", "import", "-"])
-            .feed(|stdin| image::write_archive(images, BufWriter::with_capacity(1 << 20, stdin)))
-            .with_context(|| format!("failed to load images on node-{node}"))
-            .map(drop)
+    /// Gives every node the images in the archive that `write` writes.
+    pub fn import(&self, write: impl Fn(&mut dyn Write) -> Result<()> + Sync) -> Result<()> {
+        let on = |node: u32| {
+            self.command("ctr")?
+                .arg(format!("--address=/run/node-{node}/containerd.sock"))
+                .args(["--namespace=k8s.io", "images", "import", "-"])
+                .feed(&write)
+                .with_context(|| format!("failed to load images on node-{node}"))
+        };
+        thread::scope(|scope| {
+            let imports: Vec<_> = (1..=NODES).map(|node| scope.spawn(move || on(node))).collect();
+            imports.into_iter().try_for_each(|import| import.join().expect("an import panicked").map(drop))
+        })
     }
 }

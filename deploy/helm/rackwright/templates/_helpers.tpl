@@ -10,19 +10,60 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
 {{- define "rackwright.image" -}}
-{{- $missing := "image.repository is required: there is no published image, so build one with `cargo xtask image`, push it, and pass --set image.repository=REGISTRY/rackwright" -}}
+{{- $missing := "image.repository is required: there is no published image, so build one with `cargo xtask package`, push it, and pass --set image.repository=REGISTRY/rackwright" -}}
 {{ required $missing .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
 {{- end }}
 
+{{/* The chosen engines, as JSON. Each must be one that this chart has the files of. */}}
+{{- define "rackwright.engines" -}}
+{{- $known := list }}
+{{- range $path, $_ := .Files.Glob "rules/*.yaml" }}
+{{- $known = append $known (base $path | trimSuffix ".yaml") }}
+{{- end }}
+{{- range .Values.engines }}
+{{- if not (has . $known) }}
+{{- fail (printf "engines: there is no engine %q; the engines are: %s" . (join ", " $known)) }}
+{{- end }}
+{{- end }}
+{{- .Values.engines | default $known | uniq | toJson }}
+{{- end }}
+
+{{- define "rackwright.rules" -}}
+{{- $rules := .Values.rules }}
+{{- if not $rules }}
+{{- range include "rackwright.engines" . | fromJsonArray }}
+{{- $rules = concat $rules ($.Files.Get (printf "rules/%s.yaml" .) | fromYaml).rules }}
+{{- end }}
+{{- end }}
+{{- uniq $rules | toYaml }}
+{{- end }}
+
+{{/* A role with those rules, and its binding, given the chart's root, a kind of role and their metadata. */}}
 {{- define "rackwright.grant" -}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ .kind }}
+metadata:
+  {{- toYaml .metadata | nindent 2 }}
+  labels:
+    {{- include "rackwright.labels" .root | nindent 4 }}
+rules:
+  {{- include "rackwright.rules" .root | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ .kind }}Binding
+metadata:
+  {{- toYaml .metadata | nindent 2 }}
+  labels:
+    {{- include "rackwright.labels" .root | nindent 4 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: {{ .Release.Name | quote }}
+  kind: {{ .kind }}
+  name: {{ .metadata.name | quote }}
 subjects:
   - kind: ServiceAccount
-    name: {{ .Release.Name | quote }}
-    namespace: {{ .Release.Namespace | quote }}
+    name: {{ .root.Release.Name | quote }}
+    namespace: {{ .root.Release.Namespace | quote }}
 {{- end }}
 
 {{- define "rackwright.monitoringLabels" -}}

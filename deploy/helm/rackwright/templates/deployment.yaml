@@ -48,6 +48,9 @@ spec:
             - --namespaces={{ uniq . | join "," }}
             {{- end }}
             {{- range $engine, $repository := .Values.imageRepositories }}
+            {{- if not (or $.Values.rules ($.Files.Get (printf "rules/%s.yaml" $engine))) }}
+            {{- fail (printf "imageRepositories: there is no engine %q" $engine) }}
+            {{- end }}
             - --image-repository={{ $engine }}={{ $repository }}
             {{- end }}
             - --cluster-domain={{ .Values.clusterDomain }}

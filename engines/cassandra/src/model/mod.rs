@@ -23,6 +23,7 @@ const STREAMING_SECONDS: u32 = 6;
 const HOST_ID_FILE: &str = "/model/host-id";
 const STATE_FILE: &str = "/model/state";
 
+/// A simulated ring.
 #[derive(Clone, Default, Hash)]
 pub struct Ring {
     servers: BTreeMap<String, Server>,

@@ -27,6 +27,7 @@ const ID_FILE: &str = "/model/node-id";
 const VERSION_FILE: &str = "/model/version";
 const CLUSTER_FILE: &str = "/model/cluster";
 
+/// A simulated cluster of either product.
 pub struct Nodes<P>(World, PhantomData<fn() -> P>);
 
 #[derive(Clone, Default, Hash)]

@@ -16,6 +16,7 @@ use crate::launch::chain_file;
 /// The file realm's. The server reads them again when they change.
 const FILES: [&str; 4] = ["users", "users_roles", "roles.yml", "role_mapping.yml"];
 
+/// The product of `ElasticsearchCluster`.
 pub struct Elasticsearch;
 
 impl Product for Elasticsearch {

@@ -11,7 +11,6 @@ use rackwright_core::cluster::Cluster;
 use rackwright_core::engine::{Chore, Info, Port};
 use rackwright_core::launch::Start;
 use rackwright_core::secrets::SecretData;
-use rackwright_core::tls::Modes;
 use rackwright_core::version::Version;
 use serde_json::Value;
 
@@ -22,10 +21,13 @@ use crate::{Command, HTTP_PORT, Search, TRANSPORT_PORT};
 /// What the keys of `securityConfig` begin with in the bundle.
 pub(crate) const SECURITY_PREFIX: &str = "security.";
 
+/// What differs between the two products. No other crate can implement it.
 pub trait Product: Sized + Send + Sync + 'static {
+    /// Its names and defaults.
     const INFO: Info;
     /// Two major versions, for the model to go from one to the other.
     const UPGRADE: [&'static str; 2];
+    /// Its own words for the same things.
     const DIALECT: Dialect;
 
     /// Why this version is not supported, or cannot be reached from those that have started.
@@ -40,6 +42,7 @@ pub trait Product: Sized + Send + Sync + 'static {
     /// The files that hold users and roles, by their paths in the config folder.
     fn security_files(start: &Start) -> Result<BTreeMap<String, String>, String>;
 
+    /// Says what is wrong with the Secret that `securityConfig` names.
     fn check_security_config(data: &SecretData) -> Result<(), String>;
 
     /// What the users and roles need of the operator, where the servers do not read them themselves.
@@ -75,27 +78,15 @@ impl Dialect {
 
 /// What the two have in common.
 const INFO: Info = Info {
-    name: "",
-    code: "",
-    kind: "",
-    description: "",
-    repository: "",
-    user: 1000,
-    volume_path: "",
-    scratch: &[],
+    jvm: true,
+    dotted_config: true,
     client_port: Port { name: "http", number: HTTP_PORT },
     other_ports: &[Port { name: "transport", number: TRANSPORT_PORT }],
     default_cpu: "250m",
     default_memory: "2Gi",
     grace_seconds: 120,
-    admin: "",
-    restarts_for_administrator: false,
-    tls: Modes { peer: &[TlsMode::Required], client: &[TlsMode::Required] },
-    founders: 3,
     max_members: 1000,
-    group_removal: "DeleteRack",
-    agents: &[],
-    live_note: None,
+    ..Info::DEFAULT
 };
 
 /// The files of a `securityConfig`, as text.

@@ -17,6 +17,7 @@ use crate::{Command, Search};
 /// Set in every version id, to tell it from Elasticsearch's.
 const ID_MASK: u32 = 0x0800_0000;
 
+/// The product of `OpenSearchCluster`.
 pub struct OpenSearch;
 
 impl Product for OpenSearch {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rackwright_core::cluster::{Cluster, Member};
 use rackwright_core::engine::Chore;
 use rackwright_core::secrets::{PASSWORD, SecretData, USERNAME};
-use reqwest::{Method, StatusCode};
+use rackwright_tunnel::http::{Method, StatusCode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -79,7 +79,7 @@ fn administrators_key(bundle: &SecretData) -> Result<Key, String> {
 pub fn chore(cluster: &Cluster<Search<OpenSearch>>) -> Option<Chore<Command>> {
     let bundle = cluster.secrets()?;
     let digest = bundle.digest(&[SECURITY_PREFIX, USERNAME, PASSWORD]);
-    let noted = cluster.record.notes.get(NOTE).and_then(|text| serde_json::from_str(text).ok());
+    let noted = cluster.roster.notes.get(NOTE).and_then(|text| serde_json::from_str(text).ok());
     let mut written: Written = noted.unwrap_or_default();
     if written.digest == digest {
         return None;

@@ -10,7 +10,8 @@ use super::Next;
 use crate::Engine;
 use crate::api::WorkState;
 use crate::cluster::{Cluster, Member};
-use crate::record::{MemberState, OperationRecord, Record, Work};
+use crate::record::{OperationRecord, Record, Work};
+use crate::roster::MemberState;
 use crate::snapshot::{Operation, Snapshot};
 
 pub(crate) const RESTART: &str = "Restart";

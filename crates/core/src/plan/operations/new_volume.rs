@@ -4,7 +4,8 @@
 use super::{REPLACE, asked_of, is_untouched};
 use crate::cluster::{Cluster, Member};
 use crate::plan::{Next, checks, objects, slot};
-use crate::record::{MemberState, OperationRecord, Slot, SlotAction};
+use crate::record::{OperationRecord, Slot, SlotAction};
+use crate::roster::MemberState;
 use crate::snapshot::{Claim, Pod};
 use crate::step::{Kind, Milestone, Step};
 use crate::verdict::{Checks, Wait};

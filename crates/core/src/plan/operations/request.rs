@@ -7,7 +7,8 @@ use crate::Engine;
 use crate::api::{OperationSpec, WorkState};
 use crate::cluster::{Cluster, Member};
 use crate::engine::TaskType;
-use crate::record::{MemberState, OperationRecord, Work};
+use crate::record::{OperationRecord, Work};
+use crate::roster::MemberState;
 use crate::verdict::Refusal;
 
 const SHARED: [TaskType; 3] = [

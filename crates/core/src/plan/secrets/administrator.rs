@@ -4,8 +4,7 @@ use super::{keep, read};
 use crate::Engine;
 use crate::cluster::Cluster;
 use crate::plan::Next;
-use crate::secrets::SecretData;
-use crate::snapshot::Credentials;
+use crate::secrets::{Credentials, SecretData};
 use crate::step::{Step, Write};
 use crate::verdict::Wait;
 

@@ -1,0 +1,44 @@
+//! An engine, with its type erased, so that one executable can hold several.
+
+use std::pin::Pin;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use rackwright_core::Engine;
+use rackwright_core::api::crd;
+use rackwright_core::engine::Info;
+use rackwright_core::model::Model;
+use rackwright_runtime::Controller;
+use rackwright_runtime::launcher::{self, Identity};
+use rackwright_testkit::preview::{self, Manifest, Preview};
+use serde_json::Value;
+
+type Launching = Pin<Box<dyn Future<Output = Result<ExitCode, launcher::Error>>>>;
+
+/// An engine that an executable has. [`register`] makes it.
+#[derive(Clone, Copy)]
+pub struct Registered {
+    pub(crate) info: Info,
+    pub(crate) crd: fn() -> Value,
+    pub(crate) serve: fn(&mut Controller),
+    pub(crate) launch: fn(Identity) -> Launching,
+    pub(crate) preview: fn(Option<&Manifest>, &Manifest) -> Result<Preview, preview::Error>,
+}
+
+/// Takes an engine by its model, which `plan` runs on.
+pub const fn register<M: Model>() -> Registered {
+    Registered {
+        info: M::Engine::INFO,
+        crd: crd::<M::Engine>,
+        serve: Controller::serve::<M::Engine>,
+        launch: |identity| Box::pin(launcher::run::<M::Engine>(identity)),
+        preview: preview::preview::<M>,
+    }
+}
+
+pub fn named(engines: &[Registered], name: &str) -> Result<Registered> {
+    engines.iter().copied().find(|engine| engine.info.name == name).with_context(|| {
+        let names: Vec<&str> = engines.iter().map(|engine| engine.info.name).collect();
+        format!("there is no engine {name:?}; the engines are: {}", names.join(", "))
+    })
+}

@@ -1,0 +1,32 @@
+//! The write that ends one member's restart begins the next one's, if that could begin at once.
+//!
+//! The budget is closed already, and the checks are made again before the pod goes. Two passes are spared, each of
+//! which would have asked every member.
+
+use super::{layout, objects, restart, slot, upkeep};
+use crate::Engine;
+use crate::cluster::{Cluster, Topologies};
+use crate::observation::Answers;
+use crate::record::SlotAction;
+use crate::step::{Step, Write};
+
+/// The write that takes the place of this step's.
+pub(super) fn hasten<E: Engine>(
+    cluster: &Cluster<E>,
+    answers: &Answers<E>,
+    topologies: &Topologies<E>,
+    step: &Step<E::Command>,
+) -> Option<Write<E::Command>> {
+    step.milestone.as_ref().filter(|milestone| milestone.action == restart::ROUND_ENDED)?;
+    objects::budget_closed(cluster).ok()?;
+    // The rules must see the slot free, as the next pass would: some upkeep is due only then.
+    let record = restart::after_round(cluster);
+    let after = Cluster::new(cluster.names, cluster.snapshot, answers, &record, topologies);
+    let (SlotAction::Restart, member) = slot::next_turn(&after)? else { return None };
+    if layout::update(&after).is_some() || !upkeep::next(&after).is_empty() {
+        return None;
+    }
+    let slot = restart::slot_for(&after, member).ok().filter(|slot| slot.pods.len() == 1)?;
+    let begun = restart::begin(&after, &slot, &[member]);
+    begun.milestone.is_none().then_some(begun.write)
+}

@@ -1,0 +1,51 @@
+//! What one installation takes.
+
+use anyhow::Result;
+use rackwright_e2e::cassandra::Ring;
+use rackwright_e2e::database::Database;
+use rackwright_e2e::search::{OpenSearch, Search};
+use rackwright_e2e::zookeeper::Ensemble;
+use rackwright_e2e::{lab, plugin, run};
+use serde_json::json;
+
+#[tokio::test]
+async fn one_operator_runs_three_engines_side_by_side() -> Result<()> {
+    run::test("side-by-side", async |namespace| {
+        let (ensemble, ring, search) = futures::try_join!(
+            Box::pin(Ensemble::create(namespace, json!({}), Ensemble::THREE)),
+            Box::pin(Ring::create(namespace, json!({}), Ring::THREE)),
+            Box::pin(Search::<OpenSearch>::create(namespace, json!({}), Search::<OpenSearch>::THREE)),
+        )?;
+        ensemble.read_back(&ensemble.write().await?).await?;
+        ring.read_back(&ring.write().await?).await?;
+        search.read_back(&search.write().await?).await?;
+
+        let table = namespace.kubectl(&["get", "rackwright", "--no-headers"]).await?;
+        let running = table.lines().filter(|row| row.contains("3/3") && row.contains("Running"));
+        let mut kinds: Vec<&str> = running.filter_map(|row| row.split('.').next()).collect();
+        kinds.sort();
+        assert_eq!(kinds, ["cassandracluster", "opensearchcluster", "zookeepercluster"], "{table}");
+        Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn short_every_example_passes_a_dry_run_and_a_misspelt_kind_is_named() -> Result<()> {
+    run::test("examples", async |namespace| {
+        let examples = format!("--filename={}/examples", lab::setting("RACKWRIGHT_DEPLOY")?);
+        let applied = namespace.kubectl(&["apply", "--dry-run=server", "--recursive", &examples]).await?;
+        assert_eq!(applied.lines().count(), 12, "{applied}");
+
+        let spec = json!({"cluster": {"kind": "ZookeeperCluster", "name": "coord"}, "type": "Restart"});
+        let (api, metadata) = ("rackwright.io/v1alpha1", json!({"name": "typo"}));
+        namespace
+            .apply(&json!({"apiVersion": api, "kind": "ClusterOperation", "metadata": metadata, "spec": spec}))
+            .await?;
+        plugin::await_phase(namespace, "typo", "Failed").await?;
+        let message = namespace.kubectl(&["get", "rwop/typo", "--output=jsonpath={.status.message}"]).await?;
+        assert!(message.starts_with("spec.cluster.kind: ") && message.contains("ZooKeeperCluster"), "{message}");
+        Ok(())
+    })
+    .await
+}
