@@ -90,7 +90,7 @@ spec:
               datacenters:
                 description: "The datacenters, which fill in this order. Default: one, `dc1`, with the top-level `replicas`."
                 items:
-                  description: What an engine's groups have in common.
+                  description: One datacenter.
                   properties:
                     config:
                       additionalProperties:
@@ -127,7 +127,7 @@ spec:
                     racks:
                       description: "The group's racks, which take what they lack from the cluster's rack of that name. Default: the cluster's."
                       items:
-                        description: What a cluster, a rack and a group can each set. The narrower place wins.
+                        description: One failure domain.
                         properties:
                           config:
                             additionalProperties:
@@ -304,7 +304,7 @@ spec:
               racks:
                 description: "The failure domains. Default: one rack, `default`."
                 items:
-                  description: What a cluster, a rack and a group can each set. The narrower place wins.
+                  description: One failure domain.
                   properties:
                     config:
                       additionalProperties:
@@ -458,6 +458,7 @@ spec:
               services:
                 description: Extra client Services, such as a load balancer.
                 items:
+                  description: An extra Service for clients.
                   properties:
                     annotations:
                       additionalProperties:
@@ -523,7 +524,7 @@ spec:
                 description: Encryption between the members, and for clients.
                 properties:
                   client:
-                    description: "For clients. Default mode: `Required` for OpenSearch and Elasticsearch, else `Disabled`."
+                    description: "For clients. Default mode: the engine's; `Disabled` for ZooKeeper and Cassandra, else `Required`."
                     properties:
                       mode:
                         description: "`Optional` takes plaintext too. A change restarts the members, and must go through `Optional`."

@@ -104,7 +104,7 @@ spec:
               nodePools:
                 description: "The pools; those with managers fill first. Default: one, `nodes`, with all roles and the top-level `replicas`."
                 items:
-                  description: What an engine's groups have in common.
+                  description: One pool of nodes.
                   properties:
                     config:
                       additionalProperties:
@@ -136,7 +136,7 @@ spec:
                     racks:
                       description: "The group's racks, which take what they lack from the cluster's rack of that name. Default: the cluster's."
                       items:
-                        description: What a cluster, a rack and a group can each set. The narrower place wins.
+                        description: One failure domain.
                         properties:
                           config:
                             additionalProperties:
@@ -280,6 +280,7 @@ spec:
               plugins:
                 description: Installed at each start. A change restarts the members.
                 items:
+                  description: One plugin, by its name or its URL.
                   properties:
                     name:
                       description: One that the product's own tool knows, such as repository-s3.
@@ -305,7 +306,7 @@ spec:
               racks:
                 description: "The failure domains. Default: one rack, `default`."
                 items:
-                  description: What a cluster, a rack and a group can each set. The narrower place wins.
+                  description: One failure domain.
                   properties:
                     config:
                       additionalProperties:
@@ -481,6 +482,7 @@ spec:
               services:
                 description: Extra client Services, such as a load balancer.
                 items:
+                  description: An extra Service for clients.
                   properties:
                     annotations:
                       additionalProperties:
@@ -546,7 +548,7 @@ spec:
                 description: Encryption between the members, and for clients.
                 properties:
                   client:
-                    description: "For clients. Default mode: `Required` for OpenSearch and Elasticsearch, else `Disabled`."
+                    description: "For clients. Default mode: the engine's; `Disabled` for ZooKeeper and Cassandra, else `Required`."
                     properties:
                       mode:
                         description: "`Optional` takes plaintext too. A change restarts the members, and must go through `Optional`."

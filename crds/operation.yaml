@@ -54,11 +54,6 @@ spec:
                 properties:
                   kind:
                     description: The cluster's kind.
-                    enum:
-                    - ZooKeeperCluster
-                    - CassandraCluster
-                    - OpenSearchCluster
-                    - ElasticsearchCluster
                     maxLength: 63
                     type: string
                   name:

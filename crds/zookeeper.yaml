@@ -131,7 +131,7 @@ spec:
                   racks:
                     description: "The group's racks, which take what they lack from the cluster's rack of that name. Default: the cluster's."
                     items:
-                      description: What a cluster, a rack and a group can each set. The narrower place wins.
+                      description: One failure domain.
                       properties:
                         config:
                           additionalProperties:
@@ -267,7 +267,7 @@ spec:
               racks:
                 description: "The failure domains. Default: one rack, `default`."
                 items:
-                  description: What a cluster, a rack and a group can each set. The narrower place wins.
+                  description: One failure domain.
                   properties:
                     config:
                       additionalProperties:
@@ -416,6 +416,7 @@ spec:
               services:
                 description: Extra client Services, such as a load balancer.
                 items:
+                  description: An extra Service for clients.
                   properties:
                     annotations:
                       additionalProperties:
@@ -481,7 +482,7 @@ spec:
                 description: Encryption between the members, and for clients.
                 properties:
                   client:
-                    description: "For clients. Default mode: `Required` for OpenSearch and Elasticsearch, else `Disabled`."
+                    description: "For clients. Default mode: the engine's; `Disabled` for ZooKeeper and Cassandra, else `Required`."
                     properties:
                       mode:
                         description: "`Optional` takes plaintext too. A change restarts the members, and must go through `Optional`."
@@ -911,11 +912,14 @@ spec:
           message: the number of voters is required
           rule: has(self.spec.replicas)
         - fieldPath: .spec.replicas
-          message: voters and observers together are over the limit of 254
-          rule: "!has(self.spec.replicas) || self.spec.replicas + (has(self.spec.observers) ? self.spec.observers.replicas : 0) <= 254"
+          message: is over the limit of 254
+          rule: "!has(self.spec.replicas) || self.spec.replicas <= 254"
         - fieldPath: .spec.racks
           message: "metadata.name and a rack's name are too long together: <cluster>-zk-<rack> has at most 52 characters"
           rule: "(has(self.spec.racks) && size(self.spec.racks) > 0 ? self.spec.racks.all(rack, size(self.metadata.name) + size(rack.name) <= 52 - size('-zk-')) : size(self.metadata.name) + size('default') <= 52 - size('-zk-'))"
+        - fieldPath: .spec.replicas
+          message: voters and observers together are over the limit of 254
+          rule: "!has(self.spec.replicas) || !has(self.spec.observers) || self.spec.replicas + self.spec.observers.replicas <= 254"
         - fieldPath: .spec.observers
           message: "metadata.name and a rack's name are too long together: <cluster>-zk-obs-<rack> has at most 52 characters"
           rule: "!has(self.spec.observers) || (has(self.spec.observers.racks) && size(self.spec.observers.racks) > 0 ? self.spec.observers.racks.all(rack, size(self.metadata.name) + size(rack.name) <= 52 - size('-zk-obs-')) : (has(self.spec.racks) && size(self.spec.racks) > 0 ? self.spec.racks.all(rack, size(self.metadata.name) + size(rack.name) <= 52 - size('-zk-obs-')) : size(self.metadata.name) + size('default') <= 52 - size('-zk-obs-')))"
