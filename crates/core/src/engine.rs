@@ -135,6 +135,12 @@ pub trait Engine: Sized + Send + Sync + 'static {
         quorum::survives_restart(cluster, member)
     }
 
+    /// Whether [`may_restart`](Self::may_restart) holds for each of these members of one rack. An engine for hundreds
+    /// of members can ask here just once what they have in common.
+    fn may_restart_each(cluster: &Cluster<Self>, members: &[&Member]) -> Checks {
+        members.iter().fold(Checks::new(), |checks, member| checks.and(Self::may_restart(cluster, member)))
+    }
+
     /// Whether the rest of the cluster can do without all of these members of one rack at once. It is asked again as
     /// they go, so it must not matter which of them are still up.
     fn may_restart_together(_cluster: &Cluster<Self>, _members: &[&Member]) -> Checks {

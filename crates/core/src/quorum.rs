@@ -116,8 +116,10 @@ pub fn survives_removal<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Che
 
 /// The joined voters, and how many of them are up besides these.
 fn count<E: Engine>(cluster: &Cluster<E>, these: &[&Member]) -> (usize, usize) {
-    let voters = || cluster.members.iter().filter(|other| other.voter && other.is_joined());
-    (voters().count(), voters().filter(|other| other.is_up() && !other.is_among(these)).count())
+    let votes = |member: &&Member| member.voter && member.is_joined();
+    let up = cluster.members.iter().filter(votes).filter(|member| member.is_up()).count();
+    let going = these.iter().copied().filter(votes).filter(|member| member.is_up()).count();
+    (cluster.members.iter().filter(votes).count(), up.saturating_sub(going))
 }
 
 #[cfg(test)]

@@ -24,7 +24,9 @@ pub struct Reply {
 /// A client for `https` URLs whose host is a tunnel's entrance. Each request needs a deadline from its caller.
 pub fn client(bundle: &SecretData) -> Result<Client, String> {
     let tls = settings::client(bundle, Some(settings::authority(bundle)?))?;
-    let builder = Client::builder().no_proxy().tls_backend_preconfigured(tls);
+    // A database must not be able to send the operator, or its password, anywhere else.
+    let builder =
+        Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).tls_backend_preconfigured(tls);
     builder.connect_timeout(CONNECT_DEADLINE).tcp_keepalive(KEEP_ALIVE).build().map_err(describe)
 }
 

@@ -161,7 +161,11 @@ impl Engine for Cassandra {
     }
 
     fn may_restart(cluster: &Cluster<Self>, member: &Member) -> Checks {
-        membership::may_restart(cluster, member)
+        membership::may_restart(cluster, &[member])
+    }
+
+    fn may_restart_each(cluster: &Cluster<Self>, members: &[&Member]) -> Checks {
+        membership::may_restart(cluster, members)
     }
 
     fn may_restart_together(cluster: &Cluster<Self>, members: &[&Member]) -> Checks {

@@ -36,10 +36,10 @@ pub fn has_room_for_upkeep(cluster: &Cluster<Cassandra>) -> bool {
 }
 
 /// The planner asks only after the members that stay. One that is to leave has its share of each quorum until it has.
-pub fn may_restart(cluster: &Cluster<Cassandra>, member: &Member) -> Checks {
-    let leavers =
-        cluster.members.iter().filter(|other| other.name != member.name && other.is_joined() && !other.wanted);
-    let down = leavers.filter(|leaver| !leaver.is_up()).map(|leaver| {
+pub fn may_restart(cluster: &Cluster<Cassandra>, members: &[&Member]) -> Checks {
+    let leavers = cluster.members.iter().filter(|other| other.is_joined() && !other.wanted);
+    let holds_back = |leaver: &&Member| !leaver.is_up() && members.iter().any(|member| member.name != leaver.name);
+    let down = leavers.filter(holds_back).map(|leaver| {
         let message = format!("{} still has its share of the data, and is not up; bring it back", leaver.name);
         Wait::on("replicas-up", leaver.name, message)
     });

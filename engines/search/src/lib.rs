@@ -125,7 +125,11 @@ impl<P: Product> Engine for Search<P> {
     }
 
     fn may_restart(cluster: &Cluster<Self>, member: &Member) -> Checks {
-        restart::checks(cluster, member)
+        restart::checks(cluster, &[member])
+    }
+
+    fn may_restart_each(cluster: &Cluster<Self>, members: &[&Member]) -> Checks {
+        restart::checks(cluster, members)
     }
 
     fn may_restart_together(cluster: &Cluster<Self>, members: &[&Member]) -> Checks {

@@ -23,15 +23,20 @@ pub fn rank<P: Product>(cluster: &Cluster<Search<P>>, member: &Member) -> u8 {
     by_role + u8::from(upgraded) * (MANAGERS + 1)
 }
 
-pub fn checks<P: Product>(cluster: &Cluster<Search<P>>, member: &Member) -> Checks {
+/// Whether each of these could restart alone. They are of one rack, so one speaks for the roles of all.
+pub fn checks<P: Product>(cluster: &Cluster<Search<P>>, members: &[&Member]) -> Checks {
+    // The others keep no more votes without one that is up, and none waits for its turn longer than the leader.
+    let hardness = |it: &&Member| (it.is_up() && it.is_joined(), it.is_healthy() && !it.doomed, it.view.leader);
+    let Some(member) = members.iter().copied().max_by_key(hardness) else { return Checks::new() };
     let (state, known) = known_shards(cluster);
     let checks = in_turn(cluster, member).and(quorum::survives_restart(cluster, member)).and(known);
     let Some(state) = state else { return checks };
+    let voter = members.iter().copied().find(|member| voting::has_vote(state, member)).unwrap_or(member);
     let hidden = spec::holds_data(cluster, member) && state.settings.transient.contains_key(ENABLE);
     checks
-        .and(upgrade::may_restart(cluster, member))
-        .and(copies_are_safe(cluster, state, member))
-        .and(voting::survives_restart(cluster, state, &[member]))
+        .and(upgrade::may_restart(cluster, members))
+        .and(copies_are_safe(cluster, state, members))
+        .and(voting::survives_restart(cluster, state, &[voter]))
         .require("settings-visible", !hidden, || {
             format!("a transient {ENABLE} would hide the operator's hold; set it to null")
         })
@@ -45,9 +50,8 @@ pub fn survives_round<P: Product>(cluster: &Cluster<Search<P>>, round: &[&Member
     let goes_dark = |shard: &&Shard| shard.copies.len() > 1 && shard.holders().all(|node| going.contains(node));
     let dark = shards::indices(state.all_shards().filter(goes_dark));
     let dark = dark.map(|indices| format!("a shard of {indices} would have no started copy left"));
-    round
-        .iter()
-        .fold(checks, |checks, member| checks.and(upgrade::may_restart(cluster, member)))
+    checks
+        .and(upgrade::may_restart(cluster, round))
         .and(voting::survives_restart(cluster, state, round))
         .unless(TOGETHER_CHECK, dark.map(|why| Wait::new(TOGETHER_CHECK, why)))
 }
@@ -74,13 +78,20 @@ fn in_turn<P: Product>(cluster: &Cluster<Search<P>>, member: &Member) -> Checks 
     Checks::new().unless(check, earlier.map(|other| Wait::on(check, other.name, format!("{} goes first", other.name))))
 }
 
-fn copies_are_safe<P: Product>(cluster: &Cluster<Search<P>>, state: &State, member: &Member) -> Checks {
+fn copies_are_safe<P: Product>(cluster: &Cluster<Search<P>>, state: &State, members: &[&Member]) -> Checks {
     let none = |check: &'static str, is_wrong: &dyn Fn(&Shard) -> bool, otherwise: &str| {
         let wrong = shards::indices(state.all_shards().filter(|shard| is_wrong(shard)));
         Checks::new().unless(check, wrong.map(|indices| Wait::new(check, format!("a shard of {indices} {otherwise}"))))
     };
-    let several = cluster.permitted().filter(|other| spec::holds_data(cluster, other)).count() > 1;
-    let upgrading = member.revision.version != cluster.topology.spec.shared.version;
+    let several = cluster.permitted().filter(|other| spec::holds_data(cluster, other)).nth(1).is_some();
+    let upgrading = members.iter().all(|member| member.revision.version != cluster.topology.spec.shared.version);
+    let copied = || state.all_shards().filter(|shard| several && shard.copies.len() > 1);
+    let sole_holders: BTreeSet<&str> = copied().filter_map(Shard::sole_holder).collect();
+    let irreplaceable = members.iter().filter(|member| sole_holders.contains(member.name)).find_map(|member| {
+        let indices = shards::indices(copied().filter(|shard| shard.is_only_on(member.name)))?;
+        let message = format!("a shard of {indices} has its only started copy on {}", member.name);
+        Some(Wait::new("copies-elsewhere", message))
+    });
     let lacks_replica =
         |shard: &Shard| !shard.auto_expands && shard.copies.iter().any(|copy| copy.place == Place::Unassigned);
     none("not-red", &Shard::is_red, "has no primary; bring its node back, or restore or delete the index")
@@ -90,11 +101,7 @@ fn copies_are_safe<P: Product>(cluster: &Cluster<Search<P>>, state: &State, memb
             &|shard| several && !upgrading && lacks_replica(shard),
             "has an unassigned replica; ask _cluster/allocation/explain why, or lower number_of_replicas",
         ))
-        .and(none(
-            "copies-elsewhere",
-            &|shard| several && shard.copies.len() > 1 && shard.is_only_on(member.name),
-            &format!("has its only started copy on {}", member.name),
-        ))
+        .unless("copies-elsewhere", irreplaceable)
 }
 
 const SETTLED_CHECK: &str = "shards-settled";

@@ -58,7 +58,12 @@ impl Shard {
     }
 
     pub fn is_only_on(&self, name: &str) -> bool {
-        self.holders().eq([name])
+        self.sole_holder() == Some(name)
+    }
+
+    pub fn sole_holder(&self) -> Option<&str> {
+        let mut holders = self.holders();
+        holders.next().filter(|_| holders.next().is_none())
     }
 
     /// Its copy on this node, unless the others are all that the index will want without it.

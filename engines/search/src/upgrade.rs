@@ -60,13 +60,17 @@ fn too_old<P: Product>(cluster: &Cluster<Search<P>>, target: Version) -> Option<
 }
 
 /// Either can come about after the version was accepted.
-pub fn may_restart<P: Product>(cluster: &Cluster<Search<P>>, member: &Member) -> Checks {
+pub fn may_restart<P: Product>(cluster: &Cluster<Search<P>>, members: &[&Member]) -> Checks {
     let target = cluster.topology.spec.shared.version;
-    let newer = member.view.version.filter(|version| *version > target);
-    let old = too_old(cluster, target).filter(|_| member.revision.version.major < target.major);
+    let crosses_major = members.iter().any(|member| member.revision.version.major < target.major);
+    let old = crosses_major.then(|| too_old(cluster, target)).flatten();
+    let downgrade = members.iter().find_map(|member| {
+        let newer = member.view.version.filter(|version| *version > target)?;
+        Some(Wait::on("no-downgrade", member.name, no_way_back(newer)))
+    });
     Checks::new()
         .unless("indices-compatible", old.map(|why| Wait::new("indices-compatible", why)))
-        .unless("no-downgrade", newer.map(|newer| Wait::on("no-downgrade", member.name, no_way_back(newer))))
+        .unless("no-downgrade", downgrade)
 }
 
 pub fn note_tried<P: Product>(cluster: &Cluster<Search<P>>) -> Option<Chore<Command>> {

@@ -42,15 +42,20 @@ pub fn clear_exclusions<P: Product>(cluster: &Cluster<Search<P>>) -> Option<Chor
         .then(|| Chore::Do(Command::to(&state.manager, Request::ClearVotingExclusions { forced })))
 }
 
+pub fn has_vote(state: &State, member: &Member) -> bool {
+    state.nodes.get(member.name).is_some_and(|node| state.voters.contains(&node.id))
+}
+
 /// The configuration can lag behind the managers that there are. With one or two, their number decides alone.
 pub fn survives_restart<P: Product>(cluster: &Cluster<Search<P>>, state: &State, round: &[&Member]) -> Checks {
-    let going: Vec<&str> = round.iter().filter(|member| member.voter).map(|member| member.name).collect();
+    let going = || round.iter().filter(|member| member.voter);
     let managers = || cluster.members.iter().filter(|other| other.voter && other.is_joined()).count();
-    let staying = || state.nodes.iter().filter(|(name, _)| !going.contains(&name.as_str()));
-    let (present, votes) =
-        (|| staying().filter(|(_, node)| state.voters.contains(&node.id)).count(), state.voters.len());
-    Checks::new().require("voting-quorum", going.is_empty() || managers() <= 2 || present() >= majority(votes), || {
-        let (going, present) = (going.join(", "), present());
+    let voting = || state.nodes.values().filter(|node| state.voters.contains(&node.id)).count();
+    let present = || voting().saturating_sub(going().filter(|member| has_vote(state, member)).count());
+    let votes = state.voters.len();
+    let survives = going().next().is_none() || managers() <= 2 || present() >= majority(votes);
+    Checks::new().require("voting-quorum", survives, || {
+        let (going, present) = (Vec::from_iter(going().map(|member| member.name)).join(", "), present());
         format!("without {going} only {present} of the {votes} votes in the voting configuration are present")
     })
 }

@@ -19,36 +19,56 @@ pub(super) fn led_by<'c, 'a, E: Engine>(
     cluster: &'c Cluster<'a, E>,
     first: &'c Member<'a>,
 ) -> Result<Round<'c, 'a>, Wait> {
-    let mut round = Round { members: vec![first], left_out: None };
-    // An unlock is good for one member's step.
-    let may_share = |member: &Member| unlock::checks(cluster, member).is_empty();
-    if first.doomed && may_share(first) {
+    if first.doomed && may_share(cluster, first) {
         // Requests that stop these may be on their way, so nobody else goes with them, and none waits for another.
-        let others = cluster.doomed().filter(|other| other.name != first.name && may_share(other));
+        let is_of_rack = |other: &&Member| other.rack == first.rack && other.name != first.name;
+        let others = cluster.doomed().filter(is_of_rack).filter(|other| may_share(cluster, other));
         let members: Vec<&Member> = [first].into_iter().chain(others).collect();
         if members.len() > 1 && may_go(cluster, &members, &members).verdict().is_ok() {
-            return Ok(Round { members, ..round });
+            return Ok(Round { members, left_out: None });
         }
     }
     may_restart(cluster, first).verdict()?;
-    if first.doomed || !cluster.rolls_by_rack() || !first.is_healthy() || !may_share(first) {
-        return Ok(round);
+    if first.doomed || !cluster.rolls_by_rack() || !first.is_healthy() || !may_share(cluster, first) {
+        return Ok(Round { members: vec![first], left_out: None });
     }
+    let admit = |round: &[&Member], new: &[&Member]| {
+        within_limit(cluster, round).and(together(cluster, round)).and(E::may_restart_each(cluster, new))
+    };
+    // Asking once for each member takes a large rack far longer than asking once for all.
+    let whole = gather(cluster, first, |_| Checks::new());
+    if whole.members.len() == 1 || admit(&whole.members, &whole.members[1..]).verdict().is_ok() {
+        return Ok(whole);
+    }
+    Ok(gather(cluster, first, |round| admit(round, &round[round.len() - 1..])))
+}
+
+/// Adds to `first` each member of its rack with which the round still passes `checks`.
+fn gather<'c, 'a, E: Engine>(
+    cluster: &'c Cluster<'a, E>,
+    first: &'c Member<'a>,
+    checks: impl Fn(&[&Member]) -> Checks,
+) -> Round<'c, 'a> {
+    let mut round = Round { members: vec![first], left_out: None };
     let (due, rank) = (agenda::restarts(cluster), E::restart_rank(cluster, first));
     let of_its_rank = due.iter().filter(|member| E::restart_rank(cluster, member) == rank).count();
     for other in due.into_iter().filter(|other| other.name != first.name && cluster.may_share_round(first, other)) {
         let is_early_leader = other.view.leader && round.members.len() + 1 < of_its_rank;
-        if is_early_leader || !other.is_healthy() || !may_share(other) {
+        if is_early_leader || !other.is_healthy() || !may_share(cluster, other) {
             continue;
         }
         round.members.push(other);
-        let checks = together(cluster, &round.members).and(E::may_restart(cluster, other));
-        if let Err(wait) = within_limit(cluster, &round.members).and(checks).verdict() {
+        if let Err(wait) = checks(&round.members).verdict() {
             round.members.pop();
             round.left_out.get_or_insert(wait.message);
         }
     }
-    Ok(round)
+    round
+}
+
+/// An unlock is good for one member's step.
+fn may_share<E: Engine>(cluster: &Cluster<E>, member: &Member) -> bool {
+    unlock::checks(cluster, member).is_empty()
 }
 
 /// Whether those of a round that are still in their old pods may be taken down now.
@@ -60,9 +80,7 @@ pub(super) fn may_go<E: Engine>(cluster: &Cluster<E>, round: &[&Member], standin
     let under_way = standing.len() < round.len() || standing.iter().any(|member| member.doomed && !member.is_healthy());
     let checks = match under_way {
         true => checks::healthy_besides(cluster, round),
-        false => round
-            .iter()
-            .fold(checks::healthy_besides(cluster, &[]), |checks, member| checks.and(E::may_restart(cluster, member))),
+        false => checks::healthy_besides(cluster, &[]).and(E::may_restart_each(cluster, round)),
     };
     within_limit(cluster, standing).and(checks).and(together(cluster, round))
 }

@@ -175,8 +175,8 @@ pub const GUARDS: &[Guard] = &[
     Guard {
         name: "the check of the shards' copies",
         file: "engines/search/src/restart.rs",
-        code: ".and(copies_are_safe(cluster, state, member))",
-        switched: ".and(if OFF { Checks::new() } else { copies_are_safe(cluster, state, member) })",
+        code: ".and(copies_are_safe(cluster, state, members))",
+        switched: ".and(if OFF { Checks::new() } else { copies_are_safe(cluster, state, members) })",
         engine: "search",
         search: "3 members, Retain, Edit Reconfigure; every order",
         violation: "too few live copies",
