@@ -129,7 +129,8 @@ pub fn chores(cluster: &Cluster<Etcd>) -> Vec<Chore<Command>> {
     let login = cluster.secrets().and_then(|bundle| bundle.digest(&[USERNAME, PASSWORD])).map(|value| {
         Chore::DoAndRemember { command: command("", Change::RequireLogin), key: LOGIN_NOTE.to_owned(), value }
     });
-    let entering = || roster.seats.iter().filter(|seat| is_entering(seat));
+    let has_volume = |seat: &Seat| cluster.member(&seat.name).is_some_and(|member| !member.has_lost_volume());
+    let entering = || roster.seats.iter().filter(|seat| is_entering(seat) && has_volume(seat));
     // etcd adds no learner while a voter is down, so those that wait for their turn to refill go first.
     let emptied = cluster.members.iter().filter(|member| member.has_lost_volume() && entering().next().is_some());
     let emptied = emptied.filter_map(|member| entry_at(members, roster.seat(member.name)?));
