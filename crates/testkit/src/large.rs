@@ -19,6 +19,7 @@ use crate::world::World;
 /// Far longer than a model takes to let one member in.
 const JOIN_TICKS: u32 = 100;
 
+#[derive(Clone)]
 pub struct Large<M: Model>(Simulation<M>);
 
 impl<M: Model> Large<M> {

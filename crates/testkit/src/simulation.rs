@@ -15,8 +15,11 @@ use crate::world::World;
 /// Longer than any delay of the world's own, such as a follower's timeout.
 const QUIET_TICKS: u32 = 15;
 /// Far more than any member's step takes.
-const PASSES_WITHOUT_MILESTONE: u32 = 2000;
+const PASSES_WITHOUT_MILESTONE: usize = 2000;
+/// Notes and nudges take a pass each.
+const PASSES_FOR_EACH_POD: usize = 5;
 
+#[derive(Clone)]
 pub struct Simulation<M: Model> {
     state: State<M>,
     mishap: Option<Mishap>,
@@ -58,6 +61,7 @@ impl<M: Model> Simulation<M> {
     /// Runs until `enough` holds for a step that was just taken, and says whether that happened.
     pub fn run(&mut self, enough: impl Fn(&Milestone) -> bool) -> Result<bool, String> {
         let (mut quiet, mut passes, mut told) = (0, 0, BTreeSet::new());
+        let most = PASSES_WITHOUT_MILESTONE + PASSES_FOR_EACH_POD * self.state.world.objects.pods.len();
         while quiet < QUIET_TICKS {
             // A restart forgets which writes fail, so an operator that is always restarting never gets past one.
             let mishap = self.mishap.filter(|_| self.state.world.faults.rejected.is_empty());
@@ -73,7 +77,7 @@ impl<M: Model> Simulation<M> {
             quiet = if trace.wrote { 0 } else { quiet };
             passes += 1;
             match outcome {
-                Ok(Outcome::Acted { milestone: Some(milestone), .. }) if passes <= PASSES_WITHOUT_MILESTONE => {
+                Ok(Outcome::Acted { milestone: Some(milestone), .. }) if passes <= most => {
                     // Two commands that undo each other are no progress.
                     if milestone.action != "Command" || told.insert(milestone.message.clone()) {
                         passes = 0;
@@ -83,10 +87,10 @@ impl<M: Model> Simulation<M> {
                         return self.state.verdict().map(|()| true);
                     }
                 }
-                Ok(Outcome::Acted { key, .. }) if passes > PASSES_WITHOUT_MILESTONE => {
+                Ok(Outcome::Acted { key, .. }) if passes > most => {
                     return Err(format!("the operator never comes to rest; it keeps on with: {key}"));
                 }
-                _ if passes > PASSES_WITHOUT_MILESTONE + 2 => return Err("the status never comes to rest".to_owned()),
+                _ if passes > most + 2 => return Err("the status never comes to rest".to_owned()),
                 Ok(Outcome::Acted { .. }) | Err(_) if !trace.crashed => {}
                 outcome => {
                     if let Ok(Outcome::Idle { refusals, .. }) = outcome {

@@ -25,6 +25,8 @@ mod tidy;
 mod upkeep;
 pub(crate) mod volumes;
 
+use std::iter::once;
+
 pub use self::restart::SETTLE_CHECK;
 pub use self::secrets::sample_secrets;
 use crate::api::ClusterStatus;
@@ -114,12 +116,17 @@ fn decide<E: Engine>(cluster: &Cluster<E>, refusals: &[Refusal]) -> Decision<E> 
         // Nothing may follow from a record that is not stored.
         return Decision::among(snapshot, finalizer.into_iter().chain([Ok(accept::store(cluster))]));
     }
-    let always: [Rule<E>; 4] = [secrets::next, objects::next, stop::next, tidy::next];
-    let while_running: [Rule<E>; 6] = [heal::next, replace::next, found::next, upkeep::next, slot::next, upkeep::nudge];
-    let rules = always.iter().chain(while_running.iter().filter(|_| !stop::holds(cluster)));
-    let wishes = rules.flat_map(|rule| rule(cluster));
-    let wishes = wishes.chain(std::iter::once(cluster).flat_map(volumes::next));
-    let wishes = wishes.chain(std::iter::once(cluster).flat_map(objects::open_budget));
+    let ask = |rule: Rule<E>| rule(cluster);
+    let always = [secrets::next, objects::next, stop::next, tidy::next].into_iter().flat_map(ask);
+    let while_running = [heal::next, replace::next, found::next]
+        .into_iter()
+        .flat_map(ask)
+        .chain(once(cluster).flat_map(upkeep::next))
+        .chain([slot::next, upkeep::nudge].into_iter().flat_map(ask));
+    let wishes = always
+        .chain((!stop::holds(cluster)).then_some(while_running).into_iter().flatten())
+        .chain(once(cluster).flat_map(volumes::next))
+        .chain(once(cluster).flat_map(objects::open_budget));
     let decision =
         Decision::among(snapshot, finalizer.into_iter().chain(accept::revert(cluster, refusals).map(Ok)).chain(wishes));
     if decision.step.is_some() || stop::holds(cluster) {

@@ -23,7 +23,7 @@ pub(super) fn hasten<E: Engine>(
     let record = restart::after_round(cluster);
     let after = Cluster::new(cluster.names, cluster.snapshot, answers, &record, topologies);
     let (SlotAction::Restart, member) = slot::next_turn(&after)? else { return None };
-    if layout::update(&after).is_some() || !upkeep::next(&after).is_empty() {
+    if layout::update(&after).is_some() || upkeep::next(&after).next().is_some() {
         return None;
     }
     let slot = restart::slot_for(&after, member).ok().filter(|slot| slot.pods.len() == 1)?;

@@ -36,12 +36,13 @@ pub(super) fn nudge<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
     nudges.collect()
 }
 
-pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
+/// Each note's step is a whole record, and there can be one for each member, so none is made before it is asked for.
+pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> impl Iterator<Item = Next<E>> {
     // Moving data is progress. It is written down only as often as the deadline needs.
     let stale = cluster.seconds_since(cluster.record.progress_at) * 2 > cluster.deadline_seconds();
     let progress = cluster.observation.moving_data && stale && agenda::current(cluster).is_some();
     let chores = E::chores(cluster).into_iter().filter_map(|chore| take_up(cluster, chore));
-    chores.chain(progress.then(|| Ok(cluster.advance(|_| ())))).collect()
+    chores.chain(progress.then(|| Ok(cluster.advance(|_| ()))))
 }
 
 fn take_up<E: Engine>(cluster: &Cluster<E>, chore: Chore<E::Command>) -> Option<Next<E>> {
