@@ -103,10 +103,14 @@ impl Ring {
             let racks = hosts.map(|(_, host)| host.rack()).collect::<BTreeSet<_>>().len();
             self.keyspaces.0.values().any(|replication| (racks + 1..5).contains(&replication.copies_in(datacenter)))
         };
-        let shares_rows = |one: &Host, other: &Host| {
-            one.datacenter == other.datacenter && (one.rack() != other.rack() || doubles_up(&one.datacenter))
+        let down: BTreeSet<_> = down.iter().map(|(_, host)| (host.datacenter.as_str(), host.rack())).collect();
+        let down =
+            Vec::from_iter(down.into_iter().map(|(datacenter, rack)| (datacenter, rack, doubles_up(datacenter))));
+        let shares_rows = |host: &Host| {
+            down.iter()
+                .any(|(datacenter, rack, doubled)| host.datacenter == *datacenter && (host.rack() != *rack || *doubled))
         };
-        let needed = live.into_iter().filter(|(_, host)| down.iter().any(|(_, down)| shares_rows(host, down)));
+        let needed = live.into_iter().filter(|(_, host)| shares_rows(host));
         needed.map(|(_, host)| host.pod.clone()).collect()
     }
 
