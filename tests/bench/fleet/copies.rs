@@ -58,7 +58,7 @@ impl Fleet {
             annotations: old.annotations.clone(),
             ..ObjectMeta::default()
         };
-        let bare = Patch::Apply(json!({"apiVersion": "v1", "kind": "Namespace"}));
+        let bare = Patch::Apply(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}));
         Api::<Namespace>::all(client.clone()).patch(&namespace, &PatchParams::apply("bench"), &bare).await?;
         for secret in &original.secrets {
             let mut copy = Secret { metadata: as_new(&secret.metadata), ..secret.clone() };
