@@ -14,6 +14,7 @@ rackwright_testkit::scenarios! {
     a_drain_is_stalled_throttled_or_called_off,
     a_late_founder_and_a_wiped_one_found_nothing,
     a_leaver_is_not_restarted_and_keeps_its_only_copy,
+    a_leaver_that_does_not_return_holds_an_upgrade_up,
     a_member_that_dies_as_a_removal_starts_is_restored_first,
     a_member_that_has_just_left_comes_back_as_a_new_one,
     a_new_password_takes_effect,

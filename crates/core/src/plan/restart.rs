@@ -181,13 +181,14 @@ fn await_return<E: Engine>(cluster: &Cluster<E>, slot: &Slot, round: &[&Member])
     let with_health =
         |healthy_since| cluster.write(|record| record.slot = Some(Slot { healthy_since, ..slot.clone() }));
     let is_stuck = |it: &Member| it.fault().is_some() || it.view.listed == Some(false) || cluster.is_stalled();
+    let can_leave = |it: &Member| !it.wanted && !cluster.mixed_versions;
     let unwell = round.iter().filter_map(|member| Some((member, member.trouble()?)));
     if let Some((member, trouble)) = unwell.min_by_key(|(member, _)| !is_stuck(member)) {
         return match slot.healthy_since {
             Some(_) => Ok(with_health(None)),
             None if !is_stuck(member) => Err(trouble),
             // No other staying member can go while this one is unwell, so the slot may serve its cure.
-            None if !member.wanted || member.view.listed == Some(false) => Ok(slot::call_off(cluster)),
+            None if can_leave(member) || member.view.listed == Some(false) => Ok(slot::call_off(cluster)),
             None if agenda::needs_restart(cluster, member) => start(cluster, member),
             None => Err(trouble),
         };

@@ -219,10 +219,7 @@ impl<M: Model> Situation<M> {
             Fault::Unschedulable(pod) => drop(faults.unschedulable.remove(pod)),
             Fault::Partition(pod) => drop(faults.isolated.remove(pod)),
             Fault::Deletion => {
-                if self.state.world.record().is_none() {
-                    self.losses += 1;
-                    self.state.world.requests.clear();
-                }
+                self.losses += u8::from(self.state.world.record().is_none());
                 self.set_spec(self.spec.clone());
             }
             _ => unreachable!("{fault:?} does not last"),

@@ -133,11 +133,15 @@ impl<M: Model> Situation<M> {
 
     /// An error is a broken promise.
     pub fn apply(&mut self, event: &Event) -> Result<Effect, String> {
-        let before = self.reach(event);
+        let (before, had_record) = (self.reach(event), self.state.world.record().is_some());
         let mut effect = self.run(event);
         effect.changed = effect.attempt.is_some() || before.is_none() || before != self.reach(event);
         let State { world, in_flight, invariants, outdated, journal, .. } = &mut self.state;
         journal.clear();
+        // What was asked of a cluster is not asked of its namesake.
+        if had_record && world.record().is_none() {
+            world.requests.clear();
+        }
         in_flight.retain(|late| world.admits(&late.seen, &late.write));
         let lags = !in_flight.is_empty() || outdated.is_some();
         let is_news =
