@@ -1,43 +1,59 @@
 //! When a cluster's next pass is due.
 
+use std::pin::pin;
 use std::time::Duration;
 
 use rackwright_core::pass::{Error, Outcome};
-use tokio::sync::Mutex;
-use tokio::time::{Instant, Interval, MissedTickBehavior, interval};
+use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
+use tokio::time::{Instant, Interval, MissedTickBehavior, interval, timeout};
 
 const FASTEST_POLL: Duration = Duration::from_millis(250);
 const SLOWEST_POLL: Duration = Duration::from_secs(15);
 /// Each pass holds several connections to each member, so a thousand at once would take more memory than all else.
-const BETWEEN_FIRST_PASSES: Duration = Duration::from_millis(20);
+const FIRST_PASSES_AT_ONCE: usize = 16;
+/// A first pass that takes longer goes on without its place, so that clusters that hang cannot fill them all.
+const LONGEST_HOLD: Duration = Duration::from_secs(1);
 /// This bounds what any number of clusters at rest can cost. Up to 120 are each asked every [`SLOWEST_POLL`].
 const BETWEEN_PASSES_AT_REST: Duration = Duration::from_millis(125);
 
-/// The passes that no event has asked for take turns. A cluster that hangs delays no turn.
+/// The passes that no event has asked for take turns: first come, first served. One that stops waiting drops out.
 pub struct Rota {
-    pub first: Turns,
-    pub at_rest: Turns,
+    first: Semaphore,
+    at_rest: Mutex<Interval>,
 }
-
-/// First come, first served. One that stops waiting gives its place up.
-pub struct Turns(Mutex<Interval>);
 
 impl Default for Rota {
     fn default() -> Self {
-        Self { first: Turns::every(BETWEEN_FIRST_PASSES), at_rest: Turns::every(BETWEEN_PASSES_AT_REST) }
+        let mut ticks = interval(BETWEEN_PASSES_AT_REST);
+        // Idle time is not saved up for a burst.
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        Self { first: Semaphore::new(FIRST_PASSES_AT_ONCE), at_rest: Mutex::new(ticks) }
     }
 }
 
-impl Turns {
-    fn every(gap: Duration) -> Self {
-        let mut ticks = interval(gap);
-        // Idle time is not saved up for a burst.
-        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        Self(Mutex::new(ticks))
+impl Rota {
+    pub async fn place_for_first_pass(&self) -> Place<'_> {
+        Place(self.first.acquire().await.ok())
     }
 
-    pub async fn wait(&self) {
-        self.0.lock().await.tick().await;
+    pub async fn turn_at_rest(&self) {
+        self.at_rest.lock().await.tick().await;
+    }
+}
+
+/// Among the first passes that run at once. The default is none.
+#[derive(Default)]
+pub struct Place<'a>(Option<SemaphorePermit<'a>>);
+
+impl Place<'_> {
+    pub async fn hold_during<T>(&mut self, pass: impl Future<Output = T>) -> T {
+        let mut pass = pin!(pass);
+        if let Some(_held) = self.0.take()
+            && let Ok(outcome) = timeout(LONGEST_HOLD, &mut pass).await
+        {
+            return outcome;
+        }
+        pass.await
     }
 }
 
@@ -78,6 +94,40 @@ impl Pace {
                 Due::Poll((self.last_change.elapsed() / 10).clamp(FASTEST_POLL, SLOWEST_POLL))
             }
             _ => Due::AtRest(SLOWEST_POLL),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::pending;
+
+    use futures::FutureExt;
+    use futures::future::join_all;
+
+    use super::*;
+
+    async fn all_places(rota: &Rota) -> Vec<Place<'_>> {
+        let places = join_all((0..FIRST_PASSES_AT_ONCE).map(|_| rota.place_for_first_pass())).await;
+        assert!(rota.place_for_first_pass().now_or_never().is_none());
+        places
+    }
+
+    #[tokio::test]
+    async fn a_first_pass_that_ends_makes_room_for_another() {
+        let rota = Rota::default();
+        let mut places = all_places(&rota).await;
+        places[0].hold_during(async {}).await;
+        assert!(rota.place_for_first_pass().now_or_never().is_some());
+    }
+
+    #[tokio::test]
+    async fn a_first_pass_that_hangs_gives_its_place_up_and_goes_on() {
+        let rota = Rota::default();
+        let mut places = all_places(&rota).await;
+        tokio::select! {
+            () = places[0].hold_during(pending()) => panic!("the pass was cut short"),
+            place = timeout(Duration::from_secs(60), rota.place_for_first_pass()) => assert!(place.is_ok()),
         }
     }
 }

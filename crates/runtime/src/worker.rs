@@ -12,23 +12,23 @@ use tracing::{debug, error, info, warn};
 
 use crate::cache::ClusterKey;
 use crate::controller::Shared;
-use crate::pace::{Due, Pace};
+use crate::pace::{Due, Pace, Place};
 use crate::platform::Kubernetes;
 
 #[tracing::instrument(name = "worker", skip_all, fields(engine = key.engine, namespace = key.namespace, cluster = key.name))]
 pub async fn run<E: Engine>(shared: Arc<Shared>, key: ClusterKey, wake: Arc<Notify>) {
-    shared.stopping.run_until_cancelled(first_turn(&shared, &wake)).await;
+    let mut place = shared.stopping.run_until_cancelled(first_turn(&shared, &wake)).await.unwrap_or_default();
     let platform = Kubernetes::<E>::new(shared.clone(), key.clone(), wake.clone());
     let mut memory = Memory::default();
     let mut pace = Pace::new();
     while !shared.stopping.is_cancelled() && !shared.cache.retire_worker(&key) {
         let start = Instant::now();
         // On the heap, so that a cluster between passes does not hold the room for one.
-        let outcome =
-            AssertUnwindSafe(Box::pin(pass::run(&platform, &mut memory))).catch_unwind().await.unwrap_or_else(|_| {
-                error!("a pass panicked; this is a bug");
-                Err(Error::Failed("the pass panicked".to_owned()))
-            });
+        let pass = AssertUnwindSafe(Box::pin(pass::run(&platform, &mut memory))).catch_unwind();
+        let outcome = place.hold_during(pass).await.unwrap_or_else(|_| {
+            error!("a pass panicked; this is a bug");
+            Err(Error::Failed("the pass panicked".to_owned()))
+        });
         platform.memo().forget_unused();
         log(&outcome);
         shared.metrics.count(&key, &outcome, start.elapsed());
@@ -40,13 +40,13 @@ pub async fn run<E: Engine>(shared: Arc<Shared>, key: ClusterKey, wake: Arc<Noti
     shared.metrics.forget(&key);
 }
 
-async fn first_turn(shared: &Shared, wake: &Notify) {
+async fn first_turn<'a>(shared: &'a Shared, wake: &Notify) -> Place<'a> {
     shared.acting.cancelled().await;
     // The watches' first lists are no news.
     wake.notified().now_or_never();
     tokio::select! {
-        () = shared.rota.first.wait() => {}
-        () = wake.notified() => {}
+        place = shared.rota.place_for_first_pass() => place,
+        () = wake.notified() => Place::default(),
     }
 }
 
@@ -56,7 +56,7 @@ async fn next_turn(shared: &Shared, wake: &Notify, due: Due) -> bool {
     let unprompted = async {
         sleep(delay).await;
         if let Due::AtRest(_) = due {
-            shared.rota.at_rest.wait().await;
+            shared.rota.turn_at_rest().await;
         }
     };
     tokio::select! {
