@@ -116,7 +116,7 @@ impl<E: Engine> Topology<E> {
         Arc::unwrap_or_clone(memo.get((names, spec), || Self::resolve(names, spec).map(Arc::new)))
     }
 
-    pub(crate) fn resolve(names: &Names, spec: &Value) -> Result<Self, Refusal> {
+    fn resolve(names: &Names, spec: &Value) -> Result<Self, Refusal> {
         let spec = Spec::<E>::parse(spec)?;
         let mut groups = E::groups(&spec)?;
         groups.sort_by_key(|group| !group.voters);

@@ -22,16 +22,16 @@ const MAX_SETTINGS_BYTES: usize = 192 * 1024;
 
 /// A refused spec is judged on every pass for as long as it stands.
 pub(crate) fn validate<E: Engine>(memo: &Memo, names: &Names, spec: &Value) -> Result<Arc<Topology<E>>, Vec<Refusal>> {
-    let judge = || judge::<E>(names, &json::without_nulls(spec.clone())).map(Arc::new);
+    let judge = || judge::<E>(memo, names, &json::without_nulls(spec.clone()));
     Arc::unwrap_or_clone(memo.get((names, spec), judge))
 }
 
-fn judge<E: Engine>(names: &Names, spec: &Value) -> Result<Topology<E>, Vec<Refusal>> {
+fn judge<E: Engine>(memo: &Memo, names: &Names, spec: &Value) -> Result<Arc<Topology<E>>, Vec<Refusal>> {
     let shape = Spec::<E>::check_shape(spec);
     if !shape.is_empty() {
         return Err(shape);
     }
-    let topology = Topology::<E>::resolve(names, spec).map_err(|refusal| vec![refusal])?;
+    let topology = Topology::<E>::resolved(memo, names, spec).map_err(|refusal| vec![refusal])?;
     let mut all = check_size(&topology);
     all.extend(check_names(names, &topology));
     all.extend(check_services(names, &topology));

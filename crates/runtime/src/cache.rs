@@ -1,10 +1,10 @@
 //! What the watches have seen, by cluster, for every engine.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rackwright_core::api::ClusterStatus;
-use rackwright_core::snapshot::{Objects, Resource};
+use rackwright_core::snapshot::{self, Objects, Resource};
 use tokio::sync::Notify;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,9 +17,44 @@ pub struct ClusterKey {
 #[derive(Default)]
 pub struct Entry {
     pub resource: Option<Resource>,
-    pub objects: Objects,
+    pub shelves: Shelves,
     /// Wakes the cluster's worker, while it has one.
     pub worker: Option<Arc<Notify>>,
+}
+
+/// By name. A map makes room for eleven values at once, and a cluster has few of each kind, so they are boxed.
+pub type Shelf<View> = BTreeMap<String, Box<View>>;
+
+#[derive(Default)]
+pub struct Shelves {
+    pub config_maps: Shelf<snapshot::ConfigMap>,
+    pub stateful_sets: Shelf<snapshot::StatefulSet>,
+    pub pods: Shelf<snapshot::Pod>,
+    pub claims: Shelf<snapshot::Claim>,
+    pub services: Shelf<snapshot::Service>,
+    pub budgets: Shelf<snapshot::Budget>,
+    pub secrets: Shelf<snapshot::Secret>,
+    pub operations: Shelf<snapshot::Operation>,
+}
+
+impl Shelves {
+    fn objects(&self) -> Objects {
+        Objects {
+            config_maps: unboxed(&self.config_maps),
+            stateful_sets: unboxed(&self.stateful_sets),
+            pods: unboxed(&self.pods),
+            claims: unboxed(&self.claims),
+            services: unboxed(&self.services),
+            budgets: unboxed(&self.budgets),
+            secrets: unboxed(&self.secrets),
+            operations: unboxed(&self.operations),
+            ..Objects::default()
+        }
+    }
+}
+
+fn unboxed<View: Clone>(shelf: &Shelf<View>) -> BTreeMap<String, View> {
+    shelf.iter().map(|(name, view)| (name.clone(), View::clone(view))).collect()
 }
 
 #[derive(Default)]
@@ -37,7 +72,7 @@ impl Cache {
         let result = change(entry);
         match &entry.worker {
             Some(worker) => worker.notify_one(),
-            None if entry.resource.is_none() && entry.objects.is_empty() => drop(entries.remove(key)),
+            None if entry.resource.is_none() && entry.shelves.objects().is_empty() => drop(entries.remove(key)),
             None => {}
         }
         result
@@ -46,7 +81,7 @@ impl Cache {
     pub fn get(&self, key: &ClusterKey) -> Option<(Resource, Objects)> {
         let entries = self.entries();
         let entry = entries.get(key)?;
-        Some((entry.resource.clone()?, entry.objects.clone()))
+        Some((entry.resource.clone()?, entry.shelves.objects()))
     }
 
     pub fn status(&self, key: &ClusterKey) -> Option<ClusterStatus> {
@@ -57,8 +92,8 @@ impl Cache {
     pub fn strays(&self, wanted: impl Fn(&ClusterKey) -> bool) -> Vec<(ClusterKey, Objects)> {
         let entries = self.entries();
         let strays =
-            entries.iter().filter(|(_, entry)| entry.resource.is_none() && !entry.objects.operations.is_empty());
-        strays.filter(|(key, _)| wanted(key)).map(|(key, entry)| (key.clone(), entry.objects.clone())).collect()
+            entries.iter().filter(|(_, entry)| entry.resource.is_none() && !entry.shelves.operations.is_empty());
+        strays.filter(|(key, _)| wanted(key)).map(|(key, entry)| (key.clone(), entry.shelves.objects())).collect()
     }
 
     /// Lets a worker go if its resource has, in one step, so that a resource made again gets exactly one.

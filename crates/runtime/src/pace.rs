@@ -13,8 +13,8 @@ const SLOWEST_POLL: Duration = Duration::from_secs(15);
 const FIRST_PASSES_AT_ONCE: usize = 16;
 /// A first pass that takes longer goes on without its place, so that clusters that hang cannot fill them all.
 const LONGEST_HOLD: Duration = Duration::from_secs(1);
-/// This bounds what any number of clusters at rest can cost. Up to 120 are each asked every [`SLOWEST_POLL`].
-const BETWEEN_PASSES_AT_REST: Duration = Duration::from_millis(125);
+/// This bounds what any number of clusters at rest can cost. Up to 75 are each asked every [`SLOWEST_POLL`].
+const BETWEEN_PASSES_AT_REST: Duration = Duration::from_millis(200);
 
 /// The passes that no event has asked for take turns: first come, first served. One that stops waiting drops out.
 pub struct Rota {

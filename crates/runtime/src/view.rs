@@ -19,10 +19,11 @@ use rackwright_core::names::{
 };
 use rackwright_core::record::{RECORD_KEY, Record};
 use rackwright_core::secrets::SecretData;
-use rackwright_core::snapshot::{self, Fault, Meta, Objects};
+use rackwright_core::snapshot::{self, Fault, Meta};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::cache::{Shelf, Shelves};
 use crate::edits;
 
 /// A kind that belongs to clusters by its labels.
@@ -32,7 +33,7 @@ pub trait Viewed:
     type View: Send;
 
     fn view(&self) -> Self::View;
-    fn shelf(objects: &mut Objects) -> &mut BTreeMap<String, Self::View>;
+    fn shelf(shelves: &mut Shelves) -> &mut Shelf<Self::View>;
 }
 
 pub fn resource(mut object: DynamicObject) -> snapshot::Resource {
@@ -105,8 +106,8 @@ impl Viewed for ConfigMap {
         }
     }
 
-    fn shelf(objects: &mut Objects) -> &mut BTreeMap<String, Self::View> {
-        &mut objects.config_maps
+    fn shelf(shelves: &mut Shelves) -> &mut Shelf<Self::View> {
+        &mut shelves.config_maps
     }
 }
 
@@ -124,8 +125,8 @@ impl Viewed for StatefulSet {
         }
     }
 
-    fn shelf(objects: &mut Objects) -> &mut BTreeMap<String, Self::View> {
-        &mut objects.stateful_sets
+    fn shelf(shelves: &mut Shelves) -> &mut Shelf<Self::View> {
+        &mut shelves.stateful_sets
     }
 }
 
@@ -156,8 +157,8 @@ impl Viewed for Pod {
         }
     }
 
-    fn shelf(objects: &mut Objects) -> &mut BTreeMap<String, Self::View> {
-        &mut objects.pods
+    fn shelf(shelves: &mut Shelves) -> &mut Shelf<Self::View> {
+        &mut shelves.pods
     }
 }
 
@@ -210,8 +211,8 @@ impl Viewed for PersistentVolumeClaim {
         }
     }
 
-    fn shelf(objects: &mut Objects) -> &mut BTreeMap<String, Self::View> {
-        &mut objects.claims
+    fn shelf(shelves: &mut Shelves) -> &mut Shelf<Self::View> {
+        &mut shelves.claims
     }
 }
 
@@ -222,8 +223,8 @@ impl Viewed for Service {
         snapshot::Service { meta: sealed_meta(&self.metadata, &self.spec), external_endpoint: external_endpoint(self) }
     }
 
-    fn shelf(objects: &mut Objects) -> &mut BTreeMap<String, Self::View> {
-        &mut objects.services
+    fn shelf(shelves: &mut Shelves) -> &mut Shelf<Self::View> {
+        &mut shelves.services
     }
 }
 
@@ -254,8 +255,8 @@ impl Viewed for PodDisruptionBudget {
         }
     }
 
-    fn shelf(objects: &mut Objects) -> &mut BTreeMap<String, Self::View> {
-        &mut objects.budgets
+    fn shelf(shelves: &mut Shelves) -> &mut Shelf<Self::View> {
+        &mut shelves.budgets
     }
 }
 
@@ -267,8 +268,8 @@ impl Viewed for Secret {
         snapshot::Secret { meta: meta(&self.metadata), data: SecretData(entries.collect()) }
     }
 
-    fn shelf(objects: &mut Objects) -> &mut BTreeMap<String, Self::View> {
-        &mut objects.secrets
+    fn shelf(shelves: &mut Shelves) -> &mut Shelf<Self::View> {
+        &mut shelves.secrets
     }
 }
 

@@ -30,8 +30,8 @@ pub async fn objects<K: Viewed>(shared: Arc<Shared>, api: Api<K>, listed: onesho
     let store = |key: &ClusterKey, name: &str, object: Option<K>| {
         let view = object.map(|object| object.view());
         shared.cache.update(key, |entry| match view {
-            Some(view) => K::shelf(&mut entry.objects).insert(name.to_owned(), view),
-            None => K::shelf(&mut entry.objects).remove(name),
+            Some(view) => K::shelf(&mut entry.shelves).insert(name.to_owned(), Box::new(view)),
+            None => K::shelf(&mut entry.shelves).remove(name),
         });
     };
     follow(api, watcher::Config::default().labels(ENGINE_LABEL), listed, key, store).await;
@@ -60,8 +60,8 @@ pub async fn operations<E: Engine>(shared: Arc<Shared>, namespace: Option<String
     };
     let store = |key: &ClusterKey, name: &str, object: Option<DynamicObject>| {
         shared.cache.update(key, |entry| match object.and_then(view::operation) {
-            Some(operation) => entry.objects.operations.insert(name.to_owned(), operation),
-            None => entry.objects.operations.remove(name),
+            Some(operation) => entry.shelves.operations.insert(name.to_owned(), Box::new(operation)),
+            None => entry.shelves.operations.remove(name),
         });
     };
     let api = operations::api(&shared.client, namespace.as_deref());

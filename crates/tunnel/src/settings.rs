@@ -9,11 +9,15 @@ use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_t
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::{ParsedCertificate, WebPkiClientVerifier};
-use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, ServerConfig, SignatureScheme};
+use rustls::{ClientConfig, DigitallySignedStruct, Error, NamedGroup, RootCertStore, ServerConfig, SignatureScheme};
 
-/// Shows the operator's certificate. With no `authority` it accepts any server.
+/// Shows the operator's certificate. With an `authority` it calls a launcher, and with none any server.
 pub fn client(bundle: &SecretData, authority: Option<RootCertStore>) -> Result<ClientConfig, String> {
-    let provider = cryptography();
+    let mut provider = cryptography();
+    if authority.is_some() {
+        // A launcher takes P-384 if that is offered at all, and that would be most of a pass's time.
+        provider.kx_groups.retain(|group| group.name() == NamedGroup::X25519);
+    }
     let verifier = Arc::new(AnyName { authority, algorithms: provider.signature_verification_algorithms });
     let (chain, key) = pair(bundle, OPERATOR_PAIR)?;
     ClientConfig::builder_with_provider(provider.into())

@@ -18,7 +18,7 @@ use crate::figures::{percentile, row};
 
 /// Each of a few clusters is asked twice more in this time.
 const SHORT_REST: Duration = Duration::from_secs(35);
-/// Each of a thousand is asked once more in this time.
+/// Most of a thousand are asked once more in this time, and all that are due keep the operator equally busy.
 const LONG_REST: Duration = Duration::from_secs(140);
 const STRANGERS: usize = 10_000;
 const HUNG: usize = 50;

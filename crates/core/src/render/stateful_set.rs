@@ -28,8 +28,9 @@ pub(crate) fn stateful_set<E: Engine>(cluster: &Cluster<E>, rack: &Rack, replica
     Object { new_claims, ..Object::clone(&derived(cluster, rack, replicas)) }
 }
 
+/// The object itself is not kept for this, as it is larger than all else that is kept of a cluster.
 pub(crate) fn stateful_set_applied<E: Engine>(cluster: &Cluster<E>, rack: &Rack, replicas: u32) -> Arc<String> {
-    cluster.derive(inputs(cluster, rack, replicas), || derived(cluster, rack, replicas).hash.clone())
+    cluster.derive(inputs(cluster, rack, replicas), || render(cluster, rack, replicas).hash)
 }
 
 fn derived<E: Engine>(cluster: &Cluster<E>, rack: &Rack, replicas: u32) -> Arc<Object> {
