@@ -37,7 +37,7 @@ platformAssignsUser: false
 # A RUST_LOG filter.
 logLevel: info
 
-# Enough for some tens of clusters. For 1,000, request 200m and 320Mi; see docs/performance.md.
+# Enough for some tens of clusters. For 1,000, request 100m and 128Mi; see docs/performance.md.
 resources:
   requests:
     cpu: 20m
