@@ -38,6 +38,18 @@ pub struct Shelves {
 }
 
 impl Shelves {
+    fn is_empty(&self) -> bool {
+        let Self { config_maps, stateful_sets, pods, claims, services, budgets, secrets, operations } = self;
+        config_maps.is_empty()
+            && stateful_sets.is_empty()
+            && pods.is_empty()
+            && claims.is_empty()
+            && services.is_empty()
+            && budgets.is_empty()
+            && secrets.is_empty()
+            && operations.is_empty()
+    }
+
     fn objects(&self) -> Objects {
         Objects {
             config_maps: unboxed(&self.config_maps),
@@ -72,7 +84,7 @@ impl Cache {
         let result = change(entry);
         match &entry.worker {
             Some(worker) => worker.notify_one(),
-            None if entry.resource.is_none() && entry.shelves.objects().is_empty() => drop(entries.remove(key)),
+            None if entry.resource.is_none() && entry.shelves.is_empty() => drop(entries.remove(key)),
             None => {}
         }
         result
