@@ -30,7 +30,7 @@ pub fn text(data: &impl Serialize) -> String {
     sorted_text(value(data))
 }
 
-pub fn sorted_text(mut value: Value) -> String {
+fn sorted_text(mut value: Value) -> String {
     value.sort_all_objects();
     serde_json::to_string(&value).expect("a value is JSON")
 }

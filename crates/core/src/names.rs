@@ -125,7 +125,7 @@ pub fn split_pod(pod: &str) -> Option<(&str, u32)> {
 
 #[doc(hidden)]
 pub fn claim(pod: &str) -> String {
-    format!("data-{pod}")
+    ["data-", pod].concat()
 }
 
 /// The member whose claim this is.

@@ -5,9 +5,8 @@ use std::net::SocketAddr;
 
 use crate::Engine;
 use crate::launch::Tunnel;
-use crate::secrets::{Credentials, SecretData};
-
 use crate::roster::{LauncherReport, Roster};
+use crate::secrets::{Credentials, SecretData};
 use crate::version::Version;
 
 /// What an engine needs to reach a cluster.
@@ -22,7 +21,6 @@ pub struct Access {
     /// Status says that the cluster is ready at its present spec, and no operation is open. An engine may then
     /// leave costly facts unknown.
     pub at_rest: bool,
-
     /// A disruptive step holds the slot, so facts that cost too much at rest are worth getting.
     pub disrupting: bool,
 }

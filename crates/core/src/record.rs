@@ -10,10 +10,10 @@ use serde_json::Value;
 
 use crate::api::WorkState;
 use crate::engine::Notes;
+use crate::names;
 use crate::roster::MemberState;
 use crate::tls::PeerTls;
 use crate::version::Version;
-use crate::{json, names};
 
 const FORMAT: u32 = 1;
 /// The schema allows no more replicas.
@@ -38,6 +38,7 @@ pub struct Record {
     /// The ids of members that have left, so that a late command that brings one back is recognised.
     pub retired_ids: BTreeSet<u32>,
     /// The one disruptive step in progress.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub slot: Option<Slot>,
     /// The UIDs of the pods whose restarts have begun. A request that stops one may be on its way for as long as it
     /// lives, so they are the next to go even if their round gives the slot back.
@@ -49,6 +50,7 @@ pub struct Record {
     /// When the cluster last moved towards its spec.
     pub progress_at: Timestamp,
     pub notes: Notes,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub bundle: Option<BundleRecord>,
     /// By UID, from an operation's turn until its final status is stored.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -72,8 +74,10 @@ pub struct OperationRecord {
     pub parameters: BTreeMap<String, String>,
     pub members: BTreeMap<String, Work>,
     pub cancelled: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<String>,
     pub started_at: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub ended_at: Option<Timestamp>,
 }
 
@@ -83,9 +87,12 @@ pub struct OperationRecord {
 pub struct Work {
     pub state: WorkState,
     /// The pod that a restart is to end, or the volume that a replacement is. So neither can happen twice.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub old: Option<String>,
     /// When a task's command could first have been sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub sent_from: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
 }
 
@@ -112,10 +119,13 @@ pub struct Template {
 #[serde(rename_all = "camelCase")]
 pub struct Release {
     pub version: Version,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub image: Option<String>,
     /// The engine's [`STAGE_NOTE`](crate::engine::STAGE_NOTE).
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub stage: Option<String>,
     /// Stands for the Secrets that a server reads only when it starts.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub secrets: Option<String>,
     pub peer_tls: PeerTls,
 }
@@ -126,12 +136,16 @@ pub struct MemberRecord {
     pub state: MemberState,
     pub claim: ClaimUse,
     /// Given with the first permit.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<u32>,
     /// The volume that may start as this member.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub volume: Option<String>,
     /// A volume whose old data is to be set aside.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub set_aside: Option<String>,
     /// Since when an out-of-date member has had no pod. Kubernetes does not say when it cannot create one.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub podless_since: Option<Timestamp>,
 }
 
@@ -156,14 +170,18 @@ pub struct Slot {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub pods: BTreeMap<String, String>,
     /// Why a round has no more of its rack.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub left_out: Option<String>,
     /// What a restart is for, as status names it.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     /// Until this is set nothing has been touched, and the step can be called off.
     pub begun: bool,
     /// Since when a restarted member has been healthy, for `rollout.minReadySeconds`.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub healthy_since: Option<Timestamp>,
     /// The UID of the claim that a replacement deletes.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub claim: Option<String>,
     /// The checks that this step skips.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
@@ -266,11 +284,15 @@ impl Record {
             return Some(format!("it lacks the spec of rack {id}"));
         }
         for (name, member) in &self.members {
-            if !names::split_pod(name).is_some_and(|(rack, _)| self.racks.contains_key(rack)) {
+            let Some((rack, ordinal)) = names::split_pod(name).filter(|(rack, _)| self.racks.contains_key(*rack))
+            else {
                 return Some(format!("it lacks the rack of member {name}"));
-            }
-            if names::split_pod(name).is_some_and(|(_, ordinal)| ordinal >= LARGEST_RACK) {
+            };
+            if ordinal >= LARGEST_RACK {
                 return Some(format!("no rack is as large as member {name} would make its own"));
+            }
+            if names::pod(rack, ordinal) != *name {
+                return Some(format!("no pod can be named as member {name} is"));
             }
             if member.state.is_permitted() && (member.id.is_none() || member.volume.is_none()) {
                 return Some(format!("it lacks the id or the volume of member {name}"));
@@ -281,7 +303,7 @@ impl Record {
     }
 
     pub fn to_text(&self) -> String {
-        json::sorted_text(json::without_nulls(json::value(self)))
+        serde_json::to_string(self).expect("a record has text and numbers for keys")
     }
 
     /// The accepted spec and its key.

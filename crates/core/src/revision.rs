@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use serde_json::json;
 
@@ -19,9 +20,8 @@ pub struct Revision {
     pub version: Version,
     /// How the member talks to its peers.
     pub peer_tls: PeerTls,
-    image: String,
-    resources: String,
-    config: String,
+    /// The hashes of the image, the resources and the rest, with slashes between them. A rack's members share them.
+    hashes: Arc<str>,
 }
 
 impl Revision {
@@ -30,28 +30,26 @@ impl Revision {
         let amounts = |quantities: &BTreeMap<String, Quantity>| -> BTreeMap<String, String> {
             quantities.iter().map(|(name, quantity)| (name.clone(), quantity.millis().to_string())).collect()
         };
-        Self {
-            version: release.version,
-            peer_tls: release.peer_tls,
-            image: release.stage.as_ref().map_or_else(|| hash(&release.image), |stage| hash(&(&release.image, stage))),
-            resources: hash(&json!({
-                "requests": amounts(&settings.resources.requests),
-                "limits": amounts(&settings.resources.limits),
-                "heap": settings.heap.as_ref().map(|heap| heap.units().to_string()),
-            })),
-            config: hash(&json!({
-                // As text, because an empty list or map in these two means something.
-                "config": text(&settings.config),
-                "podTemplates": text(&settings.pod_templates),
-                "jvmOptions": settings.jvm_options,
-                "zone": settings.zone,
-                "nodeSelector": settings.node_selector,
-                "allowSharedHosts": settings.allow_shared_hosts,
-                "own": settings.own,
+        let image = release.stage.as_ref().map_or_else(|| hash(&release.image), |stage| hash(&(&release.image, stage)));
+        let resources = hash(&json!({
+            "requests": amounts(&settings.resources.requests),
+            "limits": amounts(&settings.resources.limits),
+            "heap": settings.heap.as_ref().map(|heap| heap.units().to_string()),
+        }));
+        let config = hash(&json!({
+            // As text, because an empty list or map in these two means something.
+            "config": text(&settings.config),
+            "podTemplates": text(&settings.pod_templates),
+            "jvmOptions": settings.jvm_options,
+            "zone": settings.zone,
+            "nodeSelector": settings.node_selector,
+            "allowSharedHosts": settings.allow_shared_hosts,
+            "own": settings.own,
             "secrets": release.secrets,
-                "clientTls": settings.client_tls,
-            })),
-        }
+            "clientTls": settings.client_tls,
+        }));
+        let hashes = [image, resources, config].join("/").into();
+        Self { version: release.version, peer_tls: release.peer_tls, hashes }
     }
 
     #[doc(hidden)]
@@ -59,25 +57,23 @@ impl Revision {
         let [version, image, resources, config, peer_tls] = text.split('/').collect::<Vec<_>>()[..] else {
             return None;
         };
-        let (image, resources, config) = (image.to_owned(), resources.to_owned(), config.to_owned());
         let peer_tls = PeerTls::LADDER.into_iter().find(|rung| format!("{rung:?}") == peer_tls)?;
-        Some(Self { version: version.parse().ok()?, peer_tls, image, resources, config })
+        Some(Self { version: version.parse().ok()?, peer_tls, hashes: [image, resources, config].join("/").into() })
     }
 
     /// The name of the action that takes a member from this revision to `target`.
     pub(crate) fn action_towards(&self, target: &Self) -> &'static str {
-        if (self.version, &self.image) != (target.version, &target.image) {
-            "UpdateVersion"
-        } else if self.resources != target.resources {
-            "UpdateResources"
-        } else {
-            "UpdateConfig"
+        let alike = self.hashes.split('/').zip(target.hashes.split('/')).take_while(|(own, other)| own == other);
+        match (self.version == target.version, alike.count()) {
+            (false, _) | (_, 0) => "UpdateVersion",
+            (_, 1) => "UpdateResources",
+            _ => "UpdateConfig",
         }
     }
 }
 
 impl fmt::Display for Revision {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}/{}/{}/{}/{:?}", self.version, self.image, self.resources, self.config, self.peer_tls)
+        write!(formatter, "{}/{}/{:?}", self.version, self.hashes, self.peer_tls)
     }
 }

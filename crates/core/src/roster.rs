@@ -127,7 +127,7 @@ impl Roster {
                 let rack = record.racks.get(names::split_pod(name)?.0)?;
                 Some(Seat {
                     name: name.clone(),
-                    host: format!("{name}.{domain}"),
+                    host: [name, ".", &domain].concat(),
                     id: member.id?,
                     group: rack.group.clone(),
                     rack: rack.name.clone(),

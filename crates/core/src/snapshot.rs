@@ -202,30 +202,6 @@ impl Resource {
 }
 
 impl Objects {
-    pub fn is_empty(&self) -> bool {
-        let Self {
-            config_maps,
-            stateful_sets,
-            pods,
-            claims,
-            services,
-            budgets,
-            secrets,
-            operations,
-            user_secrets: _,
-            expansions: _,
-        } = self;
-        config_maps.len()
-            + stateful_sets.len()
-            + pods.len()
-            + claims.len()
-            + services.len()
-            + budgets.len()
-            + secrets.len()
-            + operations.len()
-            == 0
-    }
-
     /// The cluster's record, if there is one that can be read.
     pub fn record(&self, names: &Names) -> Option<&Record> {
         self.config_maps.get(&names.record())?.record.as_ref().ok()

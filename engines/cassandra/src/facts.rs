@@ -1,6 +1,6 @@
 //! What the nodes said, and what follows from it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use rackwright_core::observation::{Liveness, MemberView, Observation};
@@ -67,9 +67,21 @@ impl Node {
     }
 }
 
+/// What one view of the ring has of a host.
+struct Word<'a> {
+    in_ring: bool,
+    alive: bool,
+    address: Option<&'a String>,
+}
+
 impl Gossip {
-    fn has_in_ring(&self, host_id: &str) -> bool {
-        self.hosts.get(host_id).is_some_and(|address| !self.joining.contains(address))
+    fn word_on(&self, host_id: &str) -> Word<'_> {
+        let address = self.hosts.get(host_id);
+        Word {
+            in_ring: address.is_some_and(|address| !self.joining.contains(address)),
+            alive: address.is_some_and(|address| self.live.contains(address)),
+            address,
+        }
     }
 }
 
@@ -99,48 +111,56 @@ impl Facts {
 
     pub(crate) fn interpret(&self, roster: &Roster) -> Observation {
         let witnesses = self.representatives();
-        let ours =
-            roster.seats.iter().flat_map(|seat| [self.host_id(roster, seat), identity::noted_host_id(roster, seat)]);
-        let ours: BTreeSet<&str> = ours.flatten().collect();
-        let listed: BTreeSet<&String> = witnesses.iter().flat_map(|(_, node)| node.gossip.hosts.keys()).collect();
-        let all_answer = roster.seats.iter().all(|seat| self.nodes.contains_key(&seat.name));
+        let (mut ours, mut members) = (HashSet::with_capacity(roster.seats.len()), Vec::new());
+        for seat in &roster.seats {
+            let (own, noted) = (self.nodes.get(&seat.name), identity::noted_host_id(roster, seat));
+            let host = own.and_then(|node| node.host_id.as_deref()).or(noted);
+            ours.extend(host.into_iter().chain(noted.filter(|_| noted != host)));
+            let gossips = views_of_the_ring(speaking_of(witnesses.iter().copied(), roster, &seat.name));
+            members.push((seat.name.clone(), view(own, host, &gossips)));
+        }
+        let listed =
+            views_of_the_ring(witnesses.iter().map(|(_, node)| *node)).into_iter().flat_map(|it| it.hosts.keys());
+        let strangers: BTreeSet<&String> = listed.filter(|host| !ours.contains(host.as_str())).collect();
+        let all_answer = || roster.seats.iter().all(|seat| self.nodes.contains_key(&seat.name));
         Observation {
-            serving: if witnesses.is_empty() { all_answer.then_some(false) } else { Some(true) },
-            members: roster.seats.iter().map(|seat| (seat.name.clone(), self.view(roster, seat, &witnesses))).collect(),
-            strangers: listed
-                .into_iter()
-                .filter(|host| !ours.contains(host.as_str()))
-                .map(|host| format!("host {host}"))
-                .collect(),
+            serving: if witnesses.is_empty() { all_answer().then_some(false) } else { Some(true) },
+            members: members.into_iter().collect(),
+            strangers: strangers.into_iter().map(|host| format!("host {host}")).collect(),
             moving_data: self.nodes.values().any(|node| node.streaming || node.cleaning),
             recovering: false,
         }
     }
+}
 
-    fn view(&self, roster: &Roster, seat: &Seat, witnesses: &[(&String, &Node)]) -> MemberView {
-        let own = self.nodes.get(&seat.name);
-        let mut view = MemberView { version: own.and_then(|node| node.version), ..MemberView::default() };
-        let witnesses = speaking_of(witnesses.iter().copied(), roster, &seat.name).map(|node| &*node.gossip);
-        let host = self.host_id(roster, seat);
-        // What all the witnesses say, if there are any and they agree.
-        let agreed = |says: &dyn Fn(&Gossip, &str) -> bool| {
-            let mut answers = witnesses.clone().filter_map(|node| Some(says(node, host?)));
-            answers.next().filter(|first| answers.all(|answer| answer == *first))
-        };
-        view.listed = agreed(&|node, host| node.has_in_ring(host));
-        let alive = agreed(&|node, host| node.hosts.get(host).is_some_and(|address| node.live.contains(address)));
-        let at_its_address = agreed(&|node, host| node.hosts.get(host) == own.map(|own| &own.address));
-        view.liveness = match own.map(|node| (node.mode, node.is_witness())) {
-            Some((Mode::Drained | Mode::Decommissioned, _)) => Liveness::Down,
-            Some((_, true)) if alive == Some(true) && at_its_address == Some(true) => Liveness::Up,
-            Some((Mode::Joining, _)) if alive == Some(true) => Liveness::CatchingUp,
-            // A witness that sees nobody may be the one that is cut off.
-            Some((_, true)) if witnesses.clone().all(|node| node.live.len() <= 1) => Liveness::Unknown,
-            _ if alive == Some(false) => Liveness::Down,
-            _ => Liveness::Unknown,
-        };
-        view
-    }
+/// Leaves out most repeats.
+fn views_of_the_ring<'a>(witnesses: impl Iterator<Item = &'a Node>) -> Vec<&'a Gossip> {
+    let mut gossips: Vec<&Gossip> = witnesses.map(|node| &*node.gossip).collect();
+    gossips.dedup_by(|one, other| std::ptr::eq(*one, *other));
+    gossips
+}
+
+/// A member, by its own node and host ID, and by what its witnesses have.
+fn view(own: Option<&Node>, host: Option<&str>, gossips: &[&Gossip]) -> MemberView {
+    let words: Vec<Word> = gossips.iter().filter_map(|gossip| Some(gossip.word_on(host?))).collect();
+    // What all the witnesses say, if there are any and they agree.
+    let agreed = |says: &dyn Fn(&Word) -> bool| {
+        let mut answers = words.iter().map(says);
+        answers.next().filter(|first| answers.all(|answer| answer == *first))
+    };
+    let alive = agreed(&|word| word.alive);
+    let at_its_address = agreed(&|word| word.address == own.map(|own| &own.address));
+    let liveness = match own.map(|node| (node.mode, node.is_witness())) {
+        Some((Mode::Drained | Mode::Decommissioned, _)) => Liveness::Down,
+        Some((_, true)) if alive == Some(true) && at_its_address == Some(true) => Liveness::Up,
+        Some((Mode::Joining, _)) if alive == Some(true) => Liveness::CatchingUp,
+        // A witness that sees nobody may be the one that is cut off.
+        Some((_, true)) if gossips.iter().all(|gossip| gossip.live.len() <= 1) => Liveness::Unknown,
+        _ if alive == Some(false) => Liveness::Down,
+        _ => Liveness::Unknown,
+    };
+    let (listed, version) = (agreed(&|word| word.in_ring), own.and_then(|node| node.version));
+    MemberView { listed, liveness, version, ..MemberView::default() }
 }
 
 fn speaking_of<'a, Nodes: Iterator<Item = (&'a String, &'a Node)> + Clone>(

@@ -24,15 +24,18 @@ pub fn replaced_address<'a>(roster: &'a Roster, seat: &Seat) -> Option<&'a str> 
 
 pub fn chores(cluster: &Cluster<Cassandra>) -> Vec<Chore<Command>> {
     let mut chores: Vec<Chore<Command>> = upgrade::note_format(cluster).into_iter().collect();
+    let is_replacing = cluster.roster.notes.keys().any(|key| key.starts_with("replaces/"));
     for member in cluster.permitted() {
         chores.extend(note_host_id(cluster, member));
-        chores.extend(note_replacement(cluster, member));
+        if is_replacing || member.has_lost_volume() {
+            chores.extend(note_replacement(cluster, member));
+        }
     }
-    let ids: BTreeSet<String> = cluster.roster.seats.iter().map(|seat| seat.id.to_string()).collect();
+    let ids: BTreeSet<u32> = cluster.roster.seats.iter().map(|seat| seat.id).collect();
     let departed = cluster.roster.notes.keys().filter(|key| {
         let id =
             key.split_once('/').filter(|(topic, _)| ["host", "replaces", "cleaned"].contains(topic)).map(|(_, id)| id);
-        id.is_some_and(|id| !ids.contains(id))
+        id.is_some_and(|id| !id.parse().is_ok_and(|id| ids.contains(&id)))
     });
     chores.extend(departed.map(|key| Chore::Forget { key: key.clone() }));
     chores
@@ -41,11 +44,11 @@ pub fn chores(cluster: &Cluster<Cassandra>) -> Vec<Chore<Command>> {
 /// A replacement has a new host ID, which counts only once the ring has it in place of the old one.
 fn note_host_id(cluster: &Cluster<Cassandra>, member: &Member) -> Option<Chore<Command>> {
     let seat = cluster.roster.seat(member.name)?;
-    let value = cluster.facts.nodes.get(member.name)?.host_id.clone()?;
+    let value = cluster.facts.nodes.get(member.name)?.host_id.as_deref()?;
     let old = noted_host_id(&cluster.roster, seat);
     let old_is_gone =
         old.is_none() || member.view.listed == Some(true) || replaced_address(&cluster.roster, seat).is_none();
-    old_is_gone.then(|| Chore::Remember { key: key("host", seat.id), value })
+    (old_is_gone && old != Some(value)).then(|| Chore::Remember { key: key("host", seat.id), value: value.to_owned() })
 }
 
 /// What must be noted before a member that has lost its volume may start: without it, it would join as one more.

@@ -111,17 +111,14 @@ pub fn joined_in<'c, 'a>(
     cluster: &'c Cluster<'a, Cassandra>,
     datacenter: &'c str,
 ) -> impl Iterator<Item = &'c Member<'a>> + Clone {
-    cluster.members.iter().filter(move |member| member.is_joined() && datacenter_of(cluster, member) == datacenter)
+    let racks = cluster.racks.iter().filter(move |rack| datacenter_in(&rack.plan().settings.own) == datacenter);
+    racks.flat_map(|rack| cluster.members_of(rack)).filter(|member| member.is_joined())
 }
 
 /// The datacenters that have members in the ring, in declared order.
 pub fn datacenters<'a>(cluster: &Cluster<'a, Cassandra>) -> Vec<&'a str> {
-    let mut names: Vec<&str> = cluster
-        .members
-        .iter()
-        .filter(|member| member.is_joined())
-        .map(|member| datacenter_of(cluster, member))
-        .collect();
+    let in_ring = cluster.racks.iter().filter(|rack| cluster.members_of(rack).any(Member::is_joined));
+    let mut names: Vec<&str> = in_ring.map(|rack| datacenter_in(&rack.plan().settings.own)).collect();
     names.dedup();
     names
 }

@@ -161,6 +161,7 @@ fn a_record_of_a_later_format_or_a_damaged_one_halts_the_cluster() {
         (STORED_RECORD.replace(r#""format": 1"#, r#""format": 2"#), "format 2"),
         (STORED_RECORD[..100].to_owned(), "EOF"),
         (STORED_RECORD.replace(r#""coord-zk-c": {"#, r#""coord-zk-x": {"#), "rack of member"),
+        (STORED_RECORD.replace("coord-zk-c-0", "coord-zk-c-00"), "no pod can be named"),
         (STORED_RECORD.replace(r#""size": "1Gi""#, r#""size": "big""#), "spec.storage.size"),
     ] {
         let plan = plan_on(&snapshot(json!({}), Some(&text)));

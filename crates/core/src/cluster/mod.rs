@@ -1,11 +1,13 @@
 //! One cluster as the rules see it: the record, Kubernetes and the database, joined member by member.
 
+mod ascending;
 mod member;
 mod rack;
 
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::hash::Hash;
+use std::ptr;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -17,6 +19,7 @@ pub(crate) use rack::Variant;
 #[doc(inline)]
 pub use crate::record::SlotAction;
 
+use self::ascending::Ascending;
 use crate::Engine;
 use crate::api::{Controls, Strategy};
 use crate::memo::Memo;
@@ -73,6 +76,8 @@ pub struct Cluster<'a, E: Engine> {
     /// A version change has begun and not ended.
     pub mixed_versions: bool,
     pub(crate) snapshot: &'a Snapshot,
+    /// The record is the one in the snapshot.
+    pub(crate) is_stored: bool,
     pub(crate) controls: Controls,
     /// The bundle's [edition](SecretData::edition).
     pub(crate) edition: Option<String>,
@@ -92,11 +97,14 @@ impl<'a, E: Engine> Cluster<'a, E> {
         let observation = E::interpret(&answers.facts, &roster);
         let releases = rack::Releases::of(record, snapshot);
         let racks = rack::all(&snapshot.memo, record, topologies, &releases);
-        let mut members = Vec::new();
+        let mut members = Vec::with_capacity(record.members.len());
+        let (mut pods, mut claims) =
+            (Ascending::over(&snapshot.objects.pods), Ascending::over(&snapshot.objects.claims));
+        let (mut views, mut launchers) = (Ascending::over(&observation.members), Ascending::over(&answers.launchers));
         for (name, entry) in &record.members {
             let (id, ordinal) = names::split_pod(name).expect("a record's members are checked when it is read");
             let index = racks.iter().position(|rack| rack.id == id).expect("and so are their racks");
-            let (rack, pod) = (&racks[index], snapshot.objects.pods.get(name));
+            let (rack, pod) = (&racks[index], pods.get(name));
             members.push(Member {
                 name,
                 rack: index,
@@ -105,20 +113,20 @@ impl<'a, E: Engine> Cluster<'a, E> {
                 wanted: ordinal < rack.wanted,
                 state: entry.state,
                 id: entry.id,
-                view: observation.members.get(name).cloned().unwrap_or_default(),
+                view: views.get(name).cloned().unwrap_or_default(),
                 // A missing pod comes back from its rack's template.
                 revision: pod.and_then(|pod| pod.revision.clone()).unwrap_or_else(|| rack.template.revision.clone()),
                 doomed: pod.is_some_and(|pod| !pod.meta.terminating && record.doomed_pods.contains(&pod.meta.uid)),
                 entry,
                 pod,
-                claim: snapshot.objects.claims.get(&names::claim(name)),
-                launcher: answers.launchers.get(name),
+                claim: claims.get(&names::claim(name)),
+                launcher: launchers.get(name),
             });
         }
         for member in members.iter_mut().filter(|member| member.is_unseen() && member.is_down()) {
             member.view.liveness = Liveness::Unknown;
         }
-        members.sort_by_key(|member| (member.rack, member.ordinal));
+        members.sort_by_cached_key(|member| (member.rack, member.ordinal));
         Self {
             names,
             record,
@@ -130,6 +138,7 @@ impl<'a, E: Engine> Cluster<'a, E> {
             facts: &answers.facts,
             mixed_versions: releases.mixed,
             snapshot,
+            is_stored: snapshot.objects.record(names).is_some_and(|stored| ptr::eq(stored, record) || stored == record),
             controls: Controls::of(&snapshot.resource),
             edition: snapshot.objects.bundle(names).and_then(SecretData::edition),
             basis: snapshot.memo.key((topologies.basis, &snapshot.resource.uid, &snapshot.installation)),
@@ -138,7 +147,13 @@ impl<'a, E: Engine> Cluster<'a, E> {
 
     /// By its pod's name.
     pub fn member(&self, name: &str) -> Option<&Member<'a>> {
-        self.members.iter().find(|member| member.name == name)
+        let (id, ordinal) = names::split_pod(name)?;
+        self.member_at(self.racks.iter().find(|rack| rack.id == id)?, ordinal).filter(|member| member.name == name)
+    }
+
+    pub(crate) fn member_at(&self, rack: &Rack, ordinal: u32) -> Option<&Member<'a>> {
+        let place = self.members.binary_search_by_key(&(rack.index, ordinal), |member| (member.rack, member.ordinal));
+        Some(&self.members[place.ok()?])
     }
 
     /// The rack that a member is in.
@@ -191,7 +206,7 @@ impl<'a, E: Engine> Cluster<'a, E> {
     pub fn is_restarting(&self) -> bool {
         self.record.begun_restart().is_some_and(|slot| {
             let is_returning = |member: &Member| !(member.is_up() || member.is_faulty() || self.is_stalled());
-            let mut round = self.members.iter().filter(|member| slot.has(member.name));
+            let mut round = slot.members().filter_map(|name| self.member(name));
             round.any(|member| member.is_in_old_pod(slot) || is_returning(member))
         })
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Topologies;
+use super::{Ascending, Topologies};
 use crate::memo::Memo;
 use crate::record::{ClaimUse, RackRecord, Record, Release, Template};
 use crate::roster::MemberState;
@@ -73,9 +73,10 @@ pub(super) struct Releases {
 impl Releases {
     pub fn of(record: &Record, snapshot: &Snapshot) -> Self {
         let (mut versions, mut peer_tls, mut running) = (BTreeSet::new(), BTreeSet::new(), None);
+        let mut pods = Ascending::over(&snapshot.objects.pods);
         for (name, member) in record.members.iter().filter(|(_, member)| member.state.is_permitted()) {
             let Some(rack) = names::split_pod(name).and_then(|(id, _)| record.racks.get(id)) else { continue };
-            let pod = snapshot.objects.pods.get(name).and_then(|pod| pod.revision.as_ref());
+            let pod = pods.get(name).and_then(|pod| pod.revision.as_ref());
             versions.extend([rack.template.release.version].into_iter().chain(pod.map(|revision| revision.version)));
             peer_tls.extend([rack.template.release.peer_tls].into_iter().chain(pod.map(|revision| revision.peer_tls)));
             if member.state != MemberState::Joining {

@@ -1,5 +1,7 @@
 //! Which spec counts. An edit is judged against the accepted spec and what exists; a refused one changes nothing.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::{checks, volumes};
@@ -27,11 +29,11 @@ pub(super) enum NoRecord {
 }
 
 /// The record with the live spec in it, or as it was and with the reasons why not.
-pub(super) fn intake<E: Engine>(
+pub(super) fn intake<'a, E: Engine>(
     names: &Names,
-    snapshot: &Snapshot,
+    snapshot: &'a Snapshot,
     answers: &Answers<E>,
-) -> Result<(Record, Vec<Refusal>), NoRecord> {
+) -> Result<(Cow<'a, Record>, Vec<Refusal>), NoRecord> {
     let live = &snapshot.resource.spec;
     let spec = Controls::strip(live);
     let validated = || validate::<E>(&snapshot.memo, names, live);
@@ -41,18 +43,18 @@ pub(super) fn intake<E: Engine>(
         return match (data_without_record(names, snapshot), check_fits(&record, &topology)) {
             (Some(wait), _) => Err(NoRecord::Unusable(wait)),
             (None, Some(refusal)) => Err(NoRecord::Refused(vec![refusal])),
-            (None, None) => Ok((record, Vec::new())),
+            (None, None) => Ok((Cow::Owned(record), Vec::new())),
         };
     };
     let record = stored.record.as_ref().map_err(|why| damaged(names, why))?;
     if *record.accepted().1 == spec {
-        return Ok((record.clone(), Controls::check(live)));
+        return Ok((Cow::Borrowed(record), Controls::check(live)));
     }
     let topologies = Topologies::of(&snapshot.memo, record, names).map_err(|why| damaged(names, &why))?;
     let cluster = Cluster::new(names, snapshot, answers, record, &topologies);
     Ok(match validated().and_then(|wanted| accept(&cluster, &wanted, spec)) {
-        Ok(record) => (record, Vec::new()),
-        Err(refusals) => (record.clone(), refusals),
+        Ok(record) => (Cow::Owned(record), Vec::new()),
+        Err(refusals) => (Cow::Borrowed(record), refusals),
     })
 }
 

@@ -89,11 +89,11 @@ pub(super) fn restarts<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Vec<&'
     due
 }
 
-/// It goes first only because its restart has begun, so it must not come back ahead of the rollout.
-pub(super) fn is_out_of_turn<E: Engine>(cluster: &Cluster<E>, member: &Member) -> bool {
-    let rank = |member| E::restart_rank(cluster, member);
-    let goes_first = |other| needs_update(cluster, other) && rank(other) < rank(member);
-    member.doomed && needs_update(cluster, member) && cluster.members.iter().any(goes_first)
+/// One of these goes first only because its restart has begun, so it must not come back ahead of the rollout.
+pub(super) fn is_out_of_turn<E: Engine>(cluster: &Cluster<E>, round: &[&Member]) -> bool {
+    let rank = |member| needs_update(cluster, member).then(|| E::restart_rank(cluster, member));
+    let latest = round.iter().copied().filter(|member| member.doomed).filter_map(rank).max();
+    latest.is_some_and(|latest| cluster.members.iter().filter_map(rank).any(|other| other < latest))
 }
 
 pub(crate) fn needs_restart<E: Engine>(cluster: &Cluster<E>, member: &Member) -> bool {
@@ -133,6 +133,11 @@ fn cannot_start<E: Engine>(cluster: &Cluster<E>, joiner: &Member) -> bool {
 
 /// The members that the accepted spec wants and the record has no place for yet.
 pub(crate) fn unplanned<E: Engine>(cluster: &Cluster<E>) -> impl Iterator<Item = String> {
-    let wanted = cluster.topology.racks.iter().flat_map(|rack| (0..rack.replicas).map(|at| names::pod(&rack.id, at)));
-    wanted.filter(|name| cluster.record.members.get(name).is_none_or(|member| member.state == MemberState::Left))
+    cluster.topology.racks.iter().flat_map(move |plan| {
+        let rack = cluster.racks.iter().find(|rack| rack.id == plan.id);
+        let members = rack.into_iter().flat_map(|rack| cluster.members_of(rack));
+        let mut placed = members.filter(|member| member.state != MemberState::Left).peekable();
+        let free = (0..plan.replicas).filter(move |at| placed.next_if(|member| member.ordinal == *at).is_none());
+        free.map(|at| names::pod(&plan.id, at))
+    })
 }

@@ -44,13 +44,16 @@ fn add_racks<E: Engine>(cluster: &Cluster<E>, record: &mut Record) {
 
 /// A StatefulSet has no gaps, so a rack grows no further than a member, or a claim, that is on its way out.
 fn plan_members<E: Engine>(cluster: &Cluster<E>, rack: &Rack, record: &mut Record) {
-    for name in (0..rack.wanted).map(|ordinal| names::pod(rack.id, ordinal)) {
-        let claim = match (record.members.get(&name), cluster.snapshot.objects.claims.get(&names::claim(&name))) {
-            (Some(member), _) if matches!(member.state, MemberState::Leaving | MemberState::Left) => return,
-            (Some(_), _) => continue,
-            (None, Some(claim)) if claim.meta.terminating => return,
-            (None, Some(_)) => ClaimUse::Kept,
-            (None, None) => ClaimUse::Fresh,
+    for ordinal in 0..rack.wanted {
+        let name = match cluster.member_at(rack, ordinal).map(|member| member.state) {
+            Some(MemberState::Leaving | MemberState::Left) => return,
+            Some(_) => continue,
+            None => names::pod(rack.id, ordinal),
+        };
+        let claim = match cluster.snapshot.objects.claims.get(&names::claim(&name)) {
+            Some(claim) if claim.meta.terminating => return,
+            Some(_) => ClaimUse::Kept,
+            None => ClaimUse::Fresh,
         };
         record.members.insert(name, MemberRecord::planned(claim));
     }

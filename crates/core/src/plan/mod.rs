@@ -61,6 +61,9 @@ pub struct Plan<E: Engine> {
 /// What a rule wants: a step, or to wait.
 pub(crate) type Next<E> = Result<Step<<E as Engine>::Command>, Wait>;
 
+/// What a rule wants, where making a step for each member would take too long. Most are never asked for.
+type Wishes<'c, E> = Box<dyn Iterator<Item = Next<E>> + 'c>;
+
 pub(crate) struct Decision<E: Engine> {
     pub step: Option<Step<E::Command>>,
     pub wait: Option<Wait>,
@@ -79,7 +82,7 @@ pub fn plan<E: Engine>(snapshot: &Snapshot, answers: &Answers<E>) -> Plan<E> {
         report::without_cluster(snapshot, Decision::<E>::among(snapshot, wait.map(Err)), refusals, why)
     };
     let outcome = accept::intake(&names, snapshot, answers)
-        .and_then(|(record, refusals)| plan_from(&names, snapshot, answers, record, refusals));
+        .and_then(|(record, refusals)| plan_from(&names, snapshot, answers, &record, refusals));
     match outcome {
         Ok(plan) => plan,
         Err(accept::NoRecord::Refused(refusals)) => standstill(None, refusals, report::Standstill::NeverAccepted),
@@ -92,13 +95,13 @@ fn plan_from<E: Engine>(
     names: &Names,
     snapshot: &Snapshot,
     answers: &Answers<E>,
-    record: Record,
+    record: &Record,
     refusals: Vec<Refusal>,
 ) -> Result<Plan<E>, accept::NoRecord> {
-    let topologies = Topologies::of(&snapshot.memo, &record, names).map_err(|why| accept::damaged(names, &why))?;
-    let cluster = Cluster::new(names, snapshot, answers, &record, &topologies);
+    let topologies = Topologies::of(&snapshot.memo, record, names).map_err(|why| accept::damaged(names, &why))?;
+    let cluster = Cluster::new(names, snapshot, answers, record, &topologies);
     if let Some(laid_out) = layout::update(&cluster) {
-        return plan_from(names, snapshot, answers, laid_out, refusals);
+        return plan_from(names, snapshot, answers, &laid_out, refusals);
     }
     let mut decision = decide(&cluster, &refusals);
     if let Some(step) = &mut decision.step
@@ -112,7 +115,7 @@ fn plan_from<E: Engine>(
 fn decide<E: Engine>(cluster: &Cluster<E>, refusals: &[Refusal]) -> Decision<E> {
     let snapshot = cluster.snapshot;
     let finalizer = deletion::finalizer(cluster).map(Ok);
-    if !cluster.is_stored() {
+    if !cluster.is_stored {
         // Nothing may follow from a record that is not stored.
         return Decision::among(snapshot, finalizer.into_iter().chain([Ok(accept::store(cluster))]));
     }
@@ -122,7 +125,8 @@ fn decide<E: Engine>(cluster: &Cluster<E>, refusals: &[Refusal]) -> Decision<E> 
         .into_iter()
         .flat_map(ask)
         .chain(once(cluster).flat_map(upkeep::next))
-        .chain([slot::next, upkeep::nudge].into_iter().flat_map(ask));
+        .chain(once(cluster).flat_map(slot::next))
+        .chain(once(cluster).flat_map(upkeep::nudge));
     let wishes = always
         .chain((!stop::holds(cluster)).then_some(while_running).into_iter().flatten())
         .chain(once(cluster).flat_map(volumes::next))
@@ -180,10 +184,6 @@ impl<E: Engine> Decision<E> {
 }
 
 impl<E: Engine> Cluster<'_, E> {
-    pub(crate) fn is_stored(&self) -> bool {
-        self.snapshot.objects.record(self.names) == Some(self.record)
-    }
-
     /// The step that changes the record, if nobody else has changed it since it was read.
     fn write(&self, change: impl FnOnce(&mut Record)) -> Step<E::Command> {
         let mut record = self.record.clone();

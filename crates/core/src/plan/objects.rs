@@ -111,7 +111,8 @@ fn replicas<E: Engine>(cluster: &Cluster<E>, rack: &Rack) -> u32 {
     // A serving pod that the record lacks means that the record is an old backup. It is not ours to stop.
     let unrecorded = cluster.snapshot.objects.pods.iter().filter_map(|(name, pod)| {
         let (id, ordinal) = names::split_pod(name)?;
-        (id == rack.id && pod.ready && !pod.meta.terminating && !cluster.record.members.contains_key(name))
+        let is_beyond = id == rack.id && Some(ordinal) > recorded;
+        (is_beyond && pod.ready && !pod.meta.terminating && !cluster.record.members.contains_key(name))
             .then_some(ordinal)
     });
     unrecorded.chain(recorded).max().map_or(0, |highest| highest + 1)

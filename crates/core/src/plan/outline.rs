@@ -67,7 +67,7 @@ impl<E: Engine> Outline<E> {
         let names = Names::new::<E>(&resource.name, &resource.namespace);
         self.snapshot.resource = resource;
         let mut record = match accept::intake(&names, &self.snapshot, &self.answers) {
-            Ok((record, refusals)) if refusals.is_empty() => record,
+            Ok((record, refusals)) if refusals.is_empty() => record.into_owned(),
             Ok((_, refusals)) | Err(NoRecord::Refused(refusals)) => return Err(refusals),
             Err(NoRecord::Unusable(wait)) => unreachable!("the record is the outline's own: {}", wait.message),
         };

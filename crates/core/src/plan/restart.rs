@@ -1,10 +1,11 @@
 //! One round restarts at a time, and the next only when its members are back and have stayed healthy.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter::once;
 
 use super::operations::{self, unlock};
 use super::round::{self, Round};
-use super::{Next, agenda, checks, objects, slot};
+use super::{Next, Wishes, agenda, checks, objects, slot};
 use crate::Engine;
 use crate::cluster::{Cluster, Member};
 use crate::record::{Record, Slot, SlotAction, Template};
@@ -67,27 +68,27 @@ fn doomed_pods<E: Engine>(cluster: &Cluster<E>) -> BTreeSet<String> {
     pod_uids(cluster.doomed()).into_values().collect()
 }
 
-pub(super) fn carry_on<E: Engine>(cluster: &Cluster<E>, slot: &Slot) -> Vec<Next<E>> {
+pub(super) fn carry_on<'c, E: Engine>(cluster: &'c Cluster<E>, slot: &'c Slot) -> Wishes<'c, E> {
     let round: Vec<&Member> = cluster.members.iter().filter(|member| slot.has(member.name)).collect();
     let (standing, gone): (Vec<&Member>, Vec<&Member>) = round.iter().partition(|member| member.is_in_old_pod(slot));
     if !slot.begun && !gone.is_empty() {
-        return vec![Ok(slot::call_off(cluster))];
+        return Box::new(once(Ok(slot::call_off(cluster))));
     }
     if standing.is_empty() {
-        return vec![await_return(cluster, slot, &round)];
+        return Box::new(once(await_return(cluster, slot, &round)));
     }
     let verdict = round::may_go(cluster, &round, &standing).verdict();
     // Once `before_restart` has taken one out of service, only a restart brings it back.
     let untouched = !slot.begun || standing.iter().all(|member| member.is_healthy());
     if untouched && (verdict.is_err() || !standing.iter().all(|member| agenda::needs_restart(cluster, member))) {
-        return vec![Ok(go_on_with(cluster, slot, &gone))];
+        return Box::new(once(Ok(go_on_with(cluster, slot, &gone))));
     }
     if let Some(wish) = prepare(cluster, slot, &standing).transpose() {
-        return vec![wish];
+        return Box::new(once(wish));
     }
     let others_stand = standing.iter().any(|member| !member.view.leader && (verdict.is_ok() || member.is_down()));
-    let next = standing.iter().filter(|member| !(member.view.leader && others_stand));
-    next.map(|member| take_down(cluster, slot, member, verdict.clone())).collect()
+    let next = standing.into_iter().filter(move |member| !(member.view.leader && others_stand));
+    Box::new(next.map(move |member| take_down(cluster, slot, member, verdict.clone())))
 }
 
 /// Calls the rest of a round off. Those that have gone keep the slot until they are back.
@@ -120,8 +121,7 @@ fn prepare<E: Engine>(
 
 fn template_for<'c, E: Engine>(cluster: &'c Cluster<E>, standing: &[&Member]) -> &'c Template {
     let rack = cluster.rack_of(standing[0]);
-    let out_of_turn = standing.iter().any(|member| agenda::is_out_of_turn(cluster, member));
-    if out_of_turn { &rack.template.source } else { &rack.target.source }
+    if agenda::is_out_of_turn(cluster, standing) { &rack.template.source } else { &rack.target.source }
 }
 
 /// Dooms the round's pods, and gives their rack its template. The budget must be closed.
@@ -140,6 +140,7 @@ pub(super) fn begin<E: Engine>(cluster: &Cluster<E>, slot: &Slot, standing: &[&M
     Step { milestone: round::milestone(standing, slot.left_out.as_deref()).filter(|_| !slot.begun), ..step }
 }
 
+/// `prepare` has found the budget closed.
 fn take_down<E: Engine>(
     cluster: &Cluster<E>,
     slot: &Slot,
@@ -149,7 +150,7 @@ fn take_down<E: Engine>(
     let (name, pod) = (member.name, member.live_pod().expect("it is in its old pod"));
     // One that `before_restart` has taken down costs nothing more by going.
     let passed = verdict.or_else(|wait| if member.is_down() { Ok(Vec::new()) } else { Err(wait) })?;
-    if let Some(wish) = slot::work(cluster, member, E::before_restart(cluster, member), Checks::new) {
+    if let Some(wish) = slot::work_if::<E>(member, E::before_restart(cluster, member), || Ok(())) {
         return wish;
     }
     let milestone = milestone(name, slot.cause.as_deref()).after(passed);

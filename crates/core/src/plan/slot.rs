@@ -1,32 +1,29 @@
 //! One disruptive step at a time: it takes the record's slot, and the slot clears only on a later observation.
 
+use std::iter::{empty, once};
+
 use super::operations::{new_volume, task};
-use super::{Next, agenda, checks, grow, objects, restart, shrink};
+use super::{Next, Wishes, agenda, checks, grow, objects, restart, shrink};
 use crate::Engine;
 use crate::cluster::{Cluster, Member};
 use crate::record::SlotAction;
 use crate::roster::MemberState;
 use crate::step::{Milestone, Step, Write};
-use crate::verdict::{Checks, Progress};
+use crate::verdict::{Checks, Progress, Wait};
 
-pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
+pub(super) fn next<'c, E: Engine>(cluster: &'c Cluster<E>) -> Wishes<'c, E> {
     if cluster.record.founders.is_empty() {
-        return Vec::new();
+        return Box::new(empty());
     }
     let Some((action, member)) = agenda::current(cluster) else {
-        return cluster
-            .permitted()
-            .find_map(Member::trouble)
-            .or(checks::unplanned(cluster))
-            .map(Err)
-            .into_iter()
-            .collect();
+        let wait = cluster.permitted().find_map(Member::trouble).or(checks::unplanned(cluster));
+        return Box::new(wait.into_iter().map(Err));
     };
     if let Some(wait) = task::holds_turn(cluster).filter(|_| cluster.record.slot.is_none()) {
-        return vec![Err(wait)];
+        return Box::new(once(Err(wait)));
     }
     let wish = match (&cluster.record.slot, action) {
-        (None, _) if is_tidying(cluster) => return Vec::new(),
+        (None, _) if is_tidying(cluster) => return Box::new(empty()),
         (None, SlotAction::Join) => grow::start(cluster, member),
         (None, SlotAction::Remove) => shrink::start(cluster, member),
         (None, SlotAction::Restart) => restart::start(cluster, member),
@@ -36,7 +33,7 @@ pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
         (Some(slot), SlotAction::Remove) => shrink::carry_on(cluster, slot, member),
         (Some(slot), SlotAction::Restart) => return restart::carry_on(cluster, slot),
     };
-    vec![wish]
+    Box::new(once(wish))
 }
 
 /// Whose turn it is, if nothing holds a free slot back.
@@ -61,12 +58,21 @@ pub(super) fn work<E: Engine>(
     progress: Progress<E::Command>,
     checks: impl FnOnce() -> Checks,
 ) -> Option<Next<E>> {
+    work_if::<E>(member, progress, || objects::budget_closed(cluster).and_then(|()| checks().verdict()).map(drop))
+}
+
+/// As [`work`], with the budget left to `may`.
+pub(super) fn work_if<E: Engine>(
+    member: &Member,
+    progress: Progress<E::Command>,
+    may: impl FnOnce() -> Result<(), Wait>,
+) -> Option<Next<E>> {
     let command = match progress {
         Progress::Done => return None,
         Progress::Wait(wait) => return Some(Err(wait)),
         Progress::Do(command) => command,
     };
-    Some(objects::budget_closed(cluster).and_then(|()| checks().verdict()).map(|_| {
+    Some(may().map(|()| {
         let milestone = Milestone::on("Command", member.name, command.to_string());
         Step::new(Write::Perform(command)).telling(milestone)
     }))

@@ -59,7 +59,8 @@ fn lasting(names: &Names, kind: Kind, name: String, mut body: Value) -> Object {
         body["metadata"]["labels"][key] = json!(value);
     }
     let mut body = json::without_nulls(body);
-    let hash = json::hash_of_text(&json::text(&body));
+    body.sort_all_objects();
+    let hash = json::hash_of_text(&serde_json::to_string(&body).expect("a value is JSON"));
     body["metadata"]["annotations"][APPLIED_ANNOTATION] = json!(hash);
     Object { kind, name, hash, body: body.into(), new_claims: Vec::new() }
 }

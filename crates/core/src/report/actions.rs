@@ -18,7 +18,7 @@ const START: &str = "Start";
 pub(super) struct InHand(Vec<(usize, String)>);
 
 pub(super) fn in_hand<E: Engine>(cluster: &Cluster<E>) -> InHand {
-    let held = cluster.controls.paused || cluster.record.stopped || !cluster.is_stored();
+    let held = cluster.controls.paused || cluster.record.stopped || !cluster.is_stored;
     if held && cluster.record.slot.is_none() {
         return InHand(Vec::new());
     }

@@ -77,16 +77,17 @@ fn finish<E: Engine>(
     step_pending: bool,
     body: impl FnOnce(&Outlook) -> (ClusterStatus, Conditions),
 ) -> Plan<E> {
-    let previous = snapshot.resource.status.clone().unwrap_or_default();
+    let blank = ClusterStatus::default();
+    let previous = snapshot.resource.status.as_ref().unwrap_or(&blank);
     let now = Timestamp::from_second(snapshot.now.as_second()).expect("rounding keeps a time in range");
     let (wait, failing) = (decision.wait.as_ref(), &decision.failing);
-    let outlook = Outlook { snapshot, previous: &previous, refusals: &refusals, wait, failing, step_pending, now };
+    let outlook = Outlook { snapshot, previous, refusals: &refusals, wait, failing, step_pending, now };
     let (mut status, conditions) = body(&outlook);
     let warning_kinds = conditions.warning_kinds();
     status.observed_generation = snapshot.resource.generation;
     status.conditions = conditions.stamped(&outlook);
     status.waiting = waiting(&outlook);
-    let events = events(&previous, &status, &warning_kinds);
+    let events = events(previous, &status, &warning_kinds);
     let operations = operations::writes(snapshot, cluster, decision.operation_wait.as_ref().or(wait));
     Plan {
         step: decision.step,

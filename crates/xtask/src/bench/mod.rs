@@ -32,7 +32,7 @@ pub fn run(chosen: &[Part]) -> Result<()> {
         rows.extend(match part {
             Part::Limits => limits::run(&operator::executable(cargo::command(), "release")?)?,
             Part::Planning => {
-                let arguments = ["--release", "--package", "rackwright", "--bench", "planning"];
+                let arguments = ["--release", "--package", "rackwright", "--example", "planning"];
                 rows_of(&mut Command::new(cargo::executable("build", &arguments, "planning")?))?
             }
             _ => in_a_new_lab(*part)?,
