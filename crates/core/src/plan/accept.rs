@@ -60,7 +60,7 @@ pub(super) fn intake<'a, E: Engine>(
 
 pub(super) fn store<E: Engine>(cluster: &Cluster<E>) -> Step<E::Command> {
     let stored = cluster.snapshot.objects.record(cluster.names);
-    let step = cluster.write(|_| ());
+    let step = cluster.store(cluster.record);
     if stored.is_some_and(|stored| stored.accepted() == cluster.record.accepted()) {
         return step;
     }

@@ -188,8 +188,12 @@ impl<E: Engine> Cluster<'_, E> {
     fn write(&self, change: impl FnOnce(&mut Record)) -> Step<E::Command> {
         let mut record = self.record.clone();
         change(&mut record);
+        self.store(&record)
+    }
+
+    fn store(&self, record: &Record) -> Step<E::Command> {
         Step::new(Write::Apply {
-            object: render::record(self.names, &record, &self.snapshot.installation.cluster_domain),
+            object: render::record(self.names, record, &self.snapshot.installation.cluster_domain),
             over: self.snapshot.objects.config_maps.get(&self.names.record()).map(|stored| stored.meta.clone()),
         })
     }

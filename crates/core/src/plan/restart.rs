@@ -205,7 +205,7 @@ fn await_return<E: Engine>(cluster: &Cluster<E>, slot: &Slot, round: &[&Member])
         }
         _ => {
             let message = format!("{names} {} back", if members.len() == 1 { "is" } else { "are" });
-            let step = cluster.write(|record| *record = after_round(cluster));
+            let step = cluster.store(&after_round(cluster));
             Ok(step.telling(Milestone { members, ..Milestone::new(ROUND_ENDED, message) }))
         }
     }

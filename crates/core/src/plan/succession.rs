@@ -1,7 +1,7 @@
 //! The write that ends one member's restart begins the next one's, if that could begin at once.
 //!
 //! The budget is closed already, and the checks are made again before the pod goes. Two passes are spared, each of
-//! which would have asked every member.
+//! which would have asked every member. Rounds by rack are too few for that to matter, and costly to plan twice.
 
 use super::{layout, objects, restart, slot, upkeep};
 use crate::Engine;
@@ -17,7 +17,7 @@ pub(super) fn hasten<E: Engine>(
     topologies: &Topologies<E>,
     step: &Step<E::Command>,
 ) -> Option<Write<E::Command>> {
-    step.milestone.as_ref().filter(|milestone| milestone.action == restart::ROUND_ENDED)?;
+    step.milestone.as_ref().filter(|milestone| milestone.action == restart::ROUND_ENDED && !cluster.rolls_by_rack())?;
     objects::budget_closed(cluster).ok()?;
     // The rules must see the slot free, as the next pass would: some upkeep is due only then.
     let record = restart::after_round(cluster);

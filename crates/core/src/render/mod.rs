@@ -33,7 +33,11 @@ impl Kind {
 
 pub(crate) fn record(names: &Names, record: &Record, cluster_domain: &str) -> Object {
     let roster = serde_json::to_string(&Roster::of(record, names, cluster_domain)).expect("a roster has text keys");
-    lasting(names, Kind::ConfigMap, names.record(), json!({"data": {RECORD_KEY: record.to_text(), ROSTER_KEY: roster}}))
+    let (text, mut body) = (record.to_text(), labelled(names, Kind::ConfigMap, &names.record(), Value::Null));
+    // All else follows from the record, and quoting it for the sake of a hash would be a large part of a pass.
+    let hash = json::hash_of_text(&text);
+    (body["data"][RECORD_KEY], body["data"][ROSTER_KEY]) = (text.into(), roster.into());
+    with_hash(Kind::ConfigMap, names.record(), body, hash)
 }
 
 /// An object that goes when the resource does.
@@ -50,7 +54,13 @@ fn owned<E: Engine>(cluster: &Cluster<E>, kind: Kind, name: String, mut body: Va
 }
 
 /// An object that outlives the resource.
-fn lasting(names: &Names, kind: Kind, name: String, mut body: Value) -> Object {
+fn lasting(names: &Names, kind: Kind, name: String, body: Value) -> Object {
+    let body = labelled(names, kind, &name, body);
+    let hash = json::hash_of_text(&json::text(&body));
+    with_hash(kind, name, body, hash)
+}
+
+fn labelled(names: &Names, kind: Kind, name: &str, mut body: Value) -> Value {
     body["apiVersion"] = json!(kind.api_version());
     body["kind"] = json!(format!("{kind:?}"));
     body["metadata"]["name"] = json!(name);
@@ -58,9 +68,10 @@ fn lasting(names: &Names, kind: Kind, name: String, mut body: Value) -> Object {
     for (key, value) in names.labels() {
         body["metadata"]["labels"][key] = json!(value);
     }
-    let mut body = json::without_nulls(body);
-    body.sort_all_objects();
-    let hash = json::hash_of_text(&serde_json::to_string(&body).expect("a value is JSON"));
+    json::without_nulls(body)
+}
+
+fn with_hash(kind: Kind, name: String, mut body: Value, hash: String) -> Object {
     body["metadata"]["annotations"][APPLIED_ANNOTATION] = json!(hash);
     Object { kind, name, hash, body: body.into(), new_claims: Vec::new() }
 }
