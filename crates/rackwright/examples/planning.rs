@@ -8,7 +8,7 @@ use rackwright_core::plan::plan;
 use rackwright_testkit::large::Large;
 use serde_json::json;
 
-const PASSES: usize = 31;
+const PASSES: usize = 101;
 const STRATEGIES: [&str; 2] = ["Member", "Rack"];
 const MOMENTS: [&str; 4] = ["at rest", "on an edit", "as a round begins", "between rounds"];
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::command::Request;
 use crate::keyspaces::{Keyspaces, Replication};
-use crate::spec::{datacenter_of, datacenters, joined_in};
+use crate::spec::{datacenter_in, datacenter_of, datacenters, joined_in};
 use crate::{Cassandra, Command};
 
 const KEYSPACE_NOTE: &str = "keyspace/";
@@ -143,22 +143,22 @@ fn rebuild(
 /// Once the growth has ended, and before any shrink: rows that a member kept for ranges that it gave up
 /// would come back to life when it gets those ranges again.
 fn clean_up(cluster: &Cluster<Cassandra>, keyspaces: &Keyspaces) -> Option<Chore<Command>> {
-    let growing = cluster.members.iter().any(|member| member.state == MemberState::Planned);
-    cluster.permitted().filter(|member| !growing && member.state == MemberState::Joined).find_map(|member| {
-        let (id, notes) = (member.id?.to_string(), &cluster.roster.notes);
-        let last_joiner =
-            notes.get(&format!("grown/{}", datacenter_of(cluster, member))).filter(|joiner| **joiner != id)?;
-        let key = format!("cleaned/{id}");
+    if cluster.members.iter().any(|member| member.state == MemberState::Planned) {
+        return None;
+    }
+    let notes = &cluster.roster.notes;
+    cluster.racks.iter().find_map(|rack| {
+        let datacenter = datacenter_in(&rack.plan().settings.own);
+        let last_joiner = notes.get(&format!("grown/{datacenter}"))?;
+        let mut joined = cluster.members_of(rack).filter(|member| member.state == MemberState::Joined);
+        let (name, key) = joined.find_map(|member| {
+            let id = member.id.map(|id| id.to_string()).filter(|id| id != last_joiner)?;
+            Some((member.name, format!("cleaned/{id}"))).filter(|(_, key)| notes.get(key) != Some(last_joiner))
+        })?;
         // A keyspace that has left the datacenter may have its only data here still.
-        let local = keyspaces.0.iter().filter(|(_, replication)| replication.may_be_in(datacenter_of(cluster, member)));
-        let request = Request::CleanUp {
-            keyspaces: local.map(|(name, _)| name.clone()).collect(),
-            after_member: last_joiner.clone(),
-        };
-        (notes.get(&key) != Some(last_joiner)).then(|| Chore::DoAndRemember {
-            command: Command::to(member.name, request),
-            key,
-            value: last_joiner.clone(),
-        })
+        let local = keyspaces.0.iter().filter(|(_, replication)| replication.may_be_in(datacenter));
+        let keyspaces = local.map(|(name, _)| name.clone()).collect();
+        let command = Command::to(name, Request::CleanUp { keyspaces, after_member: last_joiner.clone() });
+        Some(Chore::DoAndRemember { command, key, value: last_joiner.clone() })
     })
 }

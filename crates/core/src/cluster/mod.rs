@@ -8,7 +8,7 @@ use std::any::Any;
 use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 
@@ -78,6 +78,8 @@ pub struct Cluster<'a, E: Engine> {
     pub(crate) snapshot: &'a Snapshot,
     /// The record is the one in the snapshot.
     pub(crate) is_stored: bool,
+    /// The places in `members` of those that are to restart, in order. Many rules and reports ask.
+    pub(crate) restart_order: OnceLock<Vec<usize>>,
     pub(crate) controls: Controls,
     /// The bundle's [edition](SecretData::edition).
     pub(crate) edition: Option<String>,
@@ -139,6 +141,7 @@ impl<'a, E: Engine> Cluster<'a, E> {
             mixed_versions: releases.mixed,
             snapshot,
             is_stored: snapshot.objects.record(names).is_some_and(|stored| ptr::eq(stored, record) || stored == record),
+            restart_order: OnceLock::new(),
             controls: Controls::of(&snapshot.resource),
             edition: snapshot.objects.bundle(names).and_then(SecretData::edition),
             basis: snapshot.memo.key((topologies.basis, &snapshot.resource.uid, &snapshot.installation)),

@@ -80,9 +80,15 @@ pub(super) fn leavers<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Vec<&'c
 /// After one that has begun, the engine's rank comes first, then the leader is last, then racks go in declared order.
 /// Where a rack restarts together, the leader's rack is last with it.
 pub(super) fn restarts<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Vec<&'c Member<'a>> {
-    let mut due: Vec<_> = cluster.members.iter().filter(|member| needs_restart(cluster, member)).collect();
-    let leader = due.iter().copied().find(|member| member.view.leader);
-    due.sort_by_cached_key(|member| {
+    cluster.restart_order.get_or_init(|| restart_order(cluster)).iter().map(|at| &cluster.members[*at]).collect()
+}
+
+fn restart_order<E: Engine>(cluster: &Cluster<E>) -> Vec<usize> {
+    let members = &cluster.members;
+    let mut due: Vec<usize> = (0..members.len()).filter(|at| needs_restart(cluster, &members[*at])).collect();
+    let leader = due.iter().map(|at| &members[*at]).find(|member| member.view.leader);
+    due.sort_by_cached_key(|at| {
+        let member = &members[*at];
         let is_last = member.view.leader || leader.is_some_and(|leader| cluster.may_share_round(leader, member));
         (!member.doomed, E::restart_rank(cluster, member), is_last, member.rack, member.view.leader, member.ordinal)
     });
@@ -97,15 +103,20 @@ pub(super) fn is_out_of_turn<E: Engine>(cluster: &Cluster<E>, round: &[&Member])
 }
 
 pub(crate) fn needs_restart<E: Engine>(cluster: &Cluster<E>, member: &Member) -> bool {
-    restart_cause(cluster, member).is_some()
+    needs_update(cluster, member) || other_cause(cluster, member).is_some()
 }
 
 /// What a member is to restart for, as status names it.
 pub(crate) fn restart_cause<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<&'static str> {
+    match needs_update(cluster, member) {
+        true => Some(member.revision.action_towards(&cluster.rack_of(member).target.revision)),
+        false => other_cause(cluster, member),
+    }
+}
+
+fn other_cause<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<&'static str> {
     let stays = member.wanted && matches!(member.state, MemberState::Joined | MemberState::Founding);
-    if needs_update(cluster, member) {
-        Some(member.revision.action_towards(&cluster.rack_of(member).target.revision))
-    } else if stays && operations::wants_restart(cluster, member) {
+    if stays && operations::wants_restart(cluster, member) {
         Some(operations::RESTART)
     } else if stays && volumes::needs_new_pod(cluster, member) {
         Some(volumes::ACTION)
