@@ -18,27 +18,21 @@ spec:
   - additionalPrinterColumns:
     - jsonPath: .status.readyOfDesired
       name: Ready
-      priority: 0
       type: string
     - jsonPath: .status.currentVersion
       name: Version
-      priority: 0
       type: string
     - jsonPath: .status.phase
       name: Phase
-      priority: 0
       type: string
     - jsonPath: .status.lastAction.name
       name: Action
-      priority: 0
       type: string
     - jsonPath: .status.lastAction.state
       name: State
-      priority: 0
       type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
-      priority: 0
       type: date
     - jsonPath: .status.waiting.message
       name: Waiting

@@ -18,19 +18,15 @@ spec:
   - additionalPrinterColumns:
     - jsonPath: .spec.cluster.name
       name: Cluster
-      priority: 0
       type: string
     - jsonPath: .spec.type
       name: Type
-      priority: 0
       type: string
     - jsonPath: .status.phase
       name: Phase
-      priority: 0
       type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
-      priority: 0
       type: date
     - jsonPath: .status.message
       name: Message

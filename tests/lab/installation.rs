@@ -30,6 +30,18 @@ async fn one_operator_runs_three_engines_side_by_side() -> Result<()> {
     .await
 }
 
+/// A second operator applies the CRD of operations too. It conflicts unless the API server stores it as it is given.
+#[tokio::test]
+async fn short_the_crds_can_be_applied_over_those_of_the_chart() -> Result<()> {
+    run::test("crds", async |namespace| {
+        let crds = format!("--filename={}/helm/rackwright/definitions", lab::setting("RACKWRIGHT_DEPLOY")?);
+        let applied = namespace.kubectl(&["apply", "--server-side", "--dry-run=server", &crds]).await?;
+        assert_eq!(applied.lines().count(), 5, "{applied}");
+        Ok(())
+    })
+    .await
+}
+
 #[tokio::test]
 async fn short_every_example_passes_a_dry_run_and_a_misspelt_kind_is_named() -> Result<()> {
     run::test("examples", async |namespace| {

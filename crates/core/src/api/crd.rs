@@ -118,7 +118,8 @@ pub fn operation_crd() -> Value {
 }
 
 fn column(name: &str, kind: &str, path: &str, priority: u8) -> Value {
-    json!({"name": name, "type": kind, "jsonPath": path, "priority": priority})
+    // The API server drops a zero. What is applied would then never equal what is stored.
+    json!({"name": name, "type": kind, "jsonPath": path, "priority": (priority > 0).then_some(priority)})
 }
 
 fn definition(kind: &str, plural: &str, code: &str, details: Value) -> Value {
