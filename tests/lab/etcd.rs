@@ -38,6 +38,7 @@ async fn a_cluster_keeps_every_write_through_its_life() -> Result<()> {
         };
         etcd.watch(replace).await?;
         assert_ne!(etcd.cluster.claim_uids(&FIVE[..1]).await?, claims);
+        etcd.read_back(&writes).await.context("a member that was filled from a snapshot must take logins")?;
 
         let shrunk = etcd.change(json!({"replicas": 3, "storage": {"size": "2Gi"}}), Etcd::THREE).await?;
         assert_eq!((shrunk.departures, shrunk.outages), (vec![vec![FIVE[3].into()], vec![FIVE[1].into()]], vec![]));

@@ -54,7 +54,7 @@ impl Client {
         Ok(reply.json().await?)
     }
 
-    /// A server that restarts forgets its tokens, so a failure leads to a new login.
+    /// A token expires, so a failure leads to a new login.
     async fn call_as_administrator(&mut self, path: &str, body: Value) -> Result<Value> {
         if self.token.is_none() {
             self.token = self.call("auth/authenticate", &self.login).await?["token"].as_str().map(str::to_owned);

@@ -2,18 +2,18 @@
 
 use std::fs;
 
-use rackwright_core::launch::{Launch, Start, Tunnel};
+use rackwright_core::launch::{BUNDLE_DIRECTORY, Launch, Start, Tunnel};
 use rackwright_core::roster::MemberState;
-use rackwright_core::secrets::{CLIENT, PEER, SecretData};
+use rackwright_core::secrets::{CLIENT, OPERATOR_PASSWORD, PEER, SecretData};
 use serde_json::Value;
 
 use crate::membership::{admission, peer_url, pod_of};
 use crate::{CLIENT_PORT, LOCAL_PORT, METRICS_PORT, PEER_PORT};
 
 /// The flags that decide who a member is, whom it trusts and what it keeps, by their beginnings.
-const OWNED: &str = "advertise- auto-tls cert-file client-c config-file data-dir discovery enable-grpc enable-v2 \
-                     experimental-peer force-new initial-adv initial-cluster key-file listen- name peer- proxy \
-                     strict-reconfig trusted-ca unsafe- wal-dir";
+const OWNED: &str = "advertise- auth-token auto-tls cert-file client-c config-file data-dir discovery enable-grpc \
+                     enable-v2 experimental-peer force-new initial-adv initial-cluster key-file listen- name peer- \
+                     proxy strict-reconfig trusted-ca unsafe- wal-dir";
 
 pub fn flaw(key: &str, value: &Value) -> Option<&'static str> {
     let is_plain = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || letter == '-';
@@ -53,6 +53,8 @@ pub fn launch(start: &Start) -> Result<Launch, String> {
         "--peer-client-cert-auth".to_owned(),
         // A peer's certificate cannot name its address, which changes with each restart.
         "--experimental-peer-skip-client-san-verification".to_owned(),
+        // With the default tokens, a member that was filled from a snapshot takes no login until it restarts.
+        format!("--auth-token=jwt,sign-method=HS256,priv-key={BUNDLE_DIRECTORY}/{OPERATOR_PASSWORD}"),
         // A member that comes back must not unseat the leader.
         "--pre-vote".to_owned(),
     ];
