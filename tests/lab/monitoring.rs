@@ -129,9 +129,11 @@ fn ensure_served(rule: &Value, page: &str) -> Result<()> {
 async fn short_argo_cd_reads_real_statuses() -> Result<()> {
     run::test("argocd", async |namespace| {
         let argo = Settings::install(namespace).await?;
-        let kinds = namespace.kubectl(&["api-resources", "--api-group=rackwright.io", "--no-headers"]).await?;
-        for line in kinds.lines() {
-            argo.script(line.split(' ').next_back().unwrap_or_default())?;
+        // The chart's own, because another test may have installed the example engine's.
+        let crds = format!("--filename={}/helm/rackwright/definitions", lab::setting("RACKWRIGHT_DEPLOY")?);
+        let kinds = namespace.kubectl(&["get", &crds, "--output=jsonpath={.items[*].spec.names.kind}"]).await?;
+        for kind in kinds.split(' ') {
+            argo.script(kind)?;
         }
         let manifest = manifest::coord(json!({"replicas": 1}))?;
         assert!(argo.health_of(&manifest).await?.starts_with("Progressing"));
