@@ -36,6 +36,7 @@ pub async fn test_alone(label: &str, body: impl AsyncFnOnce(&Namespace, &Alone) 
     let lab = Lab::connect().await?;
     let _exclusive = LAB_IN_USE.write().await;
     let alone = Alone { lab: lab.clone() };
+    let installed = operator::tag(&alone).await?;
     let namespace = Namespace::create(lab, label).await?;
     let outcome = attempt(&namespace, body(&namespace, &alone)).await;
     first_failure([
@@ -43,6 +44,7 @@ pub async fn test_alone(label: &str, body: impl AsyncFnOnce(&Namespace, &Alone) 
         partition::heal(&alone).await,
         api_server::start(&alone).await,
         node::restore_all(&alone).await,
+        operator::restore(&alone, &installed).await,
         operator::start(&alone).await,
         clean_up(&namespace).await,
     ])

@@ -69,12 +69,23 @@ pub async fn tag(alone: &Alone) -> Result<String> {
     Ok(image.and_then(|image| image.rsplit_once(':')).context("the image has no tag")?.1.to_owned())
 }
 
-/// Upgrades the chart to this tag, and waits until no older replica is left.
+/// Upgrades the working tree's chart to this tag, and waits until no older replica is left.
 pub async fn install(alone: &Alone, tag: &str) -> Result<()> {
+    install_from(alone, &lab::setting("RACKWRIGHT_DEPLOY")?, tag).await
+}
+
+/// The same, unless the operator has this tag already.
+pub(crate) async fn restore(alone: &Alone, wanted: &str) -> Result<()> {
+    if tag(alone).await? == wanted { Ok(()) } else { install(alone, wanted).await }
+}
+
+/// As [`install`], with the chart and the CRDs of any `deploy` folder.
+pub async fn install_from(alone: &Alone, deploy: &str, tag: &str) -> Result<()> {
     let mut helm = Command::new("helm");
-    helm.args(["upgrade", OPERATOR_NAME, &format!("{}/helm/rackwright", lab::setting("RACKWRIGHT_DEPLOY")?)]);
+    helm.args(["upgrade", OPERATOR_NAME, &format!("{deploy}/helm/rackwright")]);
     helm.args(["--kubeconfig", &lab::setting("RACKWRIGHT_LAB_KUBECONFIG")?, "--namespace", OPERATOR_NAMESPACE]);
-    helm.args(["--reuse-values", "--force-conflicts", &format!("--set=image.tag={tag}")]);
+    // `--reuse-values` would also carry over the defaults of the chart before.
+    helm.args(["--reset-then-reuse-values", "--force-conflicts", &format!("--set=image.tag={tag}")]);
     command::run(&mut helm, "").await?;
     let mut kubectl = alone.lab.kubectl(OPERATOR_NAMESPACE);
     command::run(kubectl.args(["rollout", "status", "deployment", OPERATOR_NAME]), "").await?;
