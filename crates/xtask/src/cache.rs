@@ -44,7 +44,7 @@ impl Recipe<'_> {
         root.join(format!("{}-{}-{key:.12x}", self.name, self.version))
     }
 
-    /// The recipe's result, made now unless the cache has it. An entry appears whole or not at all.
+    /// The recipe's result, made now unless the cache has it.
     pub fn fetch(&self, root: &Path) -> Result<PathBuf> {
         let entry = self.entry(root);
         if entry.exists() {
@@ -52,23 +52,31 @@ impl Recipe<'_> {
         }
         host::install(self.needs)?;
         eprintln!("Fetching {} {}", self.name, self.version);
-        let scratch = tempfile::Builder::new().prefix("partial-").tempdir_in(root)?;
-        let [out, work] = ["out", "work"].map(|name| scratch.path().join(name));
-        fs::create_dir(&out)?;
-        fs::create_dir(&work)?;
-        Command::new("bash")
-            .args(["-c", &format!("{PRELUDE}\n{}", self.script)])
-            .current_dir(&work)
-            .envs([("OUT", &out), ("TMPDIR", &work)])
-            .env("VERSION", self.version)
-            .read()
-            .with_context(|| format!("failed to fetch {} {}", self.name, self.version))?;
-        match fs::rename(&out, &entry) {
-            // Another run made the same entry meanwhile.
-            Err(_) if entry.exists() => {}
-            renamed => renamed.with_context(|| format!("failed to create {}", entry.display()))?,
-        }
+        make(root, &entry, |out, work| {
+            Command::new("bash")
+                .args(["-c", &format!("{PRELUDE}\n{}", self.script)])
+                .current_dir(work)
+                .envs([("OUT", out), ("TMPDIR", work)])
+                .env("VERSION", self.version)
+                .read()
+                .map(drop)
+                .with_context(|| format!("failed to fetch {} {}", self.name, self.version))
+        })?;
         Ok(entry)
+    }
+}
+
+/// Makes an entry, which appears whole or not at all. `fill` gets the folder to fill, and one for scratch.
+pub fn make(root: &Path, entry: &Path, fill: impl FnOnce(&Path, &Path) -> Result<()>) -> Result<()> {
+    let scratch = tempfile::Builder::new().prefix("partial-").tempdir_in(root)?;
+    let [out, work] = ["out", "work"].map(|name| scratch.path().join(name));
+    fs::create_dir(&out)?;
+    fs::create_dir(&work)?;
+    fill(&out, &work)?;
+    match fs::rename(&out, entry) {
+        // Another run made the same entry meanwhile.
+        Err(_) if entry.exists() => Ok(()),
+        renamed => renamed.with_context(|| format!("failed to create {}", entry.display())),
     }
 }
 

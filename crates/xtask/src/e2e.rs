@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::image::catalog;
 use crate::image::operator::{self, OperatorImage};
+use crate::image::released::Released;
 use crate::lab::{Lab, Lifetime, Payload, Shared, tools};
 use crate::process::{self, Run};
 use crate::{cargo, host};
@@ -33,8 +34,9 @@ pub fn run(filters: &[String], jobs: NonZeroUsize, reuse: bool) -> Result<()> {
         filters.join("` or `")
     );
 
-    let payload = Payload::build()?;
     let has = |module: &str| listed.lines().any(|line| line.starts_with(module));
+    let released = has("operator_upgrade::").then(Released::fetch).transpose()?;
+    let payload = Payload::build()?;
     let next = has("drill::").then(OperatorImage::next_for_lab).transpose()?;
     let etcd = has("etcd::").then(OperatorImage::etcd_for_lab).transpose()?;
     let _teardown = if reuse { None } else { Some(lab.up(Lifetime::ThisProcess)?) };
@@ -50,6 +52,7 @@ pub fn run(filters: &[String], jobs: NonZeroUsize, reuse: bool) -> Result<()> {
     command.envs(env::var_os(CHOSEN_DRILLS).map(|chosen| (CHOSEN_DRILLS, chosen)));
     command.envs(next.map(|next| ("RACKWRIGHT_NEXT_TAG", next.lab_tag())));
     let _etcd_operator = etcd.map(|etcd| provide_etcd(&lab, &etcd, &mut command)).transpose()?;
+    let _released_chart = released.map(|released| provide_released(&lab, &released, &mut command)).transpose()?;
     command.run().inspect_err(|_| lab.show_operator_log()).context("the lab tests failed")
 }
 
@@ -59,6 +62,14 @@ fn provide_etcd(lab: &Lab, operator: &OperatorImage, tests: &mut Command) -> Res
     lab.load(&[&old, &new, &operator.image])?;
     tests.env("ETCD_OPERATOR", &executable.path).env("ETCD_OPERATOR_IMAGE", &operator.image.reference);
     Ok(executable)
+}
+
+/// The test installs it, and upgrades from it.
+fn provide_released(lab: &Lab, released: &Released, tests: &mut Command) -> Result<Shared> {
+    let deploy = lab.share(&released.deploy)?;
+    lab.load(&[&released.operator.image])?;
+    tests.env("RACKWRIGHT_RELEASED_DEPLOY", &deploy.path).env("RACKWRIGHT_RELEASED_TAG", released.operator.lab_tag());
+    Ok(deploy)
 }
 
 /// Runs a program of the harness inside the lab, and tells it what the lab has.

@@ -2,6 +2,7 @@
 
 pub mod catalog;
 pub mod operator;
+pub mod released;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};

@@ -22,7 +22,8 @@ pub const LAB_REPOSITORY: &str = "lab.local/rackwright";
 const POD_TEMPLATE: &str = "crates/core/src/render/stateful_set.rs";
 const ENVIRONMENT: &str = r#""env": ["#;
 
-const AGENTS: Recipe = Recipe { name: "agents", script: include_str!("agents.sh"), version: "1", needs: &[MAVEN] };
+pub(super) const AGENTS: Recipe =
+    Recipe { name: "agents", script: include_str!("agents.sh"), version: "1", needs: &[MAVEN] };
 
 pub struct OperatorImage {
     pub image: Image,
@@ -51,7 +52,11 @@ impl OperatorImage {
     }
 
     fn tagged(cargo: Command, profile: &str) -> Result<Self> {
-        let mut operator = Self::of(&executable(cargo, profile)?, &[AGENTS.fetch(&cache::root()?)?])?;
+        Self::tagged_with(&executable(cargo, profile)?, &AGENTS)
+    }
+
+    pub(super) fn tagged_with(built: &Path, agents: &Recipe) -> Result<Self> {
+        let mut operator = Self::of(built, &[agents.fetch(&cache::root()?)?])?;
         operator.image.reference = format!("{LAB_REPOSITORY}:{}", operator.lab_tag());
         Ok(operator)
     }
