@@ -13,6 +13,7 @@ mod models;
 mod monitoring;
 mod namesakes;
 mod neighbours;
+mod operator_upgrade;
 mod plugin;
 mod search;
 mod security;
