@@ -1,16 +1,18 @@
 //! An engine, with its type erased, so that one executable can hold several.
 
+use rackwright_core::Database;
+use rackwright_core::Engine;
+use rackwright_core::api::Check;
 use std::pin::Pin;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use rackwright_core::Engine;
-use rackwright_core::api::crd;
-use rackwright_core::engine::Info;
-use rackwright_core::model::Model;
+use rackwright_core::api::Info;
+use rackwright_core::engine::model::Model;
+use rackwright_core::internal::crd;
 use rackwright_runtime::Controller;
 use rackwright_runtime::launcher::{self, Identity};
-use rackwright_testkit::preview::{self, Manifest, Preview};
+use rackwright_simulator::preview::{self, Manifest, Preview};
 use serde_json::Value;
 
 type Launching = Pin<Box<dyn Future<Output = Result<ExitCode, launcher::Error>>>>;
@@ -19,6 +21,7 @@ type Launching = Pin<Box<dyn Future<Output = Result<ExitCode, launcher::Error>>>
 #[derive(Clone, Copy)]
 pub struct Registered {
     pub(crate) info: Info,
+    pub(crate) checks: &'static [&'static Check],
     pub(crate) crd: fn() -> Value,
     pub(crate) serve: fn(&mut Controller),
     pub(crate) launch: fn(Identity) -> Launching,
@@ -29,6 +32,7 @@ pub struct Registered {
 pub const fn register<M: Model>() -> Registered {
     Registered {
         info: M::Engine::INFO,
+        checks: M::Engine::CHECKS,
         crd: crd::<M::Engine>,
         serve: Controller::serve::<M::Engine>,
         launch: |identity| Box::pin(launcher::run::<M::Engine>(identity)),

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use rackwright_core::api::operation_crd;
+use rackwright_core::internal::operation_crd;
 use rackwright_runtime::launcher::{self, Identity};
 use rackwright_runtime::{Controller, Options};
 use serde_json::json;

@@ -3,9 +3,9 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use rackwright_core::model::Model;
-use rackwright_core::plan::plan;
-use rackwright_testkit::large::Large;
+use rackwright_core::engine::model::Model;
+use rackwright_core::internal::plan;
+use rackwright_simulator::large::Large;
 use serde_json::json;
 
 const PASSES: usize = 101;

@@ -1,47 +1,48 @@
-//! `docs/troubleshooting.md` has one entry for each check that the sources name, and no other.
+//! The tables of `docs/troubleshooting.md` are made from the checks' definitions. `UPDATE_EXPECT=1` rewrites them.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::path::{Path, PathBuf};
 
-use regex_lite::Regex;
+use rackwright_cassandra::Cassandra;
+use rackwright_core::Engine;
+use rackwright_core::api::{Check, checks};
+use rackwright_search::{OpenSearch, Search};
+use rackwright_zookeeper::ZooKeeper;
 
 const MANUAL: &str = include_str!("../../../docs/troubleshooting.md");
+const START: &str = "<!-- These tables are made from the checks' definitions. -->\n";
+const END: &str = "<!-- End of the tables. -->\n";
 
-/// The ways in which the sources spell a check's name.
-const SPELLINGS: [&str; 4] = [
-    r#"(?:Wait::new|Wait::on|\.require|\.unless|\bwait)\(\s*"([a-z-]+)","#,
-    r#"CHECK: &str = "([a-z-]+)""#,
-    // A name that is handed to a helper, or stands first in a pair with its message.
-    r#"\(\s*"([a-z]+(?:-[a-z]+)+)",\s*(?:&|format!)"#,
-    r#"=> "([a-z]+(?:-[a-z]+)+)","#,
+const SHARED: [(&str, &[&Check]); 3] = [
+    ("Pods and Kubernetes", checks::OF_KUBERNETES),
+    ("Members", checks::OF_MEMBERS),
+    ("The spec, the record and Secrets", checks::OF_THE_SPEC),
+];
+const OWN: [(&str, &[&Check]); 3] = [
+    ("ZooKeeper", ZooKeeper::CHECKS),
+    ("Cassandra", Cassandra::CHECKS),
+    ("OpenSearch and Elasticsearch", Search::<OpenSearch>::CHECKS),
 ];
 
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path())
-}
-
-fn sources(path: &Path) -> String {
-    match path.is_dir() {
-        true => entries(path).map(|inner| sources(&inner)).collect(),
-        false => fs::read_to_string(path).unwrap(),
-    }
+fn table((title, checks): (&str, &[&Check])) -> String {
+    let row = |Check { name, meaning, remedy, unlockable }: &Check| {
+        format!("| `{name}`{} | {meaning} | {remedy} |\n", if *unlockable { " (unlockable)" } else { "" })
+    };
+    let rows: String = checks.iter().copied().map(row).collect();
+    format!("\n## {title}\n\n| Check | Meaning | What to do |\n|---|---|---|\n{rows}")
 }
 
 #[test]
-fn every_check_has_one_entry() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let crates = entries(&root.join("engines")).chain([root.join("crates/core")]);
-    let code: String = crates.map(|folder| sources(&folder.join("src"))).collect();
-    let found = |pattern: &str, text: &str| -> Vec<String> {
-        Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
-    };
-    let checks: BTreeSet<String> = SPELLINGS.iter().flat_map(|spelling| found(spelling, &code)).collect();
-    let rows = found(r"(?m)^\| `([a-z-]+)` \| [^|]+ \| [^|]+ \|$", MANUAL);
-    let documented: BTreeSet<String> = rows.iter().cloned().collect();
+fn the_manual_has_every_check() {
+    let (before, after) = (MANUAL.split_once(START).unwrap().0, MANUAL.split_once(END).unwrap().1);
+    let tables: String = SHARED.into_iter().chain(OWN).map(table).collect();
+    expect_test::expect_file!["../../../docs/troubleshooting.md"]
+        .assert_eq(&format!("{before}{START}{tables}\n{END}{after}"));
+}
 
-    assert_eq!(rows.len(), documented.len(), "a check has two entries");
-    let (missing, stale) =
-        (Vec::from_iter(checks.difference(&documented)), Vec::from_iter(documented.difference(&checks)));
-    assert!(missing.is_empty() && stale.is_empty(), "without an entry: {missing:?}; not in the sources: {stale:?}");
+#[test]
+fn no_two_checks_of_an_engine_have_one_name() {
+    for (engine, own) in OWN {
+        let mut names = BTreeSet::new();
+        assert!(checks::with_shared(own).all(|check| names.insert(check.name)), "{engine}");
+    }
 }

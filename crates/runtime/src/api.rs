@@ -7,9 +7,7 @@ use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod, Secret, 
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::api::{ApiResource, GroupVersionKind};
 use rackwright_core::Engine;
-use rackwright_core::api::{API_GROUP, API_VERSION};
-use rackwright_core::pass::Error;
-use rackwright_core::step::Kind;
+use rackwright_core::internal::{API_GROUP, API_VERSION, Error, Kind};
 
 pub const FIELD_MANAGER: &str = "rackwright";
 

@@ -2,9 +2,7 @@
 
 use kube::ResourceExt;
 use kube::api::{DynamicObject, ObjectMeta, Patch, PatchParams, PostParams};
-use rackwright_core::pass::Error;
-use rackwright_core::snapshot::Meta;
-use rackwright_core::step::{Kind, Object, name_taken};
+use rackwright_core::internal::{Error, Kind, Meta, Object, name_taken};
 use serde_json::{Value, json};
 
 use crate::api::{FIELD_MANAGER, call, call_on_seen};

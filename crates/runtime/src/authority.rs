@@ -3,10 +3,9 @@
 use std::time::SystemTime;
 
 use jiff::{SignedDuration, Timestamp};
-use rackwright_core::names::Names;
-use rackwright_core::secrets::{
-    CA, MEMBER, MEMBER_PAIR, OPERATOR, OPERATOR_PAIR, OPERATOR_PASSWORD, SecretData, TERMS, Terms,
-};
+use rackwright_core::api::Names;
+use rackwright_core::internal::{CA, MEMBER_PAIR, OPERATOR_PAIR, TERMS, Terms};
+use rackwright_core::stored::{MEMBER, OPERATOR, OPERATOR_PASSWORD, SecretData};
 use rand::distr::{Alphanumeric, SampleString};
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, Error, ExtendedKeyUsagePurpose, IsCa, Issuer,

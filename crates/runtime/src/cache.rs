@@ -1,10 +1,10 @@
 //! What the watches have seen, by cluster, for every engine.
 
+use rackwright_core::internal as seen;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use rackwright_core::api::ClusterStatus;
-use rackwright_core::snapshot::{self, Objects, Resource};
+use rackwright_core::internal::{ClusterStatus, Objects, Resource};
 use tokio::sync::Notify;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,27 +17,27 @@ pub struct ClusterKey {
 #[derive(Default)]
 pub struct Entry {
     pub resource: Option<Resource>,
-    pub shelves: Shelves,
+    pub cached: Cached,
     /// Wakes the cluster's worker, while it has one.
     pub worker: Option<Arc<Notify>>,
 }
 
 /// By name. A map makes room for eleven values at once, and a cluster has few of each kind, so they are boxed.
-pub type Shelf<View> = BTreeMap<String, Box<View>>;
+pub type ByName<View> = BTreeMap<String, Box<View>>;
 
 #[derive(Default)]
-pub struct Shelves {
-    pub config_maps: Shelf<snapshot::ConfigMap>,
-    pub stateful_sets: Shelf<snapshot::StatefulSet>,
-    pub pods: Shelf<snapshot::Pod>,
-    pub claims: Shelf<snapshot::Claim>,
-    pub services: Shelf<snapshot::Service>,
-    pub budgets: Shelf<snapshot::Budget>,
-    pub secrets: Shelf<snapshot::Secret>,
-    pub operations: Shelf<snapshot::Operation>,
+pub struct Cached {
+    pub config_maps: ByName<seen::ConfigMap>,
+    pub stateful_sets: ByName<seen::StatefulSet>,
+    pub pods: ByName<seen::Pod>,
+    pub claims: ByName<seen::Claim>,
+    pub services: ByName<seen::Service>,
+    pub budgets: ByName<seen::Budget>,
+    pub secrets: ByName<seen::Secret>,
+    pub operations: ByName<seen::Operation>,
 }
 
-impl Shelves {
+impl Cached {
     fn is_empty(&self) -> bool {
         let Self { config_maps, stateful_sets, pods, claims, services, budgets, secrets, operations } = self;
         config_maps.is_empty()
@@ -53,20 +53,20 @@ impl Shelves {
     fn objects(&self) -> Objects {
         Objects {
             config_maps: unboxed(&self.config_maps),
-            stateful_sets: unboxed(&self.stateful_sets),
-            pods: unboxed(&self.pods),
-            claims: unboxed(&self.claims),
-            services: unboxed(&self.services),
-            budgets: unboxed(&self.budgets),
-            secrets: unboxed(&self.secrets),
+            stateful_sets: unboxed(&self.stateful_sets).into(),
+            pods: unboxed(&self.pods).into(),
+            claims: unboxed(&self.claims).into(),
+            services: unboxed(&self.services).into(),
+            budgets: unboxed(&self.budgets).into(),
+            secrets: unboxed(&self.secrets).into(),
             operations: unboxed(&self.operations),
             ..Objects::default()
         }
     }
 }
 
-fn unboxed<View: Clone>(shelf: &Shelf<View>) -> BTreeMap<String, View> {
-    shelf.iter().map(|(name, view)| (name.clone(), View::clone(view))).collect()
+fn unboxed<View: Clone>(of_kind: &ByName<View>) -> BTreeMap<String, View> {
+    of_kind.iter().map(|(name, view)| (name.clone(), View::clone(view))).collect()
 }
 
 #[derive(Default)]
@@ -84,7 +84,7 @@ impl Cache {
         let result = change(entry);
         match &entry.worker {
             Some(worker) => worker.notify_one(),
-            None if entry.resource.is_none() && entry.shelves.is_empty() => drop(entries.remove(key)),
+            None if entry.resource.is_none() && entry.cached.is_empty() => drop(entries.remove(key)),
             None => {}
         }
         result
@@ -93,10 +93,10 @@ impl Cache {
     pub fn get(&self, key: &ClusterKey) -> Option<(Resource, Objects)> {
         let entries = self.entries();
         let entry = entries.get(key)?;
-        Some((entry.resource.clone()?, entry.shelves.objects()))
+        Some((entry.resource.clone()?, entry.cached.objects()))
     }
 
-    pub fn status(&self, key: &ClusterKey) -> Option<ClusterStatus> {
+    pub fn status(&self, key: &ClusterKey) -> Option<Arc<ClusterStatus>> {
         self.entries().get(key)?.resource.as_ref()?.status.clone()
     }
 
@@ -104,8 +104,8 @@ impl Cache {
     pub fn strays(&self, wanted: impl Fn(&ClusterKey) -> bool) -> Vec<(ClusterKey, Objects)> {
         let entries = self.entries();
         let strays =
-            entries.iter().filter(|(_, entry)| entry.resource.is_none() && !entry.shelves.operations.is_empty());
-        strays.filter(|(key, _)| wanted(key)).map(|(key, entry)| (key.clone(), entry.shelves.objects())).collect()
+            entries.iter().filter(|(_, entry)| entry.resource.is_none() && !entry.cached.operations.is_empty());
+        strays.filter(|(key, _)| wanted(key)).map(|(key, entry)| (key.clone(), entry.cached.objects())).collect()
     }
 
     /// Lets a worker go if its resource has, in one step, so that a resource made again gets exactly one.

@@ -1,6 +1,5 @@
 //! Starts the watches and the probes, acts while it leads, and stops cleanly.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -21,34 +20,14 @@ use crate::api::resource_of;
 use crate::cache::Cache;
 use crate::lease::Candidate;
 use crate::metrics::Metrics;
-use crate::pace::Rota;
+use crate::pace::Turns;
+use crate::shared::{Options, Shared};
 use crate::signals::Termination;
 use crate::view::Viewed;
 use crate::{health, unknown_kinds, watch};
 
 /// Within a pod's default grace period. A pass that is cut short is as safe as a crash.
 const SHUTDOWN_DEADLINE: Duration = Duration::from_secs(20);
-
-/// What the flags of `run` say.
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// Empty means all.
-    pub namespaces: Vec<String>,
-    /// The operator's own image, from which database pods copy the launcher.
-    pub launcher_image: String,
-    /// By engine.
-    pub image_repositories: BTreeMap<String, String>,
-    /// The DNS domain of Services.
-    pub cluster_domain: String,
-    /// Pods then name no user or group id.
-    pub platform_assigns_user: bool,
-    /// Where the probes and the metrics are served.
-    pub health_address: SocketAddr,
-    /// Names this process in events.
-    pub instance: String,
-    /// The Lease, in the operator's own namespace, that it must hold to act.
-    pub lease: Option<String>,
-}
 
 /// Why the controller has ended.
 #[derive(Debug, thiserror::Error)]
@@ -73,20 +52,6 @@ pub enum Error {
     LeaseLost,
 }
 
-pub(crate) struct Shared {
-    pub options: Options,
-    pub client: Client,
-    pub cache: Cache,
-    pub metrics: Metrics,
-    pub rota: Rota,
-    pub workers: TaskTracker,
-    /// Set once every watch has listed its kind.
-    pub listed: CancellationToken,
-    /// Set once it has listed and leads. Until then it only watches.
-    pub acting: CancellationToken,
-    pub stopping: CancellationToken,
-}
-
 /// The watches, and a worker for each cluster.
 pub struct Controller {
     shared: Arc<Shared>,
@@ -98,7 +63,7 @@ pub struct Controller {
 impl Controller {
     /// A controller of no engine, until [`serve`](Self::serve) adds one.
     pub async fn new(options: Options) -> Result<Self, Error> {
-        crate::install_cryptography();
+        crate::cryptography::install();
         let mut config = Config::infer().await.map_err(|error| Error::Configure(error.into()))?;
         // The client would resend a write long after it was planned. A pass plans again instead.
         config.default_retry = false;
@@ -108,7 +73,7 @@ impl Controller {
             client,
             cache: Cache::default(),
             metrics: Metrics::default(),
-            rota: Rota::default(),
+            turns: Turns::default(),
             workers: TaskTracker::new(),
             listed: CancellationToken::new(),
             acting: CancellationToken::new(),

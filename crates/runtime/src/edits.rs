@@ -8,7 +8,7 @@ use k8s_openapi::api::core::v1::Service;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry;
 use kube::api::{DynamicObject, ObjectMeta};
-use rackwright_core::step::Kind;
+use rackwright_core::internal::Kind;
 use serde::Serialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};

@@ -10,8 +10,8 @@ use axum::response::IntoResponse;
 use axum::routing::get;
 use jiff::Timestamp;
 
-use crate::controller::Shared;
 use crate::metrics;
+use crate::shared::Shared;
 
 /// `/healthz` says that the process answers. `/readyz` also says that every watch has listed its kind.
 pub fn routes(shared: Arc<Shared>) -> Router {

@@ -13,7 +13,7 @@ use kube::api::{ObjectMeta, PostParams};
 use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::watch_object;
 use kube::{Api, Client};
-use rackwright_core::pass::Error;
+use rackwright_core::internal::Error;
 use rand::distr::{Alphanumeric, SampleString};
 use tokio::time::{Instant, sleep_until, timeout_at};
 use tracing::warn;

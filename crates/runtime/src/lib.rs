@@ -3,17 +3,18 @@
 //! It is there for `rackwright-cli`, and may change in any release. No engine needs it.
 //!
 //! ```text
-//!   watches ─> Cache ─> wakes one worker per cluster ─> rackwright_core::pass::run ─> Kubernetes, the pods
+//!   watches ─> Cache ─> wakes one worker per cluster ─> the core's pass ─> Kubernetes, the pods
 //! ```
 
 mod api;
 mod apply;
 mod authority;
 mod cache;
+mod calls;
 mod controller;
+mod cryptography;
 mod edits;
 mod health;
-mod jobs;
 pub mod launcher;
 mod lease;
 mod metrics;
@@ -21,7 +22,9 @@ mod operations;
 mod pace;
 mod platform;
 mod rbac;
+mod shared;
 mod signals;
+mod steps;
 mod unknown_kinds;
 mod user_secrets;
 mod view;
@@ -29,11 +32,6 @@ mod watch;
 mod worker;
 mod writes;
 
-pub use controller::{Controller, Error, Options};
+pub use controller::{Controller, Error};
 pub use rbac::rules;
-
-/// HTTP clients take their cryptography from the process.
-fn install_cryptography() {
-    // It fails only if there is a provider already.
-    let _ = rackwright_core::secrets::cryptography().install_default();
-}
+pub use shared::Options;

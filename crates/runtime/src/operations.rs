@@ -7,15 +7,13 @@ use jiff::Timestamp;
 use kube::api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Preconditions};
 use kube::{Api, Client, ResourceExt};
 use rackwright_core::Engine;
-use rackwright_core::api::{API_GROUP, API_VERSION, OPERATION_KIND, OPERATION_PLURAL};
-use rackwright_core::pass::Error;
-use rackwright_core::plan::without_their_cluster;
-use rackwright_core::snapshot::Operation;
-use rackwright_core::step::OperationWrite;
+use rackwright_core::internal::{
+    API_GROUP, API_VERSION, Error, OPERATION_KIND, OPERATION_PLURAL, Operation, OperationWrite, without_their_cluster,
+};
 
 use crate::api::{call, call_on_seen, resource_of};
 use crate::cache::ClusterKey;
-use crate::controller::Shared;
+use crate::shared::Shared;
 use crate::view;
 use crate::writes::{patch_options, set_field};
 

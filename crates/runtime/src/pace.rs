@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use rackwright_core::pass::{Error, Outcome};
+use rackwright_core::internal::{Error, Outcome};
 use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval, timeout};
 
@@ -17,12 +17,12 @@ const LONGEST_HOLD: Duration = Duration::from_secs(1);
 const BETWEEN_PASSES_AT_REST: Duration = Duration::from_millis(200);
 
 /// The passes that no event has asked for take turns: first come, first served. One that stops waiting drops out.
-pub struct Rota {
+pub struct Turns {
     first: Semaphore,
     at_rest: Mutex<Interval>,
 }
 
-impl Default for Rota {
+impl Default for Turns {
     fn default() -> Self {
         let mut ticks = interval(BETWEEN_PASSES_AT_REST);
         // Idle time is not saved up for a burst.
@@ -31,7 +31,7 @@ impl Default for Rota {
     }
 }
 
-impl Rota {
+impl Turns {
     pub async fn place_for_first_pass(&self) -> Place<'_> {
         Place(self.first.acquire().await.ok())
     }
@@ -107,27 +107,27 @@ mod tests {
 
     use super::*;
 
-    async fn all_places(rota: &Rota) -> Vec<Place<'_>> {
-        let places = join_all((0..FIRST_PASSES_AT_ONCE).map(|_| rota.place_for_first_pass())).await;
-        assert!(rota.place_for_first_pass().now_or_never().is_none());
+    async fn all_places(turns: &Turns) -> Vec<Place<'_>> {
+        let places = join_all((0..FIRST_PASSES_AT_ONCE).map(|_| turns.place_for_first_pass())).await;
+        assert!(turns.place_for_first_pass().now_or_never().is_none());
         places
     }
 
     #[tokio::test]
     async fn a_first_pass_that_ends_makes_room_for_another() {
-        let rota = Rota::default();
-        let mut places = all_places(&rota).await;
+        let turns = Turns::default();
+        let mut places = all_places(&turns).await;
         places[0].hold_during(async {}).await;
-        assert!(rota.place_for_first_pass().now_or_never().is_some());
+        assert!(turns.place_for_first_pass().now_or_never().is_some());
     }
 
     #[tokio::test]
     async fn a_first_pass_that_hangs_gives_its_place_up_and_goes_on() {
-        let rota = Rota::default();
-        let mut places = all_places(&rota).await;
+        let turns = Turns::default();
+        let mut places = all_places(&turns).await;
         tokio::select! {
             () = places[0].hold_during(pending()) => panic!("the pass was cut short"),
-            place = timeout(Duration::from_secs(60), rota.place_for_first_pass()) => assert!(place.is_ok()),
+            place = timeout(Duration::from_secs(60), turns.place_for_first_pass()) => assert!(place.is_ok()),
         }
     }
 }

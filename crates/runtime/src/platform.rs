@@ -11,23 +11,21 @@ use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 use rackwright_core::Engine;
-use rackwright_core::api::{ClusterStatus, Quantity};
-use rackwright_core::memo::Memo;
-use rackwright_core::names::Names;
-use rackwright_core::observation::Access;
-use rackwright_core::pass::{Error, Platform, Source};
-use rackwright_core::roster::LauncherReport;
-use rackwright_core::secrets::SecretData;
-use rackwright_core::snapshot::{Expansion, Installation, Objects, Resource};
-use rackwright_core::step::{Event, OperationWrite, Write, command_id};
+use rackwright_core::api::{Names, Quantity};
+use rackwright_core::internal::{
+    ClusterStatus, Error, Event, Expansion, Installation, LauncherReport, Memo, Objects, OperationWrite, Platform,
+    Resource, Source, Write,
+};
+use rackwright_core::stored::SecretData;
+use rackwright_core::view::{Access, Performed};
 use tokio::sync::Notify;
 
 use crate::api::{call, resource_of};
 use crate::cache::ClusterKey;
-use crate::controller::Shared;
-use crate::jobs::Jobs;
+use crate::calls::Call;
 use crate::launcher;
 use crate::operations;
+use crate::shared::Shared;
 use crate::user_secrets::UserSecrets;
 use crate::view::{self, Viewed};
 use crate::writes::Writer;
@@ -37,7 +35,7 @@ pub struct Kubernetes<E> {
     key: ClusterKey,
     installation: Installation,
     writer: Writer,
-    jobs: Jobs,
+    wake: Arc<Notify>,
     memo: Arc<Memo>,
     user_secrets: UserSecrets,
     engine: PhantomData<E>,
@@ -57,18 +55,11 @@ impl<E: Engine> Kubernetes<E> {
             names: Names::new::<E>(&key.name, &key.namespace),
             kind: resource_of::<E>(),
             instance: options.instance.clone(),
+            administrator: E::INFO.admin,
+            cluster_domain: options.cluster_domain.clone(),
         };
-        let user_secrets = UserSecrets::new(Api::namespaced(shared.client.clone(), &key.namespace), wake);
-        Self {
-            shared,
-            key,
-            installation,
-            writer,
-            user_secrets,
-            jobs: Jobs::default(),
-            memo: Arc::default(),
-            engine: PhantomData,
-        }
+        let user_secrets = UserSecrets::new(Api::namespaced(shared.client.clone(), &key.namespace), wake.clone());
+        Self { shared, key, installation, writer, user_secrets, wake, memo: Arc::default(), engine: PhantomData }
     }
 
     async fn list<K: Viewed>(&self) -> Result<BTreeMap<String, K::View>, Error> {
@@ -99,12 +90,12 @@ impl<E: Engine> Kubernetes<E> {
             view::resource(resource),
             Objects {
                 config_maps,
-                stateful_sets,
-                pods,
-                claims,
-                services,
-                budgets,
-                secrets,
+                stateful_sets: stateful_sets.into(),
+                pods: pods.into(),
+                claims: claims.into(),
+                services: services.into(),
+                budgets: budgets.into(),
+                secrets: secrets.into(),
                 operations,
                 ..Objects::default()
             },
@@ -113,6 +104,8 @@ impl<E: Engine> Kubernetes<E> {
 }
 
 impl<E: Engine> Platform<E> for Kubernetes<E> {
+    type Call = Call;
+
     fn now(&self) -> Timestamp {
         Timestamp::now()
     }
@@ -155,23 +148,21 @@ impl<E: Engine> Platform<E> for Kubernetes<E> {
         E::observe(access).await
     }
 
-    async fn write(&self, resource: &Resource, access: &Access, write: &Write<E::Command>) -> Result<(), Error> {
-        let writer = &self.writer;
-        match write {
-            Write::Apply { object, over } => writer.put(object, over.as_ref()).await,
-            Write::Delete { kind, name, uid, version } => writer.delete(*kind, name, uid, version.clone()).await,
-            Write::Orphan { name, uid } => writer.orphan(name, uid).await,
-            Write::GrowClaim { name, uid, size } => writer.grow_claim(name, uid, size).await,
-            Write::GenerateAdministrator => writer.generate_administrator(E::INFO.admin).await,
-            Write::Issue { terms, authority, over } => writer.issue(terms, authority.as_ref(), over.as_ref()).await,
-            Write::Nudge { pod, uid } => writer.nudge(pod, uid).await,
-            Write::SetFinalizers(finalizers) => writer.set_finalizers(resource, finalizers).await,
-            Write::RevertSpec(spec) => writer.set_spec(resource, spec).await,
-            Write::Perform(command) => {
-                let (access, owned) = (access.clone(), command.clone());
-                self.jobs.run(command_id(command), async move { E::perform(&access, &owned).await }).await
-            }
-        }
+    async fn write(
+        &self,
+        resource: &Resource,
+        access: &Access,
+        write: &Write<E::Command>,
+    ) -> Result<Option<Call>, Error> {
+        let Write::Perform { command, .. } = write else {
+            return self.writer.carry_out(resource, write).await.map(|()| None);
+        };
+        let (access, command) = (access.clone(), command.clone());
+        Ok(Some(Call::send(async move { E::perform(&access, &command).await }, self.wake.clone()).await))
+    }
+
+    fn reply(&self, call: &mut Call) -> Option<Result<Performed, String>> {
+        call.reply()
     }
 
     async fn write_status(&self, resource: &Resource, status: &ClusterStatus) -> Result<(), Error> {

@@ -1,7 +1,7 @@
 //! The permissions that the controller needs, but for its Lease.
 
-use rackwright_core::api::{API_GROUP, OPERATION_PLURAL};
-use rackwright_core::engine::Info;
+use rackwright_core::api::Info;
+use rackwright_core::internal::{API_GROUP, OPERATION_PLURAL};
 use serde_json::{Value, json};
 
 const OWNS: &[&str] = &["get", "list", "watch", "create", "patch", "delete"];

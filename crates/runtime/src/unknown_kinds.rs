@@ -7,12 +7,12 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 use kube::api::DynamicObject;
 use kube::runtime::{WatchStreamExt, watcher};
-use rackwright_core::api::{API_GROUP, API_VERSION, OPERATION_KIND, OperationPhase, OperationStatus};
-use rackwright_core::pass::Error;
-use rackwright_core::step::OperationWrite;
+use rackwright_core::internal::{
+    API_GROUP, API_VERSION, Error, OPERATION_KIND, OperationPhase, OperationStatus, OperationWrite,
+};
 
 use crate::api::call;
-use crate::controller::Shared;
+use crate::shared::Shared;
 use crate::{operations, view};
 
 /// Fails them, so that a misspelt kind is not waited on forever.

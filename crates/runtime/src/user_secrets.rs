@@ -9,8 +9,8 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::Api;
 use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::watch_object;
-use rackwright_core::pass::Error;
-use rackwright_core::secrets::SecretData;
+use rackwright_core::internal::Error;
+use rackwright_core::stored::SecretData;
 use tokio::sync::{Notify, watch};
 use tokio_util::task::AbortOnDropHandle;
 

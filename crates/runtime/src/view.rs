@@ -1,7 +1,9 @@
 //! From Kubernetes' objects to the few fields that the planner reads. Only these are cached.
 
+use rackwright_core::internal as seen;
 use std::collections::BTreeMap;
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::apps::v1::StatefulSet;
@@ -12,18 +14,16 @@ use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::ResourceExt;
 use kube::api::{DynamicObject, ObjectMeta};
-use rackwright_core::Revision;
-use rackwright_core::api::{API_GROUP, Quantity};
-use rackwright_core::names::{
+use rackwright_core::api::Quantity;
+use rackwright_core::api::names::{
     APPLIED_ANNOTATION, ENGINE_LABEL, NUDGE_ANNOTATION, PAUSED_ANNOTATION, REVISION_ANNOTATION,
 };
-use rackwright_core::record::{RECORD_KEY, Record};
-use rackwright_core::secrets::SecretData;
-use rackwright_core::snapshot::{self, Fault, Meta};
+use rackwright_core::internal::{API_GROUP, Fault, Meta, RECORD_KEY, Record};
+use rackwright_core::stored::{Revision, SecretData};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::cache::{Shelf, Shelves};
+use crate::cache::{ByName, Cached};
 use crate::edits;
 
 /// A kind that belongs to clusters by its labels.
@@ -33,27 +33,27 @@ pub trait Viewed:
     type View: Send;
 
     fn view(&self) -> Self::View;
-    fn shelf(shelves: &mut Shelves) -> &mut Shelf<Self::View>;
+    fn of_kind(cached: &mut Cached) -> &mut ByName<Self::View>;
 }
 
-pub fn resource(mut object: DynamicObject) -> snapshot::Resource {
-    snapshot::Resource {
+pub fn resource(mut object: DynamicObject) -> seen::Resource {
+    seen::Resource {
         name: object.name_any(),
         namespace: object.namespace().unwrap_or_default(),
         uid: object.uid().unwrap_or_default(),
         resource_version: object.resource_version().unwrap_or_default(),
         generation: object.metadata.generation.unwrap_or(0),
-        paused_by_annotation: annotation(&object.metadata, PAUSED_ANNOTATION).is_some_and(snapshot::Resource::pauses),
+        paused_by_annotation: annotation(&object.metadata, PAUSED_ANNOTATION).is_some_and(seen::Resource::pauses),
         finalizers: object.finalizers().to_vec(),
         deleting: object.metadata.deletion_timestamp.is_some(),
-        spec: object.data["spec"].take(),
-        status: serde_json::from_value(object.data["status"].take()).ok(),
+        spec: object.data["spec"].take().into(),
+        status: serde_json::from_value(object.data["status"].take()).ok().map(Arc::new),
     }
 }
 
 /// The CRD's schema admits no spec that cannot be read.
-pub fn operation(mut object: DynamicObject) -> Option<snapshot::Operation> {
-    Some(snapshot::Operation {
+pub fn operation(mut object: DynamicObject) -> Option<seen::Operation> {
+    Some(seen::Operation {
         meta: meta(&object.metadata),
         created: object.metadata.creation_timestamp?.0,
         spec: serde_json::from_value(object.data["spec"].take()).ok()?,
@@ -95,28 +95,28 @@ fn sealed_meta(metadata: &ObjectMeta, content: &impl Serialize) -> Meta {
 }
 
 impl Viewed for ConfigMap {
-    type View = snapshot::ConfigMap;
+    type View = seen::ConfigMap;
 
     fn view(&self) -> Self::View {
         let text =
             self.data.as_ref().and_then(|data| data.get(RECORD_KEY)).ok_or_else(|| format!("it lacks {RECORD_KEY}"));
-        snapshot::ConfigMap {
+        seen::ConfigMap {
             meta: sealed_meta(&self.metadata, &self.data),
             record: text.and_then(|text| Record::parse(text)),
         }
     }
 
-    fn shelf(shelves: &mut Shelves) -> &mut Shelf<Self::View> {
-        &mut shelves.config_maps
+    fn of_kind(cached: &mut Cached) -> &mut ByName<Self::View> {
+        &mut cached.config_maps
     }
 }
 
 impl Viewed for StatefulSet {
-    type View = snapshot::StatefulSet;
+    type View = seen::StatefulSet;
 
     fn view(&self) -> Self::View {
         let spec = self.spec.as_ref();
-        snapshot::StatefulSet {
+        seen::StatefulSet {
             meta: sealed_meta(&self.metadata, &self.spec),
             replicas: spec.and_then(|spec| spec.replicas?.try_into().ok()).unwrap_or(0),
             revision: spec.and_then(|spec| revision(spec.template.metadata.as_ref()?)),
@@ -125,13 +125,13 @@ impl Viewed for StatefulSet {
         }
     }
 
-    fn shelf(shelves: &mut Shelves) -> &mut Shelf<Self::View> {
-        &mut shelves.stateful_sets
+    fn of_kind(cached: &mut Cached) -> &mut ByName<Self::View> {
+        &mut cached.stateful_sets
     }
 }
 
 impl Viewed for Pod {
-    type View = snapshot::Pod;
+    type View = seen::Pod;
 
     fn view(&self) -> Self::View {
         let status = self.status.clone().unwrap_or_default();
@@ -144,7 +144,7 @@ impl Viewed for Pod {
             .iter()
             .flatten()
             .find(|container| self.labels().get(ENGINE_LABEL) == Some(&container.name));
-        snapshot::Pod {
+        seen::Pod {
             meta: meta(&self.metadata),
             address: status.pod_ip.clone(),
             revision: revision(&self.metadata),
@@ -157,8 +157,8 @@ impl Viewed for Pod {
         }
     }
 
-    fn shelf(shelves: &mut Shelves) -> &mut Shelf<Self::View> {
-        &mut shelves.pods
+    fn of_kind(cached: &mut Cached) -> &mut ByName<Self::View> {
+        &mut cached.pods
     }
 }
 
@@ -196,14 +196,14 @@ fn container_fault(container: &ContainerStatus) -> Option<Fault> {
 }
 
 impl Viewed for PersistentVolumeClaim {
-    type View = snapshot::Claim;
+    type View = seen::Claim;
 
     fn view(&self) -> Self::View {
         let status = self.status.as_ref().filter(|status| status.phase.as_deref() == Some("Bound"));
         let mut conditions = status.into_iter().flat_map(|status| status.conditions.iter().flatten());
         let pending =
             conditions.find(|condition| condition.type_ == "FileSystemResizePending" && condition.status == "True");
-        snapshot::Claim {
+        seen::Claim {
             meta: meta(&self.metadata),
             requested: self.spec.as_ref().and_then(requested),
             capacity: status.and_then(|status| Quantity::parse(&status.capacity.as_ref()?.get("storage")?.0).ok()),
@@ -211,20 +211,20 @@ impl Viewed for PersistentVolumeClaim {
         }
     }
 
-    fn shelf(shelves: &mut Shelves) -> &mut Shelf<Self::View> {
-        &mut shelves.claims
+    fn of_kind(cached: &mut Cached) -> &mut ByName<Self::View> {
+        &mut cached.claims
     }
 }
 
 impl Viewed for Service {
-    type View = snapshot::Service;
+    type View = seen::Service;
 
     fn view(&self) -> Self::View {
-        snapshot::Service { meta: sealed_meta(&self.metadata, &self.spec), external_endpoint: external_endpoint(self) }
+        seen::Service { meta: sealed_meta(&self.metadata, &self.spec), external_endpoint: external_endpoint(self) }
     }
 
-    fn shelf(shelves: &mut Shelves) -> &mut Shelf<Self::View> {
-        &mut shelves.services
+    fn of_kind(cached: &mut Cached) -> &mut ByName<Self::View> {
+        &mut cached.services
     }
 }
 
@@ -238,10 +238,10 @@ fn external_endpoint(service: &Service) -> Option<String> {
 }
 
 impl Viewed for PodDisruptionBudget {
-    type View = snapshot::Budget;
+    type View = seen::Budget;
 
     fn view(&self) -> Self::View {
-        snapshot::Budget {
+        seen::Budget {
             meta: sealed_meta(&self.metadata, &self.spec),
             min_available: match self.spec.as_ref().and_then(|spec| spec.min_available.as_ref()) {
                 Some(IntOrString::Int(count)) => (*count).try_into().ok(),
@@ -255,21 +255,21 @@ impl Viewed for PodDisruptionBudget {
         }
     }
 
-    fn shelf(shelves: &mut Shelves) -> &mut Shelf<Self::View> {
-        &mut shelves.budgets
+    fn of_kind(cached: &mut Cached) -> &mut ByName<Self::View> {
+        &mut cached.budgets
     }
 }
 
 impl Viewed for Secret {
-    type View = snapshot::Secret;
+    type View = seen::Secret;
 
     fn view(&self) -> Self::View {
         let entries = self.data.iter().flatten().map(|(key, value)| (key.clone(), value.0.clone()));
-        snapshot::Secret { meta: meta(&self.metadata), data: SecretData(entries.collect()) }
+        seen::Secret { meta: meta(&self.metadata), data: SecretData(entries.collect()) }
     }
 
-    fn shelf(shelves: &mut Shelves) -> &mut Shelf<Self::View> {
-        &mut shelves.secrets
+    fn of_kind(cached: &mut Cached) -> &mut ByName<Self::View> {
+        &mut cached.secrets
     }
 }
 
@@ -279,7 +279,7 @@ mod tests {
 
     use super::*;
 
-    fn pod(status: Value) -> snapshot::Pod {
+    fn pod(status: Value) -> seen::Pod {
         let pod = json!({"metadata": {"labels": {ENGINE_LABEL: "db"}}, "status": status});
         serde_json::from_value::<Pod>(pod).unwrap().view()
     }

@@ -10,12 +10,12 @@ use kube::runtime::watcher::{self, Event};
 use kube::runtime::{WatchStreamExt, watcher as watch};
 use kube::{Api, Resource, ResourceExt};
 use rackwright_core::Engine;
-use rackwright_core::names::{CLUSTER_LABEL, ENGINE_LABEL};
+use rackwright_core::api::names::{CLUSTER_LABEL, ENGINE_LABEL};
 use serde::de::DeserializeOwned;
 use tokio::sync::{Notify, oneshot};
 
 use crate::cache::ClusterKey;
-use crate::controller::Shared;
+use crate::shared::Shared;
 use crate::view::{self, Viewed};
 use crate::{operations, worker};
 
@@ -30,8 +30,8 @@ pub async fn objects<K: Viewed>(shared: Arc<Shared>, api: Api<K>, listed: onesho
     let store = |key: &ClusterKey, name: &str, object: Option<K>| {
         let view = object.map(|object| object.view());
         shared.cache.update(key, |entry| match view {
-            Some(view) => K::shelf(&mut entry.shelves).insert(name.to_owned(), Box::new(view)),
-            None => K::shelf(&mut entry.shelves).remove(name),
+            Some(view) => K::of_kind(&mut entry.cached).insert(name.to_owned(), Box::new(view)),
+            None => K::of_kind(&mut entry.cached).remove(name),
         });
     };
     follow(api, watcher::Config::default().labels(ENGINE_LABEL), listed, key, store).await;
@@ -60,8 +60,8 @@ pub async fn operations<E: Engine>(shared: Arc<Shared>, namespace: Option<String
     };
     let store = |key: &ClusterKey, name: &str, object: Option<DynamicObject>| {
         shared.cache.update(key, |entry| match object.and_then(view::operation) {
-            Some(operation) => entry.shelves.operations.insert(name.to_owned(), Box::new(operation)),
-            None => entry.shelves.operations.remove(name),
+            Some(operation) => entry.cached.operations.insert(name.to_owned(), Box::new(operation)),
+            None => entry.cached.operations.remove(name),
         });
     };
     let api = operations::api(&shared.client, namespace.as_deref());

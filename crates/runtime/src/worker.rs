@@ -1,19 +1,20 @@
 //! One task for each cluster, so that a hung database or a bad spec holds up no other.
 
+use rackwright_core::internal::Platform;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use futures::FutureExt;
 use rackwright_core::Engine;
-use rackwright_core::pass::{self, Error, Memory, Outcome, Platform};
+use rackwright_core::internal::{Error, Memory, Outcome, run_pass};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 use tracing::{debug, error, info, warn};
 
 use crate::cache::ClusterKey;
-use crate::controller::Shared;
 use crate::pace::{Due, Pace, Place};
 use crate::platform::Kubernetes;
+use crate::shared::Shared;
 
 #[tracing::instrument(name = "worker", skip_all, fields(engine = key.engine, namespace = key.namespace, cluster = key.name))]
 pub async fn run<E: Engine>(shared: Arc<Shared>, key: ClusterKey, wake: Arc<Notify>) {
@@ -24,7 +25,7 @@ pub async fn run<E: Engine>(shared: Arc<Shared>, key: ClusterKey, wake: Arc<Noti
     while !shared.stopping.is_cancelled() && !shared.cache.retire_worker(&key) {
         let start = Instant::now();
         // On the heap, so that a cluster between passes does not hold the room for one.
-        let pass = AssertUnwindSafe(Box::pin(pass::run(&platform, &mut memory))).catch_unwind();
+        let pass = AssertUnwindSafe(Box::pin(run_pass(&platform, &mut memory))).catch_unwind();
         let outcome = place.hold_during(pass).await.unwrap_or_else(|_| {
             error!("a pass panicked; this is a bug");
             Err(Error::Failed("the pass panicked".to_owned()))
@@ -45,7 +46,7 @@ async fn first_turn<'a>(shared: &'a Shared, wake: &Notify) -> Place<'a> {
     // The watches' first lists are no news.
     wake.notified().now_or_never();
     tokio::select! {
-        place = shared.rota.place_for_first_pass() => place,
+        place = shared.turns.place_for_first_pass() => place,
         () = wake.notified() => Place::default(),
     }
 }
@@ -56,7 +57,7 @@ async fn next_turn(shared: &Shared, wake: &Notify, due: Due) -> bool {
     let unprompted = async {
         sleep(delay).await;
         if let Due::AtRest(_) = due {
-            shared.rota.turn_at_rest().await;
+            shared.turns.turn_at_rest().await;
         }
     };
     tokio::select! {
@@ -78,6 +79,6 @@ fn log(outcome: &Result<Outcome, Error>) {
             info!(check = waiting.check, member = waiting.member, "waiting: {}", waiting.message);
         }
         Err(Error::Failed(error)) => warn!(error, "a pass failed"),
-        Ok(Outcome::Idle { .. } | Outcome::Gone) | Err(Error::Outdated | Error::Running) => {}
+        Ok(Outcome::Idle { .. } | Outcome::Gone) | Err(Error::Outdated) => {}
     }
 }

@@ -6,13 +6,10 @@ use k8s_openapi::api::events::v1 as events;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use kube::api::{ApiResource, DeleteParams, DynamicObject, ObjectMeta, Patch, PatchParams, PostParams, Preconditions};
 use kube::{Api, Client};
-use rackwright_core::api::Quantity;
-use rackwright_core::names::{NUDGE_ANNOTATION, Names};
-use rackwright_core::pass::Error;
-use rackwright_core::render;
-use rackwright_core::secrets::{Credentials, SecretData, Terms};
-use rackwright_core::snapshot::{Expansion, Meta, Resource};
-use rackwright_core::step::{Event, Kind};
+use rackwright_core::api::names::NUDGE_ANNOTATION;
+use rackwright_core::api::{Names, Quantity};
+use rackwright_core::internal::{Error, Event, Expansion, Kind, Meta, Resource, Terms, render_secret};
+use rackwright_core::stored::{Credentials, SecretData};
 use serde_json::{Value, json};
 
 use crate::api::{FIELD_MANAGER, call, call_on_seen, resource_of_kind};
@@ -26,6 +23,9 @@ pub struct Writer {
     pub names: Names,
     pub kind: ApiResource,
     pub instance: String,
+    /// The name that a generated administrator gets.
+    pub administrator: &'static str,
+    pub cluster_domain: String,
 }
 
 impl Writer {
@@ -68,9 +68,9 @@ impl Writer {
         answer.await.unwrap_or_else(|error| Expansion::Unknown(error.to_string()))
     }
 
-    pub async fn generate_administrator(&self, username: &str) -> Result<(), Error> {
-        let credentials = Credentials { username: username.to_owned(), password: authority::password() };
-        self.put(&render::secret(&self.names, self.names.admin_secret(), &credentials.into()), None).await
+    pub async fn generate_administrator(&self) -> Result<(), Error> {
+        let credentials = Credentials { username: self.administrator.to_owned(), password: authority::password() };
+        self.put(&render_secret(&self.names, &self.names.admin_secret(), &credentials.into()), None).await
     }
 
     pub async fn issue(&self, terms: &Terms, authority: Option<&SecretData>, over: Option<&Meta>) -> Result<(), Error> {
@@ -78,7 +78,7 @@ impl Writer {
         let issued = authority::issue(&self.names, terms, authority);
         let issued =
             issued.map_err(|error| Error::Failed(format!("{error}; if Secret {name} is damaged, restore it")))?;
-        self.put(&render::secret(&self.names, name, &issued), over).await
+        self.put(&render_secret(&self.names, &name, &issued), over).await
     }
 
     pub async fn nudge(&self, pod: &str, uid: &str) -> Result<(), Error> {

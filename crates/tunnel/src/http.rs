@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rackwright_core::secrets::SecretData;
+use rackwright_core::stored::SecretData;
 pub use reqwest::{Client, Method, RequestBuilder, StatusCode, Url};
 use serde::de::DeserializeOwned;
 

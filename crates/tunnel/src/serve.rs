@@ -6,8 +6,8 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rackwright_core::launch::Tunnel;
-use rackwright_core::secrets::SecretData;
+use rackwright_core::engine::Tunnel;
+use rackwright_core::stored::SecretData;
 use tokio::io::copy_bidirectional;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use rackwright_core::secrets::{CA, MEMBER_PAIR, OPERATOR_PAIR, Pair, SecretData, cryptography};
+use rackwright_core::internal::{CA, MEMBER_PAIR, OPERATOR_PAIR};
+use rackwright_core::stored::{Pair, SecretData, cryptography};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::verify_server_cert_signed_by_trust_anchor;
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};

@@ -2,8 +2,9 @@
 
 use std::sync::LazyLock;
 
-use rackwright_core::launch::Tunnel;
-use rackwright_core::secrets::{CA, MEMBER_PAIR, OPERATOR_PAIR, SecretData};
+use rackwright_core::engine::Tunnel;
+use rackwright_core::internal::{CA, MEMBER_PAIR, OPERATOR_PAIR};
+use rackwright_core::stored::SecretData;
 use rackwright_tunnel::{Dialer, serve};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use rustls::{HandshakeKind, NamedGroup};

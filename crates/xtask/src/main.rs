@@ -37,7 +37,11 @@ enum Task {
         engine: demo::Engine,
     },
     /// Check format and lints, then run the unit, scenario and short lab tests
-    Test,
+    Test {
+        /// Only the format, the lints, and the unit and scenario tests, which need no root and no lab
+        #[arg(long)]
+        quick: bool,
+    },
     /// Run the lab tests in a lab of their own
     E2e {
         /// Run only the tests whose names contain any of these
@@ -110,7 +114,8 @@ fn run(task: Task) -> Result<()> {
     }
     match task {
         Task::Demo { engine } => demo::run(engine),
-        Task::Test => suite::run(),
+        Task::Test { quick: true } => suite::run_quick(),
+        Task::Test { quick: false } => suite::run(),
         Task::E2e { filters, jobs, reuse } => e2e::run(&filters, jobs, reuse),
         Task::Explore(options) => explore::run(&options),
         Task::Bench { parts } => bench::run(&parts),

@@ -8,14 +8,24 @@ use crate::lab::{Payload, tools};
 use crate::process::{self, Run};
 use crate::{cargo, e2e};
 
+const LINTS: &str = "clippy --workspace --all-targets -- -D warnings";
+const TESTS: &str = "test --workspace --exclude rackwright-e2e";
+
+/// It needs no root and no lab. The slice of the exploration and the property tests are left to [`run`].
+pub fn run_quick() -> Result<()> {
+    step("fmt --all --check")?;
+    step(LINTS)?;
+    step(&format!("{TESTS} --tests -- --skip conforms --skip any_"))
+}
+
 pub fn run() -> Result<()> {
     tools::check_prerequisites()?;
     step("fmt --all --check")?;
     check_dependencies()?;
     process::both(Payload::download, || {
         step("check --workspace")?;
-        step("clippy --workspace --all-targets -- -D warnings")?;
-        step("test --workspace --exclude rackwright-e2e")
+        step(LINTS)?;
+        step(TESTS)
     })?;
     lint_chart()?;
     eprintln!("==> cargo xtask e2e short_");

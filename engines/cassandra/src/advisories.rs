@@ -1,28 +1,37 @@
-//! What is allowed, and worth a warning.
+//! What Cassandra adds to status.
 
-use rackwright_core::cluster::{Cluster, Member};
-use rackwright_core::engine::Advisory;
+use rackwright_core::api::{ActionState, ShutdownStatus};
+use rackwright_core::engine::{Advisory, Reports};
+use rackwright_core::view::{Cluster, Member, Rack};
 
-use crate::keyspaces::SYSTEM;
-use crate::spec::datacenter_of;
-use crate::{Cassandra, data, seeds};
+use crate::{Cassandra, data, membership, seeds};
 
-pub fn all(cluster: &Cluster<Cassandra>) -> Vec<Advisory> {
-    let mut advisories = vec![
-        Advisory { kind: "UnevenRacks", warning: uneven_racks(cluster) },
-        Advisory { kind: "SeedListDrift", warning: seed_drift(cluster) },
-    ];
-    // While the keyspaces are unknown the condition keeps its last value.
-    advisories.extend(cluster.facts.keyspaces.as_ref().map(|keyspaces| {
-        let lacking: Vec<String> = data::not_rebuilt(cluster, keyspaces)
-            .iter()
-            .map(|(name, datacenter)| format!("{name} in {datacenter}"))
-            .collect();
-        let warning = (!lacking.is_empty())
-            .then(|| format!("not rebuilt yet, so local reads miss older rows: {}", lacking.join(", ")));
-        Advisory { kind: "RebuildPending", warning }
-    }));
-    advisories
+impl Reports<Self> for Cassandra {
+    fn conditions(&self, cluster: &Cluster<Cassandra>) -> Vec<Advisory> {
+        let mut advisories = vec![
+            Advisory { kind: "UnevenRacks", warning: uneven_racks(cluster) },
+            Advisory { kind: "SeedListDrift", warning: seed_drift(cluster) },
+        ];
+        // While the keyspaces are unknown the condition keeps its last value.
+        advisories.extend(cluster.facts.keyspaces.as_ref().map(|keyspaces| {
+            let lacking: Vec<String> = data::not_rebuilt(cluster, keyspaces)
+                .iter()
+                .map(|(name, datacenter)| format!("{name} in {datacenter}"))
+                .collect();
+            let warning = (!lacking.is_empty())
+                .then(|| format!("not rebuilt yet, so local reads miss older rows: {}", lacking.join(", ")));
+            Advisory { kind: "RebuildPending", warning }
+        }));
+        advisories
+    }
+
+    fn activity(&self, cluster: &Cluster<Self>, rack: &Rack) -> Option<(&'static str, ActionState)> {
+        seeds::activity(cluster, rack)
+    }
+
+    fn departure(&self, cluster: &Cluster<Self>, member: &Member) -> Option<(ShutdownStatus, String)> {
+        membership::replication_obstacle(cluster, member).map(|wait| (ShutdownStatus::Stalled, wait.message))
+    }
 }
 
 /// Each rack holds a whole copy, so a smaller rack's members hold more.
@@ -45,16 +54,4 @@ fn seed_drift(cluster: &Cluster<Cassandra>) -> Option<String> {
     let (ideal, noted) = (seeds::ideal(cluster), seeds::noted(cluster));
     (seeds::is_frozen(cluster) && ideal != noted)
         .then(|| format!("the seeds are frozen as {noted}, and would be {ideal}"))
-}
-
-pub fn unreplicated(cluster: &Cluster<Cassandra>, member: &Member) -> Option<String> {
-    let mut keyspaces = cluster.facts.keyspaces.as_ref()?.unreplicated_in(datacenter_of(cluster, member));
-    keyspaces.retain(|name| !SYSTEM.contains(name));
-    (!keyspaces.is_empty()).then(|| {
-        format!(
-            "some rows of {} have their only copy on {}, and are away until it is back",
-            keyspaces.join(", "),
-            member.name
-        )
-    })
 }

@@ -1,8 +1,7 @@
 //! Which edits a running cluster refuses.
 
-use rackwright_core::cluster::{Cluster, Rack};
-use rackwright_core::topology::{Group, RackPlan, Topology};
-use rackwright_core::verdict::Refusal;
+use rackwright_core::api::Refusal;
+use rackwright_core::view::{Cluster, Group, Rack, RackPlan, Topology};
 
 use crate::spec::{cluster_name_in, datacenter_in, joined_in, rack_name};
 use crate::{Cassandra, config};

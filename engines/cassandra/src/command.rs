@@ -1,23 +1,22 @@
 //! What the operator asks of Cassandra.
 
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 /// One request to Cassandra.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Command {
     /// The member that it is sent to.
     pub(crate) member: String,
     pub(crate) request: Request,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
     /// Sets the operator's role and the administrator's, and shuts the stock one and the former ones out.
     SetRoles {
         former: BTreeSet<String>,
-        #[expect(dead_code, reason = "it makes the write of each password a command of its own")]
-        digest: Option<String>,
     },
     /// Sets the replication of the system keyspaces.
     Replicate {
@@ -28,8 +27,6 @@ pub(crate) enum Request {
     },
     CleanUp {
         keyspaces: Vec<String>,
-        #[expect(dead_code, reason = "it makes the cleanup after each growth a command of its own")]
-        after_member: String,
     },
     Rebuild {
         keyspace: String,
@@ -56,7 +53,9 @@ pub(crate) enum Request {
         address: String,
     },
     Drain,
-    /// An operation's. With no keyspace, the node's own list is read when it is sent.
+    /// Ends all of the member's jobs of one kind, whoever began them.
+    Stop(Stoppable),
+    /// An operation's. With no keyspace, the node's own list is read when it is sent. A repair always has one.
     Task {
         operation: String,
         job: Job,
@@ -66,7 +65,7 @@ pub(crate) enum Request {
     },
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Job {
     CleanUp,
     Rebuild {
@@ -79,6 +78,29 @@ pub(crate) enum Job {
         name: String,
         may_exist: bool,
     },
+}
+
+/// Cassandra has no way to stop a stream.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Stoppable {
+    Cleanup,
+    Upgrade,
+    Repair,
+}
+
+impl Request {
+    pub fn stoppable(&self) -> Option<Stoppable> {
+        match self {
+            Self::CleanUp { .. } | Self::Task { job: Job::CleanUp, .. } => Some(Stoppable::Cleanup),
+            Self::Task { job: Job::UpgradeSsTables, .. } => Some(Stoppable::Upgrade),
+            Self::RepairRoles { .. } | Self::Task { job: Job::Repair, .. } => Some(Stoppable::Repair),
+            _ => None,
+        }
+    }
+
+    pub fn is_rebuild(&self) -> bool {
+        matches!(self, Self::Rebuild { .. } | Self::Task { job: Job::Rebuild { .. }, .. })
+    }
 }
 
 impl Command {
@@ -106,6 +128,9 @@ impl fmt::Display for Command {
             Request::RemoveDead { pod, .. } => write!(out, "remove the dead {pod} from the ring"),
             Request::Forget { pod, .. } => write!(out, "take the old address of {pod} out of the ring"),
             Request::Drain => write!(out, "drain {member}"),
+            Request::Stop(Stoppable::Cleanup) => write!(out, "stop the cleanup on {member}"),
+            Request::Stop(Stoppable::Upgrade) => write!(out, "stop the upgrade of SSTables on {member}"),
+            Request::Stop(Stoppable::Repair) => write!(out, "stop the repair on {member}"),
             Request::Task { operation, job, keyspace, .. } => {
                 let what = keyspace.as_deref().unwrap_or("every keyspace");
                 match job {

@@ -2,10 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rackwright_core::jvm;
-use rackwright_core::launch::Start;
-use rackwright_core::layer::Layer;
-use rackwright_core::verdict::Refusal;
+use rackwright_core::api::{Layer, Refusal, jvm};
+use rackwright_core::engine::Start;
 use serde_json::{Value, json};
 
 use crate::spec::cluster_name_in;

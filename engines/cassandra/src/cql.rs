@@ -6,8 +6,8 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rackwright_core::observation::Access;
-use rackwright_core::secrets::Credentials;
+use rackwright_core::stored::Credentials;
+use rackwright_core::view::Access;
 use rackwright_tunnel::{Bridge, Dialer};
 use scylla::client::session::Session;
 use scylla::client::session_builder::SessionBuilder;

@@ -1,10 +1,10 @@
 //! Cleanup after growth, and the rebuild of a keyspace in a datacenter that it is new to.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
-use rackwright_core::cluster::Cluster;
 use rackwright_core::engine::Chore;
-use rackwright_core::roster::MemberState;
+use rackwright_core::stored::{MemberState, NoteChange, NoteFamily};
+use rackwright_core::view::Cluster;
 use serde::{Deserialize, Serialize};
 
 use crate::command::Request;
@@ -12,7 +12,11 @@ use crate::keyspaces::{Keyspaces, Replication};
 use crate::spec::{datacenter_in, datacenter_of, datacenters, joined_in};
 use crate::{Cassandra, Command};
 
-const KEYSPACE_NOTE: &str = "keyspace/";
+const HOLDERS: NoteFamily<String, Holders> = NoteFamily::new("keyspace/");
+/// By datacenter, the id of its last joiner.
+const GROWN: NoteFamily<String, u32> = NoteFamily::new("grown/");
+/// By member id, the last joiner after which it was cleaned up.
+pub const CLEANED: NoteFamily<u32, u32> = NoteFamily::new("cleaned/");
 
 /// Which datacenters have a keyspace's data. Cassandra does not know: a new one simply answers with nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,13 +25,13 @@ struct Holders {
     /// The ids of the members that have rebuilt it, in datacenters where others have not.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     members: BTreeSet<u32>,
+    /// The datacenters that it has yet to be rebuilt in. If it leaves one meanwhile, that changes the note, and so a
+    /// rebuild that is running there does not count when it comes back.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    awaited: BTreeSet<String>,
 }
 
 impl Holders {
-    fn noted(cluster: &Cluster<Cassandra>, keyspace: &str) -> Option<Self> {
-        serde_json::from_str(cluster.roster.notes.get(&format!("{KEYSPACE_NOTE}{keyspace}"))?).ok()
-    }
-
     /// As noted, brought up to the present replication and members.
     fn of(cluster: &Cluster<Cassandra>, keyspace: &str, replication: &Replication) -> Self {
         let placed = placed_in(cluster, replication);
@@ -38,8 +42,11 @@ impl Holders {
             datacenters: oldest().map(|datacenter| (*datacenter).to_owned()).into_iter().collect(),
             ..Self::default()
         };
-        let mut holders =
-            Self::noted(cluster, keyspace).filter(|noted| !noted.datacenters.is_empty()).unwrap_or_else(first_seen);
+        let mut holders = HOLDERS
+            .of(keyspace)
+            .get(&cluster.roster.notes)
+            .filter(|noted| !noted.datacenters.is_empty())
+            .unwrap_or_else(first_seen);
         let mut partly = BTreeSet::new();
         for datacenter in &placed {
             let ids: BTreeSet<u32> = joined_in(cluster, datacenter).filter_map(|member| member.id).collect();
@@ -50,15 +57,13 @@ impl Holders {
             }
         }
         holders.members = partly;
+        let awaited = placed.iter().filter(|datacenter| !holders.datacenters.contains(**datacenter));
+        holders.awaited = awaited.map(|datacenter| (*datacenter).to_owned()).collect();
         // The last holder is remembered even if the keyspace has left it, since the data is nowhere else.
         if placed.iter().any(|datacenter| holders.datacenters.contains(*datacenter)) || placed.is_empty() {
             holders.datacenters.retain(|datacenter| placed.contains(&datacenter.as_str()));
         }
         holders
-    }
-
-    fn note(&self, keyspace: &str) -> (String, String) {
-        (format!("{KEYSPACE_NOTE}{keyspace}"), serde_json::json!(self).to_string())
     }
 }
 
@@ -67,23 +72,15 @@ fn placed_in<'a>(cluster: &Cluster<'a, Cassandra>, replication: &Replication) ->
 }
 
 /// What must be written down while it can be seen.
-pub fn notes(cluster: &Cluster<Cassandra>) -> Vec<Chore<Command>> {
+pub fn notes(cluster: &Cluster<Cassandra>) -> Vec<NoteChange> {
     let joiners = cluster.members.iter().filter(|member| member.state == MemberState::Joining);
-    let grown = joiners
-        .filter_map(|member| Some((format!("grown/{}", datacenter_of(cluster, member)), member.id?.to_string())));
-    let mut chores: Vec<Chore<Command>> = grown.map(|(key, value)| Chore::Remember { key, value }).collect();
-    let Some(keyspaces) = &cluster.facts.keyspaces else { return chores };
-    for (name, replication) in keyspaces.of_users() {
-        let (key, value) = Holders::of(cluster, name, replication).note(name);
-        chores.push(Chore::Remember { key, value });
-    }
-    let dropped = cluster
-        .roster
-        .notes
-        .keys()
-        .filter(|key| key.strip_prefix(KEYSPACE_NOTE).is_some_and(|name| !keyspaces.0.contains_key(name)));
-    chores.extend(dropped.map(|key| Chore::Forget { key: key.clone() }));
-    chores
+    let mut changes: Vec<NoteChange> =
+        joiners.filter_map(|member| Some(GROWN.of(datacenter_of(cluster, member)).set(&member.id?))).collect();
+    let Some(keyspaces) = &cluster.facts.keyspaces else { return changes };
+    changes.extend(keyspaces.of_users().map(|(name, it)| HOLDERS.of(name).set(&Holders::of(cluster, name, it))));
+    let dropped = HOLDERS.all(&cluster.roster.notes).filter(|(name, _)| !keyspaces.0.contains_key(name));
+    changes.extend(dropped.map(|(name, _)| HOLDERS.of(name).unset()));
+    changes
 }
 
 /// Each keyspace with the datacenter that has yet to get its data.
@@ -107,11 +104,11 @@ pub fn held_only_by<'a>(cluster: &Cluster<'a, Cassandra>, datacenter: &str) -> i
         .map(|(name, _)| name)
 }
 
-pub fn next<'a>(cluster: &Cluster<'a, Cassandra>, keyspaces: &'a Keyspaces) -> Option<Chore<Command>> {
+pub fn next<'a>(cluster: &Cluster<'a, Cassandra>, keyspaces: &'a Keyspaces) -> Vec<Chore<Command>> {
     let mut lacking = not_rebuilt(cluster, keyspaces).into_iter();
-    lacking
-        .find_map(|(keyspace, datacenter)| rebuild(cluster, keyspace, &keyspaces.0[keyspace], datacenter))
-        .or_else(|| clean_up(cluster, keyspaces))
+    let rebuild =
+        lacking.find_map(|(keyspace, datacenter)| rebuild(cluster, keyspace, &keyspaces.0[keyspace], datacenter));
+    rebuild.map_or_else(|| cleanups(cluster, keyspaces), |rebuild| vec![rebuild])
 }
 
 fn rebuild(
@@ -129,36 +126,30 @@ fn rebuild(
     let member =
         joined_in(cluster, datacenter).find(|member| member.id.is_some_and(|id| !holders.members.contains(&id)))?;
     holders.members.extend(member.id);
-    let (key, value) = holders.note(keyspace);
-    Some(Chore::DoAndRemember {
-        command: Command::to(
-            member.name,
-            Request::Rebuild { keyspace: keyspace.to_owned(), datacenter: datacenter.to_owned(), source },
-        ),
-        key,
-        value,
-    })
+    let request = Request::Rebuild { keyspace: keyspace.to_owned(), datacenter: datacenter.to_owned(), source };
+    Some(Chore::DoAndNote(Command::to(member.name, request), HOLDERS.of(keyspace).set(&holders)))
 }
 
 /// Once the growth has ended, and before any shrink: rows that a member kept for ranges that it gave up
 /// would come back to life when it gets those ranges again.
-fn clean_up(cluster: &Cluster<Cassandra>, keyspaces: &Keyspaces) -> Option<Chore<Command>> {
+fn cleanups(cluster: &Cluster<Cassandra>, keyspaces: &Keyspaces) -> Vec<Chore<Command>> {
     if cluster.members.iter().any(|member| member.state == MemberState::Planned) {
-        return None;
+        return Vec::new();
     }
-    let notes = &cluster.roster.notes;
-    cluster.racks.iter().find_map(|rack| {
+    let (notes, mut chores) = (&cluster.roster.notes, Vec::new());
+    let cleaned: HashMap<u32, u32> =
+        CLEANED.all(notes).filter_map(|(id, text)| Some((id, text.parse().ok()?))).collect();
+    for rack in &cluster.racks {
         let datacenter = datacenter_in(&rack.plan().settings.own);
-        let last_joiner = notes.get(&format!("grown/{datacenter}"))?;
-        let mut joined = cluster.members_of(rack).filter(|member| member.state == MemberState::Joined);
-        let (name, key) = joined.find_map(|member| {
-            let id = member.id.map(|id| id.to_string()).filter(|id| id != last_joiner)?;
-            Some((member.name, format!("cleaned/{id}"))).filter(|(_, key)| notes.get(key) != Some(last_joiner))
-        })?;
+        let Some(last_joiner) = GROWN.of(datacenter).get(notes) else { continue };
         // A keyspace that has left the datacenter may have its only data here still.
         let local = keyspaces.0.iter().filter(|(_, replication)| replication.may_be_in(datacenter));
-        let keyspaces = local.map(|(name, _)| name.clone()).collect();
-        let command = Command::to(name, Request::CleanUp { keyspaces, after_member: last_joiner.clone() });
-        Some(Chore::DoAndRemember { command, key, value: last_joiner.clone() })
-    })
+        let is_due = |id: &u32| *id != last_joiner && cleaned.get(id) != Some(&last_joiner);
+        for member in cluster.members_of(rack).filter(|member| member.state == MemberState::Joined) {
+            let Some(id) = member.id.filter(is_due) else { continue };
+            let request = Request::CleanUp { keyspaces: local.clone().map(|(name, _)| name.clone()).collect() };
+            chores.push(Chore::DoAndNote(Command::to(member.name, request), CLEANED.of(id).set(&last_joiner)));
+        }
+    }
+    chores
 }

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
-use rackwright_core::observation::{Liveness, MemberView, Observation};
-use rackwright_core::roster::{Roster, Seat};
-use rackwright_core::version::Version;
+use rackwright_core::api::Version;
+use rackwright_core::stored::{Roster, Seat};
+use rackwright_core::view::{Liveness, MemberView, Observation};
 use serde::Deserialize;
 
 use crate::identity;
@@ -31,8 +31,40 @@ pub(crate) struct Node {
     pub schema: String,
     /// Nodes that agree share one, or a ring's facts would grow with the square of its size.
     pub gossip: Arc<Gossip>,
-    pub streaming: bool,
-    pub cleaning: bool,
+    pub streams: Vec<Stream>,
+    /// Each with a mark of its progress.
+    pub compactions: Vec<(Compaction, u32)>,
+    /// How many it has done since it started. Most are over before anyone has seen them.
+    pub validations: u32,
+    /// Whether it coordinates the removal of a dead node.
+    pub is_removing: bool,
+    /// Those that were asked after, by their numbers.
+    pub repairs: Vec<(String, Repair)>,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub(crate) struct Stream {
+    pub is_rebuild: bool,
+    pub mark: u32,
+}
+
+/// What the compaction manager is busy with, by its own words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+pub(crate) enum Compaction {
+    Cleanup,
+    #[serde(rename = "Upgrade sstables")]
+    Upgrade,
+    Validation,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub(crate) enum Repair {
+    Running,
+    Ended(Result<(), String>),
+    /// A node forgets them when it restarts, and after a day.
+    Forgotten,
 }
 
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
@@ -61,6 +93,14 @@ pub(crate) enum Mode {
 }
 
 impl Node {
+    pub fn is_streaming(&self) -> bool {
+        !self.streams.is_empty()
+    }
+
+    pub fn runs(&self, kind: Compaction) -> bool {
+        self.compactions.iter().any(|(running, _)| *running == kind)
+    }
+
     /// It is in the ring and takes part in gossip, so its word on the others counts.
     pub fn is_witness(&self) -> bool {
         matches!(self.mode, Mode::Normal | Mode::Leaving | Mode::DecommissionFailed) && self.serves_clients
@@ -110,14 +150,14 @@ impl Facts {
     }
 
     pub(crate) fn interpret(&self, roster: &Roster) -> Observation {
-        let witnesses = self.representatives();
+        let (witnesses, noted) = (self.representatives(), identity::noted_host_ids(roster));
         let (mut ours, mut members) = (HashSet::with_capacity(roster.seats.len()), Vec::new());
         for seat in &roster.seats {
-            let (own, noted) = (self.nodes.get(&seat.name), identity::noted_host_id(roster, seat));
+            let (own, noted) = (self.nodes.get(&seat.name), noted.get(&seat.id).copied());
             let host = own.and_then(|node| node.host_id.as_deref()).or(noted);
             ours.extend(host.into_iter().chain(noted.filter(|_| noted != host)));
             let gossips = views_of_the_ring(speaking_of(witnesses.iter().copied(), roster, &seat.name));
-            members.push((seat.name.clone(), view(own, host, &gossips)));
+            members.push(view(own, host, &gossips));
         }
         let listed =
             views_of_the_ring(witnesses.iter().map(|(_, node)| *node)).into_iter().flat_map(|it| it.hosts.keys());
@@ -125,9 +165,9 @@ impl Facts {
         let all_answer = || roster.seats.iter().all(|seat| self.nodes.contains_key(&seat.name));
         Observation {
             serving: if witnesses.is_empty() { all_answer().then_some(false) } else { Some(true) },
-            members: members.into_iter().collect(),
+            members,
             strangers: strangers.into_iter().map(|host| format!("host {host}")).collect(),
-            moving_data: self.nodes.values().any(|node| node.streaming || node.cleaning),
+            moving_data: self.nodes.values().any(|node| node.is_streaming() || node.runs(Compaction::Cleanup)),
             recovering: false,
         }
     }

@@ -1,82 +1,96 @@
 //! Members are known by host ID. An address is only where a member happens to be.
 
-use std::collections::BTreeSet;
+use std::collections::{HashMap, HashSet};
 
-use rackwright_core::cluster::{Cluster, Member};
-use rackwright_core::engine::Chore;
-use rackwright_core::roster::{MemberState, Roster, Seat};
+use rackwright_core::engine::Healing;
+use rackwright_core::stored::{MemberState, NoteChange, NoteFamily, Roster, Seat};
+use rackwright_core::view::{Cluster, Member};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use crate::{Cassandra, Command, upgrade};
+use crate::{Cassandra, data};
 
-/// A note about one member, under its id, so that a later member of the same name does not inherit it.
-fn key(topic: &str, id: u32) -> String {
-    format!("{topic}/{id}")
-}
+// A member's notes are under its id, so that a later member of the same name does not inherit them.
+const HOST_ID: NoteFamily<u32, String> = NoteFamily::new("host/");
+const REPLACES: NoteFamily<u32, String> = NoteFamily::new("replaces/");
 
 pub fn noted_host_id<'a>(roster: &'a Roster, seat: &Seat) -> Option<&'a str> {
-    roster.notes.get(&key("host", seat.id)).map(String::as_str)
+    HOST_ID.of(seat.id).text(&roster.notes)
+}
+
+/// The same for every member at once, by id.
+pub fn noted_host_ids(roster: &Roster) -> HashMap<u32, &str> {
+    HOST_ID.all(&roster.notes).collect()
 }
 
 /// The address under which the ring has the node that this member's empty volume replaces.
 pub fn replaced_address<'a>(roster: &'a Roster, seat: &Seat) -> Option<&'a str> {
-    roster.notes.get(&key("replaces", seat.id)).map(String::as_str)
+    REPLACES.of(seat.id).text(&roster.notes)
 }
 
-pub fn chores(cluster: &Cluster<Cassandra>) -> Vec<Chore<Command>> {
-    let mut chores: Vec<Chore<Command>> = upgrade::note_format(cluster).into_iter().collect();
-    let is_replacing = cluster.roster.notes.keys().any(|key| key.starts_with("replaces/"));
+pub fn notes(cluster: &Cluster<Cassandra>) -> Vec<NoteChange> {
+    let (roster, noted) = (&cluster.roster, noted_host_ids(&cluster.roster));
+    let is_replacing = REPLACES.all(&roster.notes).next().is_some();
+    let mut changes = Vec::new();
     for member in cluster.permitted() {
-        chores.extend(note_host_id(cluster, member));
+        changes.extend(member.id.and_then(|id| note_host_id(cluster, member, noted.get(&id).copied())));
         if is_replacing || member.has_lost_volume() {
-            chores.extend(note_replacement(cluster, member));
+            changes.extend(note_replacement(cluster, member));
         }
     }
-    let ids: BTreeSet<u32> = cluster.roster.seats.iter().map(|seat| seat.id).collect();
-    let departed = cluster.roster.notes.keys().filter(|key| {
-        let id =
-            key.split_once('/').filter(|(topic, _)| ["host", "replaces", "cleaned"].contains(topic)).map(|(_, id)| id);
-        id.is_some_and(|id| !id.parse().is_ok_and(|id| ids.contains(&id)))
-    });
-    chores.extend(departed.map(|key| Chore::Forget { key: key.clone() }));
-    chores
+    let ids: HashSet<u32> = roster.seats.iter().map(|seat| seat.id).collect();
+    changes.extend(departed(&HOST_ID, roster, &ids));
+    changes.extend(departed(&REPLACES, roster, &ids));
+    changes.extend(departed(&data::CLEANED, roster, &ids));
+    changes
+}
+
+fn departed<T: Serialize + DeserializeOwned>(
+    notes: &NoteFamily<u32, T>,
+    roster: &Roster,
+    ids: &HashSet<u32>,
+) -> Vec<NoteChange> {
+    notes.all(&roster.notes).filter(|(id, _)| !ids.contains(id)).map(|(id, _)| notes.of(id).unset()).collect()
 }
 
 /// A replacement has a new host ID, which counts only once the ring has it in place of the old one.
-fn note_host_id(cluster: &Cluster<Cassandra>, member: &Member) -> Option<Chore<Command>> {
+fn note_host_id(cluster: &Cluster<Cassandra>, member: &Member, old: Option<&str>) -> Option<NoteChange> {
+    let new = cluster.facts.nodes.get(member.name)?.host_id.as_ref().filter(|new| old != Some(new))?;
     let seat = cluster.roster.seat(member.name)?;
-    let value = cluster.facts.nodes.get(member.name)?.host_id.as_deref()?;
-    let old = noted_host_id(&cluster.roster, seat);
     let old_is_gone =
         old.is_none() || member.view.listed == Some(true) || replaced_address(&cluster.roster, seat).is_none();
-    (old_is_gone && old != Some(value)).then(|| Chore::Remember { key: key("host", seat.id), value: value.to_owned() })
+    old_is_gone.then(|| HOST_ID.of(seat.id).set(new))
 }
 
 /// What must be noted before a member that has lost its volume may start: without it, it would join as one more.
-pub fn note_replacement(cluster: &Cluster<Cassandra>, member: &Member) -> Option<Chore<Command>> {
+pub fn note_replacement(cluster: &Cluster<Cassandra>, member: &Member) -> Option<NoteChange> {
     let seat = cluster.roster.seat(member.name)?;
-    let (key, noted) = (key("replaces", seat.id), replaced_address(&cluster.roster, seat));
+    let (note, noted) = (REPLACES.of(seat.id), replaced_address(&cluster.roster, seat));
     if !member.has_lost_volume() {
-        return (member.state == MemberState::Joined && noted.is_some()).then_some(Chore::Forget { key });
+        return (member.state == MemberState::Joined && noted.is_some()).then(|| note.unset());
     }
     let host = noted_host_id(&cluster.roster, seat).filter(|_| member.view.listed == Some(true))?;
     let address = cluster.facts.witnesses(&cluster.roster, member.name).find_map(|node| node.gossip.hosts.get(host))?;
-    (noted != Some(address)).then(|| Chore::Remember { key, value: address.clone() })
+    (noted != Some(address)).then(|| note.set(address))
 }
 
-/// A node does not start at an address that the ring has under another's host ID. A new pod gets another.
-pub fn address_collision(cluster: &Cluster<Cassandra>, member: &Member) -> Option<String> {
-    let (seat, address) = (cluster.roster.seat(member.name)?, member.address()?);
-    let own = [cluster.facts.host_id(&cluster.roster, seat), noted_host_id(&cluster.roster, seat)];
-    // A joiner's own host ID may be in the ring before the operator has heard it, so only another member's counts.
-    let others = cluster.roster.seats.iter().filter(|other| other.name != seat.name);
-    let mut others = others.filter_map(|other| Some((&other.name, noted_host_id(&cluster.roster, other)?)));
-    let witnesses = cluster.facts.witnesses(&cluster.roster, member.name);
-    let (holder, _) = others.find(|(_, host)| {
-        let mut says = witnesses.clone().map(|node| node.gossip.hosts.get(*host).is_some_and(|held| held == address));
-        !own.contains(&Some(*host)) && says.next() == Some(true) && says.all(|same| same)
-    })?;
-    Some(format!(
-        "{} has the address under which the ring knows {holder}, and is made again to get another",
-        member.name
-    ))
+impl Healing<Self> for Cassandra {
+    /// A node does not start at an address that the ring has under another's host ID. A new pod gets another.
+    fn needs_new_pod(&self, cluster: &Cluster<Self>, member: &Member) -> Option<String> {
+        let (seat, address) = (cluster.roster.seat(member.name)?, member.address()?);
+        let own = [cluster.facts.host_id(&cluster.roster, seat), noted_host_id(&cluster.roster, seat)];
+        // A joiner's own host ID may be in the ring before the operator has heard it, so only another member's counts.
+        let others = cluster.roster.seats.iter().filter(|other| other.name != seat.name);
+        let mut others = others.filter_map(|other| Some((&other.name, noted_host_id(&cluster.roster, other)?)));
+        let witnesses = cluster.facts.witnesses(&cluster.roster, member.name);
+        let (holder, _) = others.find(|(_, host)| {
+            let mut says =
+                witnesses.clone().map(|node| node.gossip.hosts.get(*host).is_some_and(|held| held == address));
+            !own.contains(&Some(*host)) && says.next() == Some(true) && says.all(|same| same)
+        })?;
+        Some(format!(
+            "{} has the address under which the ring knows {holder}, and is made again to get another",
+            member.name
+        ))
+    }
 }

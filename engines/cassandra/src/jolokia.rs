@@ -3,9 +3,8 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
-use rackwright_core::launch::Tunnel;
-use rackwright_core::observation::Access;
-use rackwright_core::secrets::{Credentials, SecretData};
+use rackwright_core::stored::{Credentials, SecretData};
+use rackwright_core::view::{Access, tunnel_entrance};
 use rackwright_tunnel::http;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -16,6 +15,8 @@ pub const PORT: u16 = 8778;
 pub const STORAGE_SERVICE: &str = "org.apache.cassandra.db:type=StorageService";
 pub const COMPACTION_MANAGER: &str = "org.apache.cassandra.db:type=CompactionManager";
 pub const STREAM_MANAGER: &str = "org.apache.cassandra.net:type=StreamManager";
+pub const VALIDATIONS: &str =
+    "org.apache.cassandra.metrics:type=ThreadPools,path=internal,scope=ValidationExecutor,name=CompletedTasks";
 const GOSSIPER: &str = "org.apache.cassandra.net:type=Gossiper";
 const MESSAGING: &str = "org.apache.cassandra.net:type=MessagingService";
 
@@ -34,6 +35,8 @@ pub const DECOMMISSION: Operation = Operation(STORAGE_SERVICE, "decommission");
 pub const REMOVE_NODE: Operation = Operation(STORAGE_SERVICE, "removeNode");
 pub const ASSASSINATE: Operation = Operation(GOSSIPER, "assassinateEndpoint");
 pub const DRAIN: Operation = Operation(STORAGE_SERVICE, "drain");
+pub const STOP_COMPACTION: Operation = Operation(COMPACTION_MANAGER, "stopCompaction");
+pub const STOP_REPAIRS: Operation = Operation(STORAGE_SERVICE, "forceTerminateAllRepairSessions");
 pub const RELOAD_SEEDS: Operation = Operation(GOSSIPER, "reloadSeeds");
 
 pub const RELOAD_CERTIFICATES: Operation = Operation(MESSAGING, "reloadSslCertificates");
@@ -42,7 +45,9 @@ pub const UPGRADE_SSTABLES: Operation =
 pub const SNAPSHOT: Operation =
     Operation(STORAGE_SERVICE, "takeSnapshot(java.lang.String,java.util.Map,[Ljava.lang.String;)");
 
-const ALLOWED: [Operation; 14] = [
+const ALLOWED: [Operation; 16] = [
+    STOP_COMPACTION,
+    STOP_REPAIRS,
     RELOAD_CERTIFICATES,
     UPGRADE_SSTABLES,
     SNAPSHOT,
@@ -67,7 +72,7 @@ pub fn agent_settings(Credentials { username, password }: &Credentials, policy_f
     )
 }
 
-/// Allows reading five beans, and the operations above. The empty `commands` denies all else.
+/// Allows reading six beans, and the operations above. The empty `commands` denies all else.
 pub fn policy() -> String {
     let bean = |name: &str| {
         let operations = ALLOWED.iter().filter(|operation| operation.0 == name);
@@ -75,7 +80,8 @@ pub fn policy() -> String {
             operations.map(|operation| format!("<operation>{}</operation>", operation.1)).collect();
         format!("<mbean><name>{name}</name><attribute mode=\"read\">*</attribute>{operations}</mbean>\n")
     };
-    let beans = [STORAGE_SERVICE, COMPACTION_MANAGER, STREAM_MANAGER, GOSSIPER, MESSAGING].map(bean).concat();
+    let beans =
+        [STORAGE_SERVICE, COMPACTION_MANAGER, STREAM_MANAGER, VALIDATIONS, GOSSIPER, MESSAGING].map(bean).concat();
     format!("<restrict><http><method>post</method></http><commands/><allow>\n{beans}</allow></restrict>\n")
 }
 
@@ -117,12 +123,12 @@ impl Agent {
     }
 
     pub fn in_this_pod(secrets: &SecretData) -> Result<Self, String> {
-        Self::at((Ipv4Addr::LOCALHOST, Tunnel::entrance(PORT)).into(), secrets)
+        Self::at((Ipv4Addr::LOCALHOST, tunnel_entrance(PORT)).into(), secrets)
     }
 
     #[cfg(test)]
     pub fn plaintext(address: SocketAddr) -> Self {
-        let _ = rackwright_core::secrets::cryptography().install_default();
+        let _ = rackwright_core::stored::cryptography().install_default();
         let http = http::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
         let login = Credentials { username: String::new(), password: String::new() };
         Self { http, url: format!("http://{address}/jolokia/"), login }

@@ -3,10 +3,9 @@
 
 use std::collections::BTreeMap;
 
-use rackwright_core::api::TlsMode;
-use rackwright_core::jvm;
-use rackwright_core::launch::{LAUNCHER_DIRECTORY, Launch, PRIVATE_DIRECTORY, Start, Tunnel};
-use rackwright_core::roster::MemberState;
+use rackwright_core::api::{TlsMode, jvm};
+use rackwright_core::engine::{LAUNCHER_DIRECTORY, Launch, PRIVATE_DIRECTORY, Start, Tunnel};
+use rackwright_core::stored::MemberState;
 
 use crate::spec::{datacenter_in, rack_in};
 use crate::{CQL, METRICS, config, identity, jolokia};

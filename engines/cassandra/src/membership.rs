@@ -1,80 +1,35 @@
-//! When a member may join, leave or stop, and what that takes.
+//! When a member may join, leave or be replaced, and what that takes.
 
-use rackwright_core::cluster::{Cluster, Member, SlotAction};
-use rackwright_core::engine::Chore;
-use rackwright_core::roster::MemberState;
-use rackwright_core::verdict::{Checks, Progress, Wait};
+use rackwright_core::api::checks::MEMBERS_KNOWN;
+use rackwright_core::stored::MemberState;
+use rackwright_core::view::{Checks, Cluster, Member, Progress, Wait};
 
+use crate::checks::{
+    COPIES_ELSEWHERE, DECOMMISSIONED, LEAVER_UP, NO_CLEANUP, OLD_NODE_DOWN, OLD_NODE_KNOWN, PEERS_ANSWER,
+    REPLICATION_KEPT, RING_UP, SCHEMA_AGREED,
+};
 use crate::command::Request;
-use crate::facts::Mode;
+use crate::facts::{Compaction, Mode};
 use crate::keyspaces::{AUTH, Replication, SYSTEM};
 use crate::spec::{datacenter_of, datacenters, joined_in};
-use crate::{Cassandra, Command, data, identity, schema, seeds, upgrade};
-
-/// The next piece of work that must not overlap a change of the ring, or be cut short by a restart.
-/// None of it is safe unless every member is up and on one version.
-pub fn upkeep(cluster: &Cluster<Cassandra>) -> Option<Chore<Command>> {
-    let mut members = cluster.permitted().peekable();
-    let whole = members.peek().is_some() && members.all(|member| member.is_joined() && member.is_up());
-    if !whole || cluster.mixed_versions {
-        return None;
-    }
-    let Some(keyspaces) = &cluster.facts.keyspaces else {
-        // What is due is unknown, as after each change of the schema. One that lasts may need a restart to cure it.
-        return (!cluster.is_stalled()).then(|| Chore::Wait(disagreement()));
-    };
-    schema::next(cluster, keyspaces).or_else(|| data::next(cluster, keyspaces)).or_else(|| upgrade::next_stage(cluster))
-}
-
-/// A removal or a replacement that has the slot waits for upkeep as well, so that goes on while its member serves.
-pub fn has_room_for_upkeep(cluster: &Cluster<Cassandra>) -> bool {
-    cluster.disruption().is_none_or(|(action, member)| {
-        let mode = cluster.facts.nodes.get(member).map(|node| node.mode);
-        matches!(action, SlotAction::Remove | SlotAction::Replace)
-            && matches!(mode, Some(Mode::Normal | Mode::DecommissionFailed))
-    })
-}
-
-/// The planner asks only after the members that stay. One that is to leave has its share of each quorum until it has.
-pub fn may_restart(cluster: &Cluster<Cassandra>, members: &[&Member]) -> Checks {
-    let leavers = cluster.members.iter().filter(|other| other.is_joined() && !other.wanted);
-    let holds_back = |leaver: &&Member| !leaver.is_up() && members.iter().any(|member| member.name != leaver.name);
-    let down = leavers.filter(holds_back).map(|leaver| {
-        let message = format!("{} still has its share of the data, and is not up; bring it back", leaver.name);
-        Wait::on("replicas-up", leaver.name, message)
-    });
-    Checks::new().unless("replicas-up", down).and(upkeep_done(cluster))
-}
-
-fn upkeep_done(cluster: &Cluster<Cassandra>) -> Checks {
-    let due = seeds::chore(cluster).or_else(|| upkeep(cluster)).map(|chore| match chore {
-        Chore::Wait(wait) => wait.message,
-        Chore::Do(command) | Chore::DoAndRemember { command, .. } => format!("first: {command}"),
-        _ => "the record is being brought up to date".to_owned(),
-    });
-    Checks::new().unless("upkeep-done", due.map(|message| Wait::new("upkeep-done", message)))
-}
-
-fn disagreement() -> Wait {
-    let message =
-        "the members do not agree on the schema yet, or a keyspace has a strategy that the operator does not know";
-    Wait::new("schema-agreed", message)
-}
+use crate::{Cassandra, Command, data, identity, upkeep};
 
 pub fn ring_is_quiet(cluster: &Cluster<Cassandra>) -> Checks {
-    let cleaning = cluster.facts.nodes.iter().find(|(_, node)| node.cleaning);
+    let cleaning = cluster.facts.nodes.iter().find(|(_, node)| node.runs(Compaction::Cleanup));
     Checks::new()
-        .unless("schema-agreed", cluster.facts.keyspaces.is_none().then(disagreement))
+        .unless(SCHEMA_AGREED, cluster.facts.keyspaces.is_none().then(upkeep::disagreement))
         .unless(
-            "no-cleanup",
-            cleaning.map(|(name, _)| Wait::on("no-cleanup", name, format!("{name} is running a cleanup"))),
+            NO_CLEANUP,
+            cleaning.map(|(name, _)| Wait::on(NO_CLEANUP, name, format!("{name} is running a cleanup"))),
         )
-        .and(upkeep_done(cluster))
+        .and(upkeep::done(cluster))
 }
 
 /// Streams come from particular members, and fail if one of them is down, a leaver too until it is out.
 pub fn ring_is_up(cluster: &Cluster<Cassandra>, name: &str) -> Checks {
-    let is_out = |other: &Member| other.state == MemberState::Leaving && other.view.listed == Some(false);
+    let is_out = |other: &Member| {
+        other.is_dropped() || (other.state == MemberState::Leaving && other.view.listed == Some(false))
+    };
     let others = cluster.members.iter().filter(|other| other.name != name && other.is_joined() && !is_out(other));
     // In a ring of two, nobody is left to speak for the other.
     let speaks_for_itself = |other: &Member| {
@@ -83,12 +38,12 @@ pub fn ring_is_up(cluster: &Cluster<Cassandra>, name: &str) -> Checks {
     let down = others.clone().find(|other| !other.is_up() && !speaks_for_itself(other));
     let down = down.map(|other| {
         Wait::on(
-            "ring-up",
+            RING_UP,
             other.name,
             format!("{name} cannot get its data while {} is down; bring that back first", other.name),
         )
     });
-    Checks::new().unless("ring-up", down)
+    Checks::new().unless(RING_UP, down)
 }
 
 /// All that the new node will need, asked while the old one's data is still there.
@@ -116,13 +71,13 @@ pub fn may_replace(cluster: &Cluster<Cassandra>, member: &Member) -> Checks {
         sole.map(|(keyspace, _)| keyspace.as_str()).chain(data::held_only_by(cluster, datacenter)).collect();
     let noted = cluster.roster.seat(name).and_then(|seat| identity::noted_host_id(&cluster.roster, seat));
     checks
-        .require("copies-elsewhere", sole.is_empty(), || {
+        .require(COPIES_ELSEWHERE, sole.is_empty(), || {
             format!(
                 "{name} has the only copy of rows in {}; give them more copies and repair them, or drop the keyspace",
                 sole.join(", ")
             )
         })
-        .require("old-node-known", noted.is_some() && member.view.listed == Some(true), || {
+        .require(OLD_NODE_KNOWN, noted.is_some() && member.view.listed == Some(true), || {
             format!("the members do not agree on which node {name} is")
         })
 }
@@ -137,19 +92,19 @@ pub fn may_join(cluster: &Cluster<Cassandra>, member: &Member) -> Checks {
     let (listed, strangers) = (member.view.listed == Some(true), &cluster.observation.strangers);
     let known = listed || member.state == MemberState::Joining;
     checks
-        .require("members-known", listed || strangers.is_empty(), || {
+        .require(MEMBERS_KNOWN, listed || strangers.is_empty(), || {
             format!(
                 "the ring has {}, which the record lacks; if that is the old {name}, run `nodetool removenode` on it",
                 strangers.join(", ")
             )
         })
-        .require("old-node-known", known && identity::note_replacement(cluster, member).is_none(), || {
+        .require(OLD_NODE_KNOWN, known && identity::note_replacement(cluster, member).is_none(), || {
             format!("the members do not agree on which node {name} replaces")
         })
-        .require("old-node-down", member.view.listed != Some(true) || member.is_down(), || {
+        .require(OLD_NODE_DOWN, member.view.listed != Some(true) || member.is_down(), || {
             format!("the members have yet to see the old {name} as down")
         })
-        .unless("copies-elsewhere", sole_copies(cluster, member).filter(|_| member.is_joined()))
+        .unless(COPIES_ELSEWHERE, sole_copies(cluster, member).filter(|_| member.is_joined()))
 }
 
 pub fn join(cluster: &Cluster<Cassandra>, member: &Member) -> Progress<Command> {
@@ -162,7 +117,7 @@ pub fn join(cluster: &Cluster<Cassandra>, member: &Member) -> Progress<Command> 
 /// 4.1 has no mode for it: the node stays joining, and streams nothing.
 fn bootstrap_failed(cluster: &Cluster<Cassandra>, member: &Member) -> bool {
     cluster.facts.nodes.get(member.name).is_some_and(|node| {
-        node.mode == Mode::JoiningFailed || (node.mode == Mode::Joining && !node.streaming && cluster.is_stalled())
+        node.mode == Mode::JoiningFailed || (node.mode == Mode::Joining && !node.is_streaming() && cluster.is_stalled())
     })
 }
 
@@ -175,7 +130,7 @@ fn sole_copies(cluster: &Cluster<Cassandra>, member: &Member) -> Option<Wait> {
         member.name,
         keyspaces.join(", ")
     );
-    (!keyspaces.is_empty()).then(|| Wait::on("copies-elsewhere", member.name, message))
+    (!keyspaces.is_empty()).then(|| Wait::on(COPIES_ELSEWHERE, member.name, message))
 }
 
 /// The keyspaces may have changed since the shrink was accepted.
@@ -192,11 +147,11 @@ pub fn replication_obstacle(cluster: &Cluster<Cassandra>, member: &Member) -> Op
         needing.join(", "),
         member.name
     );
-    (!needing.is_empty()).then(|| Wait::on("replication-kept", member.name, message))
+    (!needing.is_empty()).then(|| Wait::on(REPLICATION_KEPT, member.name, message))
 }
 
 pub fn may_remove(cluster: &Cluster<Cassandra>, member: &Member) -> Checks {
-    ring_is_quiet(cluster).unless("replication-kept", replication_obstacle(cluster, member))
+    ring_is_quiet(cluster).unless(REPLICATION_KEPT, replication_obstacle(cluster, member))
 }
 
 /// A call that returns proves nothing. A member has left when none of the others lists its host ID.
@@ -213,7 +168,7 @@ pub fn leave(cluster: &Cluster<Cassandra>, member: &Member) -> Progress<Command>
         .then_some("its peers"))
     {
         return wait(
-            "peers-answer",
+            PEERS_ANSWER,
             format!("whether {name} has left is unknown while there is no answer from {silent}"),
         );
     }
@@ -233,8 +188,8 @@ pub fn leave(cluster: &Cluster<Cassandra>, member: &Member) -> Progress<Command>
         }),
         // A server that runs may be about to announce itself.
         _ if !listed && (!member.may_be_running() || cluster.is_stalled()) => Progress::Done,
-        Some(Mode::Leaving) if own.is_some_and(|node| node.streaming) => {
-            wait("decommissioned", format!("{name} is streaming its data away"))
+        Some(Mode::Leaving) if own.is_some_and(|node| node.is_streaming()) => {
+            wait(DECOMMISSIONED, format!("{name} is streaming its data away"))
         }
         // A restart ends a decommission, and on 4.1 a failed one still reads as leaving. Asking again resumes both.
         Some(Mode::Normal | Mode::Leaving | Mode::DecommissionFailed) if listed => {
@@ -244,7 +199,7 @@ pub fn leave(cluster: &Cluster<Cassandra>, member: &Member) -> Progress<Command>
         }
         _ if bootstrap_failed(cluster, member) => Progress::Do(Command::to(name, Request::ResumeBootstrap)),
         None if member.is_down() && member.view.listed == Some(true) => remove_dead(cluster, member, host),
-        _ => wait("decommissioned", format!("{name} has yet to leave the ring; if that lasts, see its log")),
+        _ => wait(DECOMMISSIONED, format!("{name} has yet to leave the ring; if that lasts, see its log")),
     }
 }
 
@@ -253,7 +208,7 @@ fn remove_dead(cluster: &Cluster<Cassandra>, member: &Member, host: Option<&str>
     let name = member.name;
     match sole_copies(cluster, member) {
         Some(wait) => Progress::Wait(wait),
-        None if cluster.is_stalled() || member.has_lost_volume() => {
+        None if member.is_down_for_long || member.has_lost_volume() => {
             send_about_dead(cluster, member, host, |host, _| Request::RemoveDead {
                 pod: name.to_owned(),
                 host_id: host.to_owned(),
@@ -263,7 +218,7 @@ fn remove_dead(cluster: &Cluster<Cassandra>, member: &Member, host: Option<&str>
             let message = format!(
                 "{name} is down; if it is not back by spec.rollout.progressDeadlineSeconds, it is removed as dead"
             );
-            Progress::Wait(Wait::on("leaver-up", name, message))
+            Progress::Wait(Wait::on(LEAVER_UP, name, message))
         }
     }
 }
@@ -281,19 +236,7 @@ fn send_about_dead(
         let address = node.gossip.hosts.get(host).filter(|address| !node.gossip.live.contains(*address))?;
         Some(Command::to(other.name, request(host, address)))
     });
-    let unseen = || {
-        Progress::Wait(Wait::on("decommissioned", member.name, format!("the ring has yet to see {} go", member.name)))
-    };
+    let unseen =
+        || Progress::Wait(Wait::on(DECOMMISSIONED, member.name, format!("the ring has yet to see {} go", member.name)));
     command.map_or_else(unseen, Progress::Do)
-}
-
-pub fn drain(cluster: &Cluster<Cassandra>, member: &Member) -> Progress<Command> {
-    match cluster.facts.nodes.get(member.name).map(|node| node.mode) {
-        Some(Mode::Draining) => {
-            Progress::Wait(Wait::on("drained", member.name, format!("{} is draining", member.name)))
-        }
-        Some(Mode::Normal | Mode::DecommissionFailed) => Progress::Do(Command::to(member.name, Request::Drain)),
-        // One that is not serving has nothing to drain, and one that does not answer drains when it is told to stop.
-        _ => Progress::Done,
-    }
 }

@@ -1,17 +1,22 @@
 //! Asks each node for its view, and one of them for the keyspaces.
 
 use std::collections::{BTreeMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use rackwright_core::observation::Access;
+use rackwright_core::view::Access;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::facts::{Facts, Gossip, Mode, Node};
-use crate::jolokia::{Agent, COMPACTION_MANAGER, REPLICATION_OF, Reply, STORAGE_SERVICE, STREAM_MANAGER, exec, read};
+use crate::facts::{Compaction, Facts, Gossip, Mode, Node, Repair, Stream};
+use crate::jolokia::{
+    Agent, COMPACTION_MANAGER, REPAIR_STATUS, REPLICATION_OF, Reply, STORAGE_SERVICE, STREAM_MANAGER, VALIDATIONS,
+    exec, read,
+};
 use crate::keyspaces::{Keyspaces, Replication};
 
 const DEADLINE: Option<Duration> = Some(Duration::from_secs(5));
@@ -30,7 +35,12 @@ const ATTRIBUTES: [&str; 8] = [
 
 pub async fn facts(access: &Access) -> Facts {
     let questions = access.addresses.iter().map(|(name, address)| async move {
-        Some((name.clone(), ask(&Agent::of(access, name).ok()?, address).await.ok()?))
+        let agent = Agent::of(access, name).ok()?;
+        let mut node = ask(&agent, address).await.ok()?;
+        for (_, number) in access.receipts.iter().filter(|(member, _)| member == name) {
+            node.repairs.extend(repair(&agent, number).await.ok().map(|repair| (number.clone(), repair)));
+        }
+        Some((name.clone(), node))
     });
     let (mut answers, mut nodes, mut views) = (FuturesUnordered::from_iter(questions), BTreeMap::new(), HashSet::new());
     while let Some(answer) = answers.next().await {
@@ -65,12 +75,19 @@ fn node_requests() -> Vec<Value> {
     let mut streams = read(STREAM_MANAGER, "CurrentStreams");
     // Further down, each session lists all its files.
     streams["config"] = json!({"maxDepth": 4});
-    let compactions = read(COMPACTION_MANAGER, "Compactions");
-    ATTRIBUTES.iter().map(|attribute| read(STORAGE_SERVICE, attribute)).chain([streams, compactions]).collect()
+    let work = [
+        streams,
+        read(COMPACTION_MANAGER, "Compactions"),
+        read(VALIDATIONS, "Value"),
+        read(STORAGE_SERVICE, "RemovalStatus"),
+    ];
+    ATTRIBUTES.iter().map(|attribute| read(STORAGE_SERVICE, attribute)).chain(work).collect()
 }
 
 fn node(address: &str, replies: &[Reply]) -> Result<Node, String> {
-    let [mode, host_id, version, native, schema, hosts, live, joining, streams, compactions] = replies else {
+    let [mode, host_id, version, native, schema, hosts, live, joining, streams, compactions, validations, removal] =
+        replies
+    else {
         return Err("replies are missing".to_owned());
     };
     let addresses =
@@ -81,10 +98,11 @@ fn node(address: &str, replies: &[Reply]) -> Result<Node, String> {
         mode: mode.value()?,
         host_id: host_id.value()?,
         // Early 5.0 registers these beans only once a node has bootstrapped.
-        streaming: streams.value::<Vec<Value>>().is_ok_and(|streams| streams.iter().any(has_sessions)),
-        cleaning: compactions
-            .value::<Vec<Value>>()
-            .is_ok_and(|tasks| tasks.iter().any(|task| task["taskType"] == "Cleanup")),
+        streams: streams.value::<Vec<Value>>().unwrap_or_default().iter().filter_map(stream).collect(),
+        compactions: compactions.value::<Vec<Value>>().unwrap_or_default().iter().map(compaction).collect(),
+        validations: validations.value::<Value>().map_or(0, |count| mark(&count)),
+        is_removing: removal.value::<String>().is_ok_and(|status| status.starts_with("Removing token")),
+        repairs: Vec::new(),
         version: version.value::<String>()?.split('-').next().and_then(|text| text.parse().ok()),
         serves_clients: native.value()?,
         schema: schema.value::<Option<String>>()?.unwrap_or_default(),
@@ -97,8 +115,31 @@ fn node(address: &str, replies: &[Reply]) -> Result<Node, String> {
 }
 
 /// A bootstrap that had nothing to stream stays listed.
-fn has_sessions(stream: &Value) -> bool {
-    stream["sessions"] != json!([])
+fn stream(plan: &Value) -> Option<Stream> {
+    let mark = mark(&[&plan["planId"], &plan["currentRxBytes"], &plan["currentTxBytes"]]);
+    (plan["sessions"] != json!([])).then(|| Stream { is_rebuild: plan["description"] == "Rebuild", mark })
+}
+
+fn compaction(task: &Value) -> (Compaction, u32) {
+    let kind = Compaction::deserialize(&task["taskType"]).unwrap_or(Compaction::Other);
+    (kind, mark(&[&task["compactionId"], &task["completed"]]))
+}
+
+/// A number that changes when any of this does.
+fn mark(progress: &impl Hash) -> u32 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(progress) as u32
+}
+
+pub async fn repair(agent: &Agent, number: &str) -> Result<Repair, String> {
+    let status: Option<Vec<String>> = agent.call(exec(REPAIR_STATUS, json!([number])), DEADLINE).await?;
+    Ok(match status.as_deref() {
+        None => Repair::Forgotten,
+        Some([state, ..]) if state == "COMPLETED" => Repair::Ended(Ok(())),
+        Some([state, causes @ ..]) if state == "FAILED" => {
+            Repair::Ended(Err(format!("the repair failed: {}", causes.join("; "))))
+        }
+        Some(_) => Repair::Running,
+    })
 }
 
 /// Java writes IPv6 addresses in full, and Kubernetes short.

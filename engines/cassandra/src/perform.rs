@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use rackwright_core::observation::Access;
+use rackwright_core::view::{Access, Performed};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use crate::command::{Command, Job, Request};
+use crate::command::{Command, Job, Request, Stoppable};
+use crate::facts::Repair;
 use crate::jolokia::{self, Agent, Operation, STORAGE_SERVICE, exec, read};
 use crate::keyspaces::{AUTH, Replication};
 use crate::{cql, observe};
@@ -17,14 +18,14 @@ const REPAIR_START: Duration = Duration::from_secs(60);
 const REBUILD_POLL: Duration = Duration::from_secs(5);
 const REPAIR_POLL: Duration = Duration::from_millis(250);
 
-pub async fn perform(access: &Access, command: &Command) -> Result<(), String> {
+pub async fn perform(access: &Access, command: &Command) -> Result<Performed, String> {
     let agent = Agent::of(access, &command.member)?;
     let run =
         async |operation: Operation, arguments: Value| agent.call::<Value>(exec(operation, arguments), None).await;
-    match &command.request {
+    let outcome = match &command.request {
         Request::SetRoles { former, .. } => cql::set_roles(access, &command.member, former).await,
         Request::Replicate { copies } => cql::replicate(access, &command.member, copies).await,
-        Request::RepairRoles { .. } => repair(&agent, AUTH, &[]).await,
+        Request::RepairRoles { .. } => return begin_repair(&agent, AUTH, &[]).await,
         Request::CleanUp { keyspaces, .. } => {
             for keyspace in keyspaces {
                 clean_up(&agent, keyspace, &[]).await?;
@@ -56,18 +57,19 @@ pub async fn perform(access: &Access, command: &Command) -> Result<(), String> {
         }
         Request::Forget { address, .. } => run(jolokia::ASSASSINATE, json!([address])).await.map(drop),
         Request::Drain => run(jolokia::DRAIN, json!([])).await.map(drop),
+        Request::Stop(Stoppable::Cleanup) => run(jolokia::STOP_COMPACTION, json!(["CLEANUP"])).await.map(drop),
+        Request::Stop(Stoppable::Upgrade) => run(jolokia::STOP_COMPACTION, json!(["UPGRADE_SSTABLES"])).await.map(drop),
+        Request::Stop(Stoppable::Repair) => run(jolokia::STOP_REPAIRS, json!([])).await.map(drop),
         Request::Task { job, keyspace, tables, datacenter, .. } => {
             let named = |name: &String| keyspace.as_ref().is_none_or(|keyspace| keyspace == name);
             match job {
-                Job::CleanUp | Job::Repair => {
+                Job::Repair => return begin_repair(&agent, keyspace.as_deref().unwrap_or_default(), tables).await,
+                Job::CleanUp => {
                     // A keyspace that has left the datacenter may have its only data here still.
                     let mut local = observe::keyspaces(access, &command.member).await?.0;
                     local.retain(|name, replication| named(name) && replication.may_be_in(datacenter));
                     for name in local.keys() {
-                        match job {
-                            Job::CleanUp => clean_up(&agent, name, tables).await?,
-                            _ => repair(&agent, name, tables).await?,
-                        }
+                        clean_up(&agent, name, tables).await?;
                     }
                     Ok(())
                 }
@@ -82,10 +84,10 @@ pub async fn perform(access: &Access, command: &Command) -> Result<(), String> {
                     Ok(())
                 }
                 Job::Rebuild { source } => loop {
-                    // One that an earlier run of the operator began is still going, and its result is lost.
+                    // An earlier one shows no stream as it begins and as it ends.
                     match run(jolokia::REBUILD, json!([source, keyspace, null, null])).await {
                         Err(error) if error.contains("still rebuilding") => sleep(REBUILD_POLL).await,
-                        result => return result.map(drop),
+                        result => break result.map(drop),
                     }
                 },
                 Job::Snapshot { name, may_exist } => {
@@ -100,7 +102,8 @@ pub async fn perform(access: &Access, command: &Command) -> Result<(), String> {
                 }
             }
         }
-    }
+    };
+    outcome.map(|()| Performed::Done)
 }
 
 async fn clean_up(agent: &Agent, keyspace: &str, tables: &[String]) -> Result<(), String> {
@@ -113,7 +116,7 @@ fn unless_under_way(result: Result<Value, String>, complaint: &str) -> Result<()
     result.map(drop).or_else(|error| if error.contains(complaint) { Ok(()) } else { Err(error) })
 }
 
-async fn repair(agent: &Agent, keyspace: &str, tables: &[String]) -> Result<(), String> {
+async fn begin_repair(agent: &Agent, keyspace: &str, tables: &[String]) -> Result<Performed, String> {
     let mut options = json!({"incremental": "false"});
     if !tables.is_empty() {
         options["columnFamilies"] = json!(tables.join(","));
@@ -121,19 +124,17 @@ async fn repair(agent: &Agent, keyspace: &str, tables: &[String]) -> Result<(), 
     let start = exec(jolokia::REPAIR, json!([keyspace, options]));
     let number: i64 = agent.call(start, QUICK).await?;
     if number == NOTHING_TO_REPAIR {
-        return Ok(());
+        return Ok(Performed::Done);
     }
-    let asked_at = Instant::now();
+    // A repair has no status until it has begun, and would be taken for one that the node has forgotten.
+    let (number, asked_at) = (number.to_string(), Instant::now());
     loop {
-        let status: Option<Vec<String>> = agent.call(exec(jolokia::REPAIR_STATUS, json!([number])), QUICK).await?;
-        match status.as_deref() {
-            Some([state, ..]) if state == "COMPLETED" => return Ok(()),
-            Some([state, causes @ ..]) if state == "FAILED" => {
-                return Err(format!("the repair failed: {}", causes.join("; ")));
+        match observe::repair(agent, &number).await {
+            Ok(Repair::Forgotten) if asked_at.elapsed() > REPAIR_START => {
+                return Err("the node does not know the repair".to_owned());
             }
-            // A repair has no status until it has begun, and none after a restart.
-            None if asked_at.elapsed() > REPAIR_START => return Err("the node does not know the repair".to_owned()),
-            _ => sleep(REPAIR_POLL).await,
+            Ok(Repair::Forgotten) => sleep(REPAIR_POLL).await,
+            _ => return Ok(Performed::Begun(number)),
         }
     }
 }

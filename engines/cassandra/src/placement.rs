@@ -1,16 +1,16 @@
 //! How many copies of a row one rack can hold, and so how many of its members may be down together.
 
-use rackwright_core::cluster::{Cluster, Member};
-use rackwright_core::quorum::majority;
-use rackwright_core::roster::MemberState;
-use rackwright_core::verdict::{Checks, TOGETHER_CHECK, Wait};
+use rackwright_core::api::checks::SAFE_TOGETHER;
+use rackwright_core::engine::quorum::majority;
+use rackwright_core::stored::MemberState;
+use rackwright_core::view::{Checks, Cluster, Member, Wait};
 
 use crate::Cassandra;
 use crate::keyspaces::Replication;
 use crate::spec::{datacenter_of, joined_in};
 
 pub fn survives_round(cluster: &Cluster<Cassandra>, round: &[&Member]) -> Checks {
-    Checks::new().unless(TOGETHER_CHECK, obstacle(cluster, round).map(|why| Wait::new(TOGETHER_CHECK, why)))
+    Checks::new().unless(SAFE_TOGETHER, obstacle(cluster, round).map(|why| Wait::new(SAFE_TOGETHER, why)))
 }
 
 fn obstacle(cluster: &Cluster<Cassandra>, round: &[&Member]) -> Option<String> {

@@ -2,17 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use rackwright_core::cluster::Cluster;
-use rackwright_core::engine::Chore;
-use rackwright_core::secrets::{OPERATOR_PASSWORD, PASSWORD, USERNAME};
-use rackwright_core::verdict::Checks;
+use rackwright_core::api::checks::OPERATOR_GRANTED;
+use rackwright_core::engine::{Accounts, Chore};
+use rackwright_core::stored::{Note, OPERATOR_PASSWORD, PASSWORD, USERNAME};
+use rackwright_core::view::{Checks, Cluster};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use crate::command::Request;
 use crate::{Cassandra, Command};
 
-const NOTE: &str = "administrator";
+const WRITTEN: Note<Written> = Note::new("administrator");
 
 /// What the operator has written, or may have.
 #[derive(Default, Serialize, Deserialize)]
@@ -23,7 +22,7 @@ struct Written {
 }
 
 fn written(cluster: &Cluster<Cassandra>) -> Written {
-    cluster.roster.notes.get(NOTE).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+    WRITTEN.get(&cluster.roster.notes).unwrap_or_default()
 }
 
 pub fn chore(cluster: &Cluster<Cassandra>, coordinator: &str) -> Option<Chore<Command>> {
@@ -33,22 +32,25 @@ pub fn chore(cluster: &Cluster<Cassandra>, coordinator: &str) -> Option<Chore<Co
     if written.names.insert(name.to_owned()) {
         // First, so that the role of an attempt that fails halfway is still disabled by the next.
         written.administrator = None;
-        return Some(Chore::Remember { key: NOTE.to_owned(), value: json!(written).to_string() });
+        return Some(Chore::Note(WRITTEN.set(&written)));
     }
     if written.administrator == administrator {
         return None;
     }
     written.names.remove(name);
-    let request = Request::SetRoles { former: written.names, digest: administrator.clone() };
-    let value = json!(Written { administrator, operator, names: [name.to_owned()].into() }).to_string();
-    Some(Chore::DoAndRemember { command: Command::to(coordinator, request), key: NOTE.to_owned(), value })
+    let request = Request::SetRoles { former: written.names };
+    let done = Written { administrator, operator, names: [name.to_owned()].into() };
+    Some(Chore::DoAndNote(Command::to(coordinator, request), WRITTEN.set(&done)))
 }
 
-/// With a new password of its own, the operator gets in only as the administrator that Cassandra has.
-pub fn may_change_administrator(cluster: &Cluster<Cassandra>) -> Checks {
-    let (known, present) =
-        (written(cluster).operator, cluster.secrets().and_then(|bundle| bundle.digest(&[OPERATOR_PASSWORD])));
-    Checks::new().require("operator-granted", known.is_none() || known == present, || {
-        "the administrator changes once the operator has given itself access, which needs every member up".to_owned()
-    })
+impl Accounts<Self> for Cassandra {
+    /// With a new password of its own, the operator gets in only as the administrator that Cassandra has.
+    fn may_change_administrator(&self, cluster: &Cluster<Self>) -> Checks {
+        let (known, present) =
+            (written(cluster).operator, cluster.secrets().and_then(|bundle| bundle.digest(&[OPERATOR_PASSWORD])));
+        Checks::new().require(OPERATOR_GRANTED, known.is_none() || known == present, || {
+            "the administrator changes once the operator has given itself access, which needs every member up"
+                .to_owned()
+        })
+    }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use rackwright_core::cluster::{Cluster, Member};
 use rackwright_core::engine::Chore;
-use rackwright_core::roster::MemberState;
+use rackwright_core::stored::{MemberState, NoteFamily};
+use rackwright_core::view::{Cluster, Member};
 
 use crate::command::Request;
 use crate::keyspaces::{AUTH, Keyspaces, Replication, SYSTEM};
@@ -12,23 +12,25 @@ use crate::spec::{datacenters, joined_in};
 use crate::{Cassandra, Command};
 
 const MOST_COPIES: usize = 3;
+/// By datacenter, how many of its copies of the roles have been repaired.
+const REPAIRED: NoteFamily<String, usize> = NoteFamily::new("roles/");
 
-pub fn next(cluster: &Cluster<Cassandra>, keyspaces: &Keyspaces) -> Option<Chore<Command>> {
+pub fn next(cluster: &Cluster<Cassandra>, keyspaces: &Keyspaces) -> Option<Vec<Chore<Command>>> {
     // The oldest datacenter that stays has the roles for certain.
     let coordinator = cluster.permitted().min_by_key(|member| (!member.wanted, member.id))?.name;
     if let Some(chore) = crate::roles::chore(cluster, coordinator) {
-        return Some(chore);
+        return Some(vec![chore]);
     }
     let roles = keyspaces.0.get(AUTH)?;
-    if let Some(repair) =
-        datacenters(cluster).into_iter().find_map(|datacenter| repair_roles(cluster, roles, datacenter))
-    {
-        return Some(repair);
+    let repairs =
+        Vec::from_iter(datacenters(cluster).into_iter().filter_map(|name| repair_roles(cluster, roles, name)));
+    if !repairs.is_empty() {
+        return Some(repairs);
     }
     let copies = wanted_copies(cluster, roles);
     let fitting = Replication::ByDatacenter(copies.clone());
     let fit = SYSTEM.iter().filter_map(|name| keyspaces.0.get(*name)).all(|replication| *replication == fitting);
-    (!fit).then(|| Chore::Do(Command::to(coordinator, Request::Replicate { copies })))
+    (!fit).then(|| vec![Chore::Do(Command::to(coordinator, Request::Replicate { copies }))])
 }
 
 /// One more copy at a time, each repaired before the next: a login's quorum then always includes a full copy.
@@ -46,16 +48,11 @@ fn wanted_copies(cluster: &Cluster<Cassandra>, roles: &Replication) -> BTreeMap<
 
 /// Copies are added while a datacenter has just that many members, so one member's repair covers every range.
 fn repair_roles(cluster: &Cluster<Cassandra>, roles: &Replication, datacenter: &str) -> Option<Chore<Command>> {
-    let (key, copies) = (format!("roles/{datacenter}"), roles.copies_in(datacenter));
-    let repaired: usize = cluster.roster.notes.get(&key).and_then(|text| text.parse().ok()).unwrap_or(0);
-    let value = copies.to_string();
+    let (note, copies) = (REPAIRED.of(datacenter), roles.copies_in(datacenter));
+    let repaired = note.get(&cluster.roster.notes).unwrap_or(0);
     if copies > repaired && cluster.permitted().count() > 1 {
         let newest = joined_in(cluster, datacenter).max_by_key(|member| member.id)?;
-        return Some(Chore::DoAndRemember {
-            command: Command::to(newest.name, Request::RepairRoles { copies }),
-            key,
-            value,
-        });
+        return Some(Chore::DoAndNote(Command::to(newest.name, Request::RepairRoles { copies }), note.set(&copies)));
     }
-    (copies != repaired).then_some(Chore::Remember { key, value })
+    (copies != repaired).then(|| Chore::Note(note.set(&copies)))
 }

@@ -1,21 +1,20 @@
 //! The seed list. It is written into every member's files first, and then reloaded, with no restart.
 
 use rackwright_core::api::ActionState;
-use rackwright_core::cluster::{Cluster, Member, Rack};
-use rackwright_core::engine::Chore;
-use rackwright_core::launch::Start;
-use rackwright_core::roster::MemberState;
-use rackwright_core::verdict::Wait;
+use rackwright_core::engine::{Chore, Start};
+use rackwright_core::stored::{MemberState, Note, NoteChange};
+use rackwright_core::view::{Cluster, Member, Rack, Wait};
 
+use crate::checks::SEEDS_STAGED;
 use crate::command::Request;
 use crate::spec::{datacenters, joined_in};
 use crate::{Cassandra, Command};
 
 /// The seeds' pod names, separated by spaces.
-pub const NOTE: &str = "seeds";
-const LOADED_NOTE: &str = "seedsLoaded";
+pub const SEEDS: Note<String> = Note::new("seeds");
+const LOADED: Note<String> = Note::new("seedsLoaded");
 /// Set once the cluster has first had all its members. From then on the list can be frozen.
-const SETTLED_NOTE: &str = "seedsSettled";
+const SETTLED: Note<bool> = Note::new("seedsSettled");
 const PER_DATACENTER: usize = 3;
 
 /// Staying members, one from each rack before a second from any.
@@ -32,15 +31,19 @@ pub fn ideal(cluster: &Cluster<Cassandra>) -> String {
 }
 
 pub fn noted<'a>(cluster: &'a Cluster<Cassandra>) -> &'a str {
-    cluster.roster.notes.get(NOTE).map_or("", String::as_str)
+    SEEDS.text(&cluster.roster.notes).unwrap_or_default()
 }
 
 pub fn is_frozen(cluster: &Cluster<Cassandra>) -> bool {
-    cluster.topology.spec.own.auto_update_seed_list == Some(false) && cluster.roster.notes.contains_key(SETTLED_NOTE)
+    cluster.topology.spec.own.auto_update_seed_list == Some(false) && is_settled(cluster)
+}
+
+fn is_settled(cluster: &Cluster<Cassandra>) -> bool {
+    SETTLED.get(&cluster.roster.notes) == Some(true)
 }
 
 fn is_loaded(cluster: &Cluster<Cassandra>) -> bool {
-    cluster.roster.notes.get(LOADED_NOTE).map_or("", String::as_str) == noted(cluster)
+    LOADED.text(&cluster.roster.notes).unwrap_or_default() == noted(cluster)
 }
 
 /// A member that is still starting reads the list as it starts, and holds nothing up.
@@ -51,31 +54,31 @@ fn serving<'c, 'a>(cluster: &'c Cluster<'a, Cassandra>) -> impl Iterator<Item = 
 pub fn chore(cluster: &Cluster<Cassandra>) -> Option<Chore<Command>> {
     let (ideal, seeds) = (ideal(cluster), noted(cluster));
     if !ideal.is_empty() && ideal != seeds && !is_frozen(cluster) {
-        return Some(Chore::Remember { key: NOTE.to_owned(), value: ideal });
+        return Some(Chore::Note(SEEDS.set(&ideal)));
     }
     if is_loaded(cluster) {
         return None;
     }
-    if let Some(behind) = serving(cluster).find(|member| member.staged() != Some(seeds)) {
+    if let Some(behind) = serving(cluster).find(|member| member.live_note() != Some(seeds)) {
         let message = format!("{} has yet to write the new seed list; if that lasts, see its log", behind.name);
-        return Some(Chore::Wait(Wait::on("seeds-staged", behind.name, message)));
+        return Some(Chore::Wait(Wait::on(SEEDS_STAGED, behind.name, message)));
     }
     let members: Vec<String> = serving(cluster).map(|member| member.name.to_owned()).collect();
     let command = Command::to(&members.first()?.clone(), Request::ReloadSeeds { members, seeds: seeds.to_owned() });
-    Some(Chore::DoAndRemember { command, key: LOADED_NOTE.to_owned(), value: seeds.to_owned() })
+    Some(Chore::DoAndNote(command, LOADED.set(&seeds.to_owned())))
 }
 
-pub fn note_settled(cluster: &Cluster<Cassandra>) -> Option<Chore<Command>> {
+pub fn note_settled(cluster: &Cluster<Cassandra>) -> Option<NoteChange> {
     let complete =
         !cluster.members.is_empty() && cluster.members.iter().all(|member| member.state == MemberState::Joined);
-    (complete && noted(cluster) == ideal(cluster))
-        .then(|| Chore::Remember { key: SETTLED_NOTE.to_owned(), value: "true".to_owned() })
+    (complete && !is_settled(cluster) && noted(cluster) == ideal(cluster)).then(|| SETTLED.set(&true))
 }
 
 pub fn activity(cluster: &Cluster<Cassandra>, rack: &Rack) -> Option<(&'static str, ActionState)> {
-    let staged = serving(cluster).all(|member| member.staged() == Some(noted(cluster)));
+    let seeds = Some(noted(cluster));
+    let is_written = || serving(cluster).all(|member| member.live_note() == seeds);
     let affected = !is_loaded(cluster) && cluster.members_of(rack).any(Member::is_up);
-    affected.then_some(("UpdateSeedList", if staged { ActionState::Finalizing } else { ActionState::Configuring }))
+    affected.then(|| ("UpdateSeedList", if is_written() { ActionState::Finalizing } else { ActionState::Configuring }))
 }
 
 /// The host names for a member's `cassandra.yaml`. An empty node that is among its own seeds takes tokens and
@@ -85,7 +88,7 @@ pub fn for_launch<'a>(start: &Start<'a>) -> Vec<&'a str> {
     let joined = || {
         start.roster.seats.iter().filter(|seat| seat.state.is_joined() && (has_data || seat.name != start.seat.name))
     };
-    let listed: Vec<&str> = start.roster.notes.get(NOTE).map(|seeds| seeds.split(' ').collect()).unwrap_or_default();
+    let listed: Vec<&str> = SEEDS.text(&start.roster.notes).map(|seeds| seeds.split(' ').collect()).unwrap_or_default();
     let seeds: Vec<&str> =
         joined().filter(|seat| listed.contains(&seat.name.as_str())).map(|seat| seat.host.as_str()).collect();
     // None of a frozen list may be left.

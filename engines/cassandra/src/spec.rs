@@ -1,19 +1,18 @@
 //! Cassandra's own fields, and its datacenters.
 
+use rackwright_core::Database;
 use std::collections::BTreeSet;
 
-use rackwright_core::api::{DNS_LABEL, GroupSpec, Spec};
-use rackwright_core::cluster::{Cluster, Member};
-use rackwright_core::group_list::GroupList;
-use rackwright_core::topology::{Group, RackPlan, Topology};
-use rackwright_core::verdict::Refusal;
+use rackwright_core::api::{DNS_LABEL, GroupSpec, Names, Refusal, Rule, Spec};
+use rackwright_core::engine::{ClientService, GroupList, Layout};
+use rackwright_core::view::{Cluster, Group, Member, RackPlan, Topology};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::Cassandra;
+use crate::{CQL, Cassandra, METRICS};
 
-pub const DATACENTERS: GroupList = GroupList { field: "datacenters", noun: "datacenter", default: "dc1" };
+const DATACENTERS: GroupList = GroupList { field: "datacenters", noun: "datacenter", default: "dc1" };
 /// These names go into a properties file, CQL and Cassandra's own lists, none of which quote alike.
 const NATIVE_NAME: &str = "^[A-Za-z0-9][-A-Za-z0-9_.]*$";
 
@@ -59,14 +58,39 @@ pub struct CassandraRack {
     pub native_name: Option<String>,
 }
 
-pub fn groups(spec: &Spec<Cassandra>) -> Result<Vec<Group>, Refusal> {
-    let listed = &spec.own.datacenters;
-    let mut groups = DATACENTERS.groups(spec.shared.replicas, listed.iter().map(|dc| (dc.name.as_str(), &dc.group)))?;
-    for (at, group) in groups.iter_mut().enumerate() {
-        let datacenter = listed.get(at).and_then(|dc| dc.native_name.as_ref()).unwrap_or(&group.name);
-        group.own = json!({"datacenter": datacenter, "clusterName": spec.own.cluster_name});
+impl Layout<Self> for Cassandra {
+    fn groups(&self, spec: &Spec<Cassandra>) -> Result<Vec<Group>, Refusal> {
+        let listed = &spec.own.datacenters;
+        let mut groups =
+            DATACENTERS.groups(spec.shared.replicas, listed.iter().map(|dc| (dc.name.as_str(), &dc.group)))?;
+        for (at, group) in groups.iter_mut().enumerate() {
+            let datacenter = listed.get(at).and_then(|dc| dc.native_name.as_ref()).unwrap_or(&group.name);
+            group.own = json!({"datacenter": datacenter, "clusterName": spec.own.cluster_name});
+        }
+        Ok(groups)
     }
-    Ok(groups)
+
+    fn crd_rules(&self) -> Vec<Rule> {
+        DATACENTERS.crd_rules(&Self::INFO)
+    }
+
+    fn services(&self, names: &Names, topology: &Topology<Self>) -> Vec<ClientService> {
+        let mut groups: Vec<&Group> = topology.groups.iter().collect();
+        // Applications are given the first Service, which must have members.
+        groups.sort_by_key(|group| group.spec.replicas == 0);
+        let of_group = |group: &Group| {
+            [("", CQL), ("-metrics", METRICS)].map(|(suffix, port)| ClientService {
+                name: format!("{}-{}{suffix}", names.prefix, group.name),
+                group: Some(group.name.clone()),
+                ports: vec![port],
+            })
+        };
+        groups.into_iter().flat_map(of_group).collect()
+    }
+
+    fn group_removal(&self) -> &'static str {
+        "DeleteDC"
+    }
 }
 
 /// Two datacenters or racks of one native name would be one to Cassandra.

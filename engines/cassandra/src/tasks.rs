@@ -1,59 +1,73 @@
 //! What a `ClusterOperation` can ask of Cassandra.
 
-use rackwright_core::cluster::{Cluster, Member};
-use rackwright_core::engine::{Task, TaskType};
-use rackwright_core::verdict::{Checks, Refusal};
+use rackwright_core::api::Refusal;
+use rackwright_core::api::checks::ONE_VERSION;
+use rackwright_core::engine::{Task, TaskType, Tasks};
+use rackwright_core::view::{Checks, Cluster, Member, Progress};
 
 use crate::command::{Job, Request};
 use crate::spec::{datacenter_of, datacenters};
-use crate::{Cassandra, Command, membership};
+use crate::{Cassandra, Command, membership, upkeep};
 
-const CLEANUP: &str = "Cleanup";
-const REBUILD: &str = "Rebuild";
-const UPGRADE: &str = "UpgradeSSTables";
-const REPAIR: &str = "Repair";
-const SNAPSHOT: &str = "Snapshot";
-
-pub const TYPES: [TaskType; 5] = [
-    TaskType { name: CLEANUP, parameters: &["keyspace", "tables"] },
-    TaskType { name: REBUILD, parameters: &["keyspace", "source"] },
-    TaskType { name: UPGRADE, parameters: &["keyspace", "tables"] },
-    TaskType { name: REPAIR, parameters: &["keyspace", "tables"] },
-    TaskType { name: SNAPSHOT, parameters: &["keyspace", "tables", "name"] },
-];
+const CLEANUP: TaskType = TaskType { name: "Cleanup", parameters: &["keyspace", "tables"] };
+const REBUILD: TaskType = TaskType { name: "Rebuild", parameters: &["keyspace", "source"] };
+const UPGRADE: TaskType = TaskType { name: "UpgradeSSTables", parameters: &["keyspace", "tables"] };
+const REPAIR: TaskType = TaskType { name: "Repair", parameters: &["keyspace", "tables"] };
+const SNAPSHOT: TaskType = TaskType { name: "Snapshot", parameters: &["keyspace", "tables", "name"] };
 
 /// Each node has these for itself, so they are not among the keyspaces that are observed.
 const LOCAL_KEYSPACES: [&str; 2] = ["system", "system_schema"];
 
-pub fn command(cluster: &Cluster<Cassandra>, member: &Member, task: &Task) -> Result<(Command, Checks), Refusal> {
-    let job = match task.kind {
-        CLEANUP => Job::CleanUp,
-        REBUILD => Job::Rebuild { source: source(cluster, task)? },
-        UPGRADE => Job::UpgradeSsTables,
-        REPAIR => Job::Repair,
-        _ => Job::Snapshot { name: snapshot_name(task)?, may_exist: task.resumed },
-    };
-    let one_version = || {
-        Checks::new().require("one-version", !cluster.mixed_versions, || {
-            "this does not run while versions are mixed; let the version change finish, or revert it".to_owned()
-        })
-    };
-    let checks = match job {
+impl Tasks<Self> for Cassandra {
+    fn types(&self) -> &'static [TaskType] {
+        &[CLEANUP, REBUILD, UPGRADE, REPAIR, SNAPSHOT]
+    }
+
+    fn next(&self, cluster: &Cluster<Self>, member: &Member, task: &Task) -> Result<Progress<Command>, Refusal> {
+        let job = match task.kind {
+            CLEANUP => Job::CleanUp,
+            REBUILD => Job::Rebuild { source: source(cluster, task)? },
+            UPGRADE => Job::UpgradeSsTables,
+            REPAIR => Job::Repair,
+            _ => Job::Snapshot { name: snapshot_name(task)?, may_exist: task.resumed },
+        };
+        let (named, tables, datacenter) =
+            (keyspace(cluster, task, &job)?, tables(task)?, datacenter_of(cluster, member));
+        let keyspaces = match (&job, &cluster.facts.keyspaces) {
+            // Cassandra numbers each keyspace's repair, so each is a job of its own.
+            (Job::Repair, Some(keyspaces)) => {
+                let local = keyspaces.0.iter().filter(|(_, replication)| replication.may_be_in(datacenter));
+                local.map(|(name, _)| Some(name.clone())).filter(|name| named.is_none() || *name == named).collect()
+            }
+            (Job::Repair, None) => return Ok(Progress::Wait(upkeep::disagreement())),
+            _ => vec![named],
+        };
+        let command = |keyspace| {
+            let (operation, datacenter) = (task.operation.to_owned(), datacenter.to_owned());
+            Command::to(
+                member.name,
+                Request::Task { operation, job: job.clone(), keyspace, tables: tables.clone(), datacenter },
+            )
+        };
+        let Some(command) = keyspaces.into_iter().map(command).find(|command| !task.has_finished(command)) else {
+            return Ok(Progress::Done);
+        };
+        Ok(checks(cluster, member, &job).verdict().map_or_else(Progress::Wait, |_| Progress::Do(command)))
+    }
+}
+
+fn checks(cluster: &Cluster<Cassandra>, member: &Member, job: &Job) -> Checks {
+    let one_version = Checks::new().require(ONE_VERSION, !cluster.mixed_versions, || {
+        "this does not run while versions are mixed; let the version change finish, or revert it".to_owned()
+    });
+    match job {
         Job::Snapshot { .. } => Checks::new(),
-        Job::UpgradeSsTables => one_version(),
-        Job::CleanUp => one_version().and(membership::ring_is_quiet(cluster)),
+        Job::UpgradeSsTables => one_version,
+        Job::CleanUp => one_version.and(membership::ring_is_quiet(cluster)),
         Job::Rebuild { .. } | Job::Repair => {
-            one_version().and(membership::ring_is_up(cluster, member.name)).and(membership::ring_is_quiet(cluster))
+            one_version.and(membership::ring_is_up(cluster, member.name)).and(membership::ring_is_quiet(cluster))
         }
-    };
-    let request = Request::Task {
-        operation: task.operation.to_owned(),
-        keyspace: keyspace(cluster, task, &job)?,
-        tables: tables(task)?,
-        datacenter: datacenter_of(cluster, member).to_owned(),
-        job,
-    };
-    Ok((Command::to(member.name, request), checks))
+    }
 }
 
 fn refusal(parameter: &str, message: String) -> Refusal {

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rackwright_core::api::TlsMode;
-use rackwright_core::launch::Start;
-use rackwright_core::secrets::{CLIENT, PEER, SecretData, Side};
-use rackwright_core::tls::PeerTls;
+use rackwright_core::engine::Start;
+use rackwright_core::stored::{CLIENT, PEER, PeerTls, SecretData, Side};
 use serde_json::{Value, json};
 
 use crate::jolokia::{Agent, RELOAD_CERTIFICATES, exec};

@@ -1,13 +1,18 @@
 //! The conformance suite, and the scenarios, each of which is the file of its name in `scenarios/`.
 
+use rackwright_cassandra::Ring;
+use rackwright_core::engine::model::Model;
+use rackwright_testkit::leaps::{self, manifest, preview};
+use serde_json::{Value, json};
+
 /// Exploration spends a third of its time in the system's allocator.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-rackwright_testkit::conformance!(rackwright_cassandra::Ring);
+rackwright_testkit::conformance!(Ring);
 
 rackwright_testkit::scenarios! {
-    rackwright_cassandra::Ring;
+    Ring;
     a_bad_spec_takes_one_member_down_and_heals_when_reverted,
     a_cluster_comes_back_from_its_kept_volumes,
     a_datacenter_is_added_rebuilt_and_removed,
@@ -15,13 +20,19 @@ rackwright_testkit::scenarios! {
     a_decommission_is_resumed_after_a_restart,
     a_decommissioned_member_that_gossip_brings_back_is_removed,
     a_frozen_seed_list_reports_its_drift,
+    a_job_is_stopped_on_its_server,
+    a_job_outlives_the_operator,
+    a_leaver_is_dead_only_by_its_own_time_down,
     a_member_that_dies_as_a_removal_starts_is_restored_first,
     a_member_that_has_just_left_comes_back_as_a_new_one,
+    a_member_that_the_ring_has_dropped_joins_again,
     a_new_password_takes_effect,
     a_rack_restarts_together_if_replication_allows,
     a_ready_pod_is_no_proof,
     a_removal_finishes_after_the_operator_dies,
+    a_replacement_overtakes_the_task_that_waits_for_it,
     a_replacement_waits_for_other_copies,
+    a_result_belongs_to_one_request,
     a_stale_smaller_size_removes_no_member,
     a_stale_view_of_a_deleted_cluster_harms_no_new_one,
     a_stopped_cluster_starts_as_it_last_ran,
@@ -39,7 +50,7 @@ rackwright_testkit::scenarios! {
     nothing_goes_until_the_ring_confirms_a_departure,
     nothing_is_deleted_without_a_quorum_or_a_view,
     one_of_two_members_refills_from_the_other,
-    peer_tls_changes_one_rung_at_a_time,
+    peer_tls_changes_one_mode_at_a_time,
     swapped_addresses_heal_without_a_replacement,
     tasks_run_member_by_member,
     the_finalizer_always_lets_go,
@@ -48,4 +59,41 @@ rackwright_testkit::scenarios! {
     two_racks_of_two_all_join,
     two_shrinks_that_the_operator_sees_as_one,
     what_a_node_with_data_cannot_change_is_refused,
+}
+
+#[test]
+fn what_the_last_release_stored_opens_whole() {
+    rackwright_testkit::stored::check::<Ring>(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored"));
+}
+
+#[test]
+fn a_plan_that_leaps_has_the_same_steps() {
+    let datacenters = |sizes: &[u32]| {
+        let each = sizes.iter().zip(["x", "y"]).map(|(replicas, name)| json!({"name": name, "replicas": replicas}));
+        json!({"replicas": null, "datacenters": Value::from_iter(each)})
+    };
+    leaps::check::<Ring>(&[
+        (json!({}), json!({"version": Ring::UPGRADE[1], "finalizedVersion": "5.0"})),
+        (json!({}), json!({"heap": "99Mi", "rollout": {"strategy": "Rack"}})),
+        (datacenters(&[12]), datacenters(&[12, 15])),
+    ]);
+}
+
+#[test]
+fn three_racks_of_a_hundred_restart_in_three_rounds() {
+    let large = json!({"replicas": 300, "rollout": {"strategy": "Rack"}});
+    let (old, new) = (manifest::<Ring>(&[&large]), manifest::<Ring>(&[&large, &json!({"heap": "99Mi"})]));
+    let steps = preview::<Ring>(Some(&old), &new).unwrap().steps;
+    let sizes = |action| Vec::from_iter(steps.iter().filter(|it| it.action == action).map(|it| it.members.len()));
+    assert_eq!((sizes("Round"), sizes("Restart")), (vec![100; 3], vec![1; 300]));
+}
+
+#[test]
+fn a_thousand_members_are_planned_and_one_more_is_refused() {
+    let sized = |replicas: u32| manifest::<Ring>(&[&json!({"replicas": replicas})]);
+    let steps = preview::<Ring>(None, &sized(1000)).unwrap().steps;
+    let joins = Vec::from_iter(steps.iter().filter(|step| ["Found", "Join"].contains(&step.action)));
+    assert_eq!((joins.len(), &joins[999].members), (1000, &vec!["test-cass-dc1-a-333".to_owned()]));
+    let refused = preview::<Ring>(Some(&sized(1000)), &sized(1001)).unwrap().refusals;
+    assert_eq!(refused[0].to_string(), "spec.replicas: 1001 is over the limit of 1000");
 }

@@ -5,12 +5,11 @@ use std::fmt;
 use std::time::Duration;
 
 use futures::future::join_all;
-use rackwright_core::observation::Access;
-use rackwright_core::secrets::SecretData;
-use rackwright_core::version::Version;
+use rackwright_core::api::Version;
+use rackwright_core::stored::SecretData;
+use rackwright_core::view::Access;
 use rackwright_tunnel::http::{self, Client};
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::LOCAL_PORT;
@@ -27,12 +26,11 @@ pub struct Facts {
 }
 
 #[derive(Debug, Hash, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub(crate) struct Status {
     pub header: Header,
     pub leader: String,
     pub version: Version,
-    #[serde(default)]
+    #[serde(default, rename = "isLearner")]
     pub is_learner: bool,
 }
 
@@ -54,7 +52,7 @@ pub(crate) struct Entry {
 }
 
 /// One write to the cluster.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Command {
     pub(crate) leader: String,
     /// The member that it is about.
@@ -63,7 +61,7 @@ pub struct Command {
 }
 
 /// Each names its member by id, so one that lands late can harm no later member of that name.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Change {
     AddLearner { url: String },
     Promote { id: String },
@@ -96,7 +94,7 @@ impl Server {
         Ok(Self { client: http::client(&access.secrets)?, root, token: None })
     }
 
-    async fn call<T: DeserializeOwned>(&self, path: &str, body: Value) -> Result<T, String> {
+    async fn call(&self, path: &str, body: Value) -> Result<Value, String> {
         let request = self.client.post(format!("{}/v3/{path}", self.root)).json(&body).timeout(DEADLINE);
         http::send(self.token.iter().fold(request, |it, token| it.header("Authorization", token))).await?.json()
     }
@@ -110,7 +108,7 @@ impl Server {
         // A full cluster must stay healthy enough to be restarted with a larger quota.
         let health = self.client.get(format!("{}/health?exclude=NOSPACE", self.root)).timeout(DEADLINE);
         http::send(health).await.ok()?.json::<Value>().ok().filter(|reply| reply["health"] == "true")?;
-        self.call("maintenance/status", json!({})).await.ok()
+        Status::deserialize(self.call("maintenance/status", json!({})).await.ok()?).ok()
     }
 }
 
@@ -126,14 +124,14 @@ pub async fn observe(access: &Access) -> Facts {
     let in_sync: BTreeMap<String, Status> = answers.into_iter().flatten().collect();
     let list = async {
         let (pod, own) = in_sync.iter().find(|(_, status)| status.leader == status.header.member_id)?;
-        let reply: Value = Server::of(access, pod).ok()?.call("cluster/member/list", json!({})).await.ok()?;
+        let reply = Server::of(access, pod).ok()?.call("cluster/member/list", json!({})).await.ok()?;
         let members = Vec::<Entry>::deserialize(&reply["members"]).ok()?;
         members.iter().any(|entry| entry.id == own.leader).then(|| (pod.clone(), members))
     };
     Facts { leader: list.await, in_sync }
 }
 
-pub async fn perform(access: &Access, command: &Command) -> Result<(), String> {
+pub async fn perform(access: &Access, command: &Command) -> Result<Value, String> {
     let (mut leader, own) = (Server::of(access, &command.leader)?, access.secrets.operator()?);
     let login = json!({"name": own.username, "password": own.password});
     let session = leader.ensure("auth/authenticate", login, "authentication is not enabled").await?;
@@ -148,15 +146,13 @@ pub async fn perform(access: &Access, command: &Command) -> Result<(), String> {
             leader.ensure("auth/role/add", json!({"name": "root"}), "already exists").await?;
             // etcd insists on a user named root.
             for name in ["root", &own.username, &admin.username] {
-                leader
-                    .ensure("auth/user/add", json!({"name": name, "password": own.password}), "already exists")
-                    .await?;
-                leader.call::<Value>("auth/user/grant", json!({"user": name, "role": "root"})).await?;
+                let user = json!({"name": name, "password": own.password});
+                leader.ensure("auth/user/add", user, "already exists").await?;
+                leader.call("auth/user/grant", json!({"user": name, "role": "root"})).await?;
             }
-            let password = json!({"name": admin.username, "password": admin.password});
-            leader.call::<Value>("auth/user/changepw", password).await?;
+            leader.call("auth/user/changepw", json!({"name": admin.username, "password": admin.password})).await?;
             ("auth/enable", json!({}))
         }
     };
-    leader.call::<Value>(path, body).await.map(drop)
+    leader.call(path, body).await
 }

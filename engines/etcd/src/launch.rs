@@ -1,13 +1,10 @@
 //! A member's command line. Each key of `config` is one of etcd's flags.
 
-use std::fs;
-
-use rackwright_core::launch::{BUNDLE_DIRECTORY, Launch, Start, Tunnel};
-use rackwright_core::roster::MemberState;
-use rackwright_core::secrets::{CLIENT, OPERATOR_PASSWORD, PEER, SecretData};
+use rackwright_core::engine::{BUNDLE_DIRECTORY, Launch, Start, Tunnel};
+use rackwright_core::stored::{CLIENT, MemberState, OPERATOR_PASSWORD, PEER};
 use serde_json::Value;
 
-use crate::membership::{admission, peer_url, pod_of};
+use crate::membership::{identity, peer_url, pod_of};
 use crate::{CLIENT_PORT, LOCAL_PORT, METRICS_PORT, PEER_PORT};
 
 /// The flags that decide who a member is, whom it trusts and what it keeps, by their beginnings.
@@ -31,8 +28,7 @@ pub fn launch(start: &Start) -> Result<Launch, String> {
     let Start { seat, roster, directory, .. } = start;
     let founders = roster.founders.iter().map(|founder| peer_url(&seat.host.replacen(&seat.name, founder, 1)));
     // Each identity has a folder of its own, because etcd never takes back one that it has removed.
-    let (folder, peers) =
-        admission(roster, seat).map_or(("founder".into(), founders.collect()), |it| (it.id, it.peers));
+    let (folder, peers) = identity(roster, seat).map_or(("founder".into(), founders.collect()), |it| (it.id, it.peers));
     let peers: Vec<String> = peers.iter().map(|url| format!("{}={url}", pod_of(url))).collect();
     let scheme = start.settings.client_tls.scheme();
     let mut arguments = vec![
@@ -69,10 +65,4 @@ pub fn launch(start: &Start) -> Result<Launch, String> {
         tunnels: vec![Tunnel { port: LOCAL_PORT, tls: false }],
         ..Launch::default()
     })
-}
-
-/// etcd reads its own certificate for each connection, and its authorities only when it starts.
-pub fn check_trust(secrets: &SecretData) -> Result<(), String> {
-    let loaded = fs::read_to_string(PEER.trust_store()).map_err(|error| error.to_string())?;
-    (loaded == secrets.require(PEER.trusted)?).then_some(()).ok_or("new authorities take a restart".to_owned())
 }

@@ -6,16 +6,12 @@ mod membership;
 mod model;
 
 use rackwright_core::api::TlsMode::{self, Disabled, Required};
-use rackwright_core::cluster::{Cluster, Member};
-use rackwright_core::engine::{Advisory, Chore, Info, NoFields, Port};
-use rackwright_core::launch::{Launch, Start};
-use rackwright_core::observation::{Access, Observation};
-use rackwright_core::roster::{MemberState, Roster, Seat, Stamp};
-use rackwright_core::secrets::SecretData;
-use rackwright_core::tls::Modes;
-use rackwright_core::topology::Topology;
-use rackwright_core::verdict::{Checks, Progress, Refusal};
-use rackwright_core::{Engine, quorum};
+use rackwright_core::api::{Info, Modes, NoFields, Port, Refusal};
+use rackwright_core::engine::quorum::{self, Majority};
+use rackwright_core::engine::{Admission, Launch, Reports, Restarts, Start, Upkeep};
+use rackwright_core::stored::{PEER, Roster, Seat, SecretData};
+use rackwright_core::view::{Access, Checks, Cluster, Member, Observation, Performed, Progress, Topology};
+use rackwright_core::{Database, Engine};
 
 pub use self::api::{Command, Facts};
 pub use self::model::Raft;
@@ -29,7 +25,7 @@ const LOCAL_PORT: u16 = 2382;
 /// The engine.
 pub struct Etcd;
 
-impl Engine for Etcd {
+impl Database for Etcd {
     const INFO: Info = Info {
         name: "etcd",
         code: "etcd",
@@ -39,6 +35,7 @@ impl Engine for Etcd {
         tag_prefix: "v",
         client_port: Port { name: "client", number: CLIENT_PORT },
         other_ports: &[Port { name: "peer", number: PEER_PORT }, Port { name: "metrics", number: METRICS_PORT }],
+        url_scheme: Some(TlsMode::scheme),
         admin: "root",
         tls: Modes { peer: &[Required], client: &[Required, Disabled] },
         ..Info::DEFAULT
@@ -49,18 +46,17 @@ impl Engine for Etcd {
     type Status = NoFields;
     type Facts = Facts;
     type Command = Command;
+}
+
+impl Engine for Etcd {
+    const ADMISSION: &'static dyn Admission = &Self;
+    const RESTARTS: &'static dyn Restarts<Self> = &Majority;
+    const UPKEEP: &'static dyn Upkeep<Self> = &Self;
+    const REPORTS: &'static dyn Reports<Self> = &Majority;
 
     fn check_spec(topology: &Topology<Self>) -> Vec<Refusal> {
         let config = topology.check_layers(|layer| layer.check_config(launch::flaw));
         topology.check_version("etcd", &[(3, 4)]).into_iter().chain(config).collect()
-    }
-
-    fn uri(host: &str, port: u16, tls: TlsMode) -> String {
-        format!("{}://{host}:{port}", tls.scheme())
-    }
-
-    fn may_start(seat: &Seat, stamp: &Stamp, roster: &Roster) -> bool {
-        stamp.used || seat.state == MemberState::Founding || membership::admission(roster, seat).is_some()
     }
 
     fn launch(start: &Start) -> Result<Launch, String> {
@@ -71,8 +67,10 @@ impl Engine for Etcd {
         api::serves_clients(secrets).await
     }
 
+    /// etcd reads its own certificate for each connection, and its authorities only when it starts.
     async fn reload(secrets: &SecretData) -> Result<(), String> {
-        launch::check_trust(secrets)
+        let loaded = std::fs::read_to_string(PEER.trust_store()).map_err(|error| error.to_string())?;
+        (loaded == secrets.require(PEER.trusted)?).then_some(()).ok_or("new authorities take a restart".to_owned())
     }
 
     async fn observe(access: &Access) -> Facts {
@@ -83,8 +81,8 @@ impl Engine for Etcd {
         membership::interpret(facts, roster)
     }
 
-    async fn perform(access: &Access, command: &Command) -> Result<(), String> {
-        api::perform(access, command).await
+    async fn perform(access: &Access, command: &Command) -> Result<Performed, String> {
+        api::perform(access, command).await.map(|_| Performed::Done)
     }
 
     fn leave(cluster: &Cluster<Self>, member: &Member) -> Progress<Command> {
@@ -93,17 +91,5 @@ impl Engine for Etcd {
 
     fn may_replace(cluster: &Cluster<Self>, member: &Member) -> Checks {
         quorum::survives_loss(cluster, member)
-    }
-
-    fn may_restart_together(cluster: &Cluster<Self>, members: &[&Member]) -> Checks {
-        quorum::survives_round(cluster, members)
-    }
-
-    fn chores(cluster: &Cluster<Self>) -> Vec<Chore<Command>> {
-        membership::chores(cluster)
-    }
-
-    fn advisories(cluster: &Cluster<Self>) -> Vec<Advisory> {
-        vec![quorum::rack_advisory(cluster)]
     }
 }

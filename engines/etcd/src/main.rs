@@ -2,8 +2,6 @@
 
 use std::process::ExitCode;
 
-use rackwright_cli::register;
-
 fn main() -> ExitCode {
-    rackwright_cli::main(&[register::<rackwright_etcd::Raft>()])
+    rackwright_cli::main(&[rackwright_cli::register::<rackwright_etcd::Raft>()])
 }

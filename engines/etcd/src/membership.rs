@@ -3,24 +3,23 @@
 //! etcd must be told of a member before it starts. So an empty volume is added as a learner, a note in the roster then
 //! lets its launcher start it, and it gets its vote once it has caught up.
 
-use rackwright_core::cluster::{Cluster, Member};
-use rackwright_core::engine::Chore;
-use rackwright_core::observation::{Liveness, MemberView, Observation};
-use rackwright_core::roster::{MemberState, Roster, Seat};
-use rackwright_core::secrets::{PASSWORD, USERNAME};
-use rackwright_core::verdict::{Progress, Wait};
+use rackwright_core::api::checks::LEADER_ELECTED;
+use rackwright_core::engine::{Admission, Chore, Upkeep};
+use rackwright_core::stored::{MemberState, Note, NoteFamily, PASSWORD, Roster, Seat, Stamp, USERNAME};
+use rackwright_core::view::{Cluster, Liveness, Member, MemberView, Observation, Progress, Wait};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use crate::api::{Change, Command, Entry, Facts};
 use crate::{Etcd, PEER_PORT};
 
-/// The digest of the administrator that etcd has. Every other note is an [`Admission`], under its pod's name.
-const LOGIN_NOTE: &str = "login";
+/// The digest of the administrator that etcd has.
+const LOGIN: Note<String> = Note::new("login");
+/// Every other note, by pod.
+const IDENTITY: NoteFamily<String, Identity> = NoteFamily::new("");
 
 /// The identity that a volume was given, and the members that it must list when it first starts.
 #[derive(Serialize, Deserialize)]
-pub struct Admission {
+pub struct Identity {
     volume: String,
     pub id: String,
     pub peers: Vec<String>,
@@ -34,17 +33,9 @@ pub fn pod_of(url: &str) -> &str {
     url.trim_start_matches("https://").split('.').next().unwrap_or_default()
 }
 
-fn last_admission(roster: &Roster, seat: &Seat) -> Option<Admission> {
-    serde_json::from_str(roster.notes.get(&seat.name)?).ok()
-}
-
 /// A founder has none.
-pub fn admission(roster: &Roster, seat: &Seat) -> Option<Admission> {
-    last_admission(roster, seat).filter(|admission| admission.volume == seat.volume)
-}
-
-fn is_entering(seat: &Seat) -> bool {
-    matches!(seat.state, MemberState::Joining | MemberState::Replacing)
+pub fn identity(roster: &Roster, seat: &Seat) -> Option<Identity> {
+    IDENTITY.of(&seat.name).get(&roster.notes).filter(|identity| identity.volume == seat.volume)
 }
 
 fn entry_at<'a>(members: &'a [Entry], seat: &Seat) -> Option<&'a Entry> {
@@ -53,7 +44,7 @@ fn entry_at<'a>(members: &'a [Entry], seat: &Seat) -> Option<&'a Entry> {
 
 /// Whether the entry at a seat's address is its present volume's.
 fn is_own(roster: &Roster, seat: &Seat, entry: &Entry) -> bool {
-    admission(roster, seat).map_or(!is_entering(seat), |admission| admission.id == entry.id)
+    identity(roster, seat).map_or(!seat.state.is_entering(), |identity| identity.id == entry.id)
 }
 
 fn strangers<'a>(members: &'a [Entry], roster: &Roster) -> impl Iterator<Item = &'a Entry> {
@@ -66,26 +57,18 @@ pub fn interpret(facts: &Facts, roster: &Roster) -> Observation {
         let entry = entry_at(members, seat).filter(|entry| is_own(roster, seat, entry));
         let status = facts.in_sync.get(&seat.name).filter(|it| entry.is_some_and(|own| own.id == it.header.member_id));
         let (votes, leads) = (entry.is_some_and(|entry| !entry.is_learner), seat.name == *leader);
+        let rank = if votes { "follower" } else { "learner" };
         MemberView {
             listed: Some(votes),
             liveness: status.map_or(Liveness::Down, |_| if votes { Liveness::Up } else { Liveness::CatchingUp }),
-            role: status.map(|_| {
-                if leads {
-                    "leader"
-                } else if votes {
-                    "follower"
-                } else {
-                    "learner"
-                }
-                .to_owned()
-            }),
+            role: status.map(|_| if leads { "leader" } else { rank }),
             leader: leads,
             version: status.map(|status| status.version),
         }
     };
     Observation {
         serving: Some(true),
-        members: roster.seats.iter().map(|seat| (seat.name.clone(), view(seat))).collect(),
+        members: roster.seats.iter().map(view).collect(),
         strangers: strangers(members, roster).map(|entry| entry.urls[0].clone()).collect(),
         ..Observation::default()
     }
@@ -94,7 +77,7 @@ pub fn interpret(facts: &Facts, roster: &Roster) -> Observation {
 /// The leader's list is as new as a read through the quorum, so a leaver that it lacks has left.
 pub fn leave(cluster: &Cluster<Etcd>, member: &Member) -> Progress<Command> {
     let Some(((leader, members), seat)) = cluster.facts.leader.as_ref().zip(cluster.roster.seat(member.name)) else {
-        return Progress::Wait(Wait::new("leader-elected", "no leader answers; if that lasts, see the members' logs"));
+        return Progress::Wait(Wait::new(LEADER_ELECTED, "no leader answers; if that lasts, see the members' logs"));
     };
     let Some(entry) = entry_at(members, seat) else { return Progress::Done };
     let heir = cluster.members.iter().find(|other| member.view.leader && other.wanted && other.is_up());
@@ -105,38 +88,45 @@ pub fn leave(cluster: &Cluster<Etcd>, member: &Member) -> Progress<Command> {
     Progress::Do(Command { leader: leader.clone(), pod: pod.to_owned(), change })
 }
 
-pub fn chores(cluster: &Cluster<Etcd>) -> Vec<Chore<Command>> {
-    let (Some((leader, members)), roster) = (&cluster.facts.leader, &cluster.roster) else { return Vec::new() };
-    let command = |pod: &str, change| Command { leader: leader.clone(), pod: pod.to_owned(), change };
-    let remove = |entry: &Entry| Chore::Do(command(pod_of(&entry.urls[0]), Change::Remove { id: entry.id.clone() }));
-    let is_unused = |entry: &&Entry| entry.is_learner && entry.name.is_none();
-    let let_in = |seat: &Seat| {
-        let Some(entry) = entry_at(members, seat) else {
-            return Some(Chore::Do(command(&seat.name, Change::AddLearner { url: peer_url(&seat.host) })));
+impl Admission for Etcd {
+    fn may_start(&self, seat: &Seat, stamp: &Stamp, roster: &Roster) -> bool {
+        stamp.used || seat.state == MemberState::Founding || identity(roster, seat).is_some()
+    }
+}
+
+impl Upkeep<Etcd> for Etcd {
+    fn chores(&self, cluster: &Cluster<Etcd>) -> Vec<Chore<Command>> {
+        let (Some((leader, members)), roster) = (&cluster.facts.leader, &cluster.roster) else { return Vec::new() };
+        let command = |pod: &str, change| Command { leader: leader.clone(), pod: pod.to_owned(), change };
+        let remove = |it: &Entry| Chore::Do(command(pod_of(&it.urls[0]), Change::Remove { id: it.id.clone() }));
+        let is_unused = |entry: &&Entry| entry.is_learner && entry.name.is_none();
+        let let_in = |seat: &Seat| {
+            let Some(entry) = entry_at(members, seat) else {
+                return Some(Chore::Do(command(&seat.name, Change::AddLearner { url: peer_url(&seat.host) })));
+            };
+            let note = IDENTITY.of(&seat.name);
+            let is_free = is_unused(&entry) && note.get(&roster.notes).is_none_or(|last| last.id != entry.id);
+            if !is_free && !is_own(roster, seat, entry) {
+                Some(remove(entry))
+            } else if is_unused(&entry) {
+                let peers = members.iter().map(|entry| entry.urls[0].clone()).collect();
+                Some(Chore::Note(note.set(&Identity { volume: seat.volume.clone(), id: entry.id.clone(), peers })))
+            } else {
+                let has_caught_up = cluster.member(&seat.name)?.view.liveness == Liveness::CatchingUp;
+                has_caught_up.then(|| Chore::Do(command(&seat.name, Change::Promote { id: entry.id.clone() })))
+            }
         };
-        let is_free = is_unused(&entry) && last_admission(roster, seat).is_none_or(|last| last.id != entry.id);
-        if !is_free && !is_own(roster, seat, entry) {
-            Some(remove(entry))
-        } else if is_unused(&entry) {
-            let peers = members.iter().map(|entry| entry.urls[0].clone()).collect();
-            let admission = Admission { volume: seat.volume.clone(), id: entry.id.clone(), peers };
-            Some(Chore::Remember { key: seat.name.clone(), value: json!(admission).to_string() })
-        } else {
-            let has_caught_up = cluster.member(&seat.name)?.view.liveness == Liveness::CatchingUp;
-            has_caught_up.then(|| Chore::Do(command(&seat.name, Change::Promote { id: entry.id.clone() })))
-        }
-    };
-    let login = cluster.secrets().and_then(|bundle| bundle.digest(&[USERNAME, PASSWORD])).map(|value| {
-        Chore::DoAndRemember { command: command("", Change::RequireLogin), key: LOGIN_NOTE.to_owned(), value }
-    });
-    let has_volume = |seat: &Seat| cluster.member(&seat.name).is_some_and(|member| !member.has_lost_volume());
-    let entering = || roster.seats.iter().filter(|seat| is_entering(seat) && has_volume(seat));
-    // etcd adds no learner while a voter is down, so those that wait for their turn to refill go first.
-    let emptied = cluster.members.iter().filter(|member| member.has_lost_volume() && entering().next().is_some());
-    let emptied = emptied.filter_map(|member| entry_at(members, roster.seat(member.name)?));
-    // A request to add a learner can land after its member has gone.
-    let removals = emptied.chain(strangers(members, roster).filter(is_unused)).map(remove);
-    let gone = roster.notes.keys().filter(|key| *key != LOGIN_NOTE && roster.seat(key).is_none());
-    let gone = gone.map(|key| Chore::Forget { key: key.clone() });
-    login.into_iter().chain(removals).chain(entering().filter_map(let_in)).chain(gone).collect()
+        let login = cluster.secrets().and_then(|bundle| bundle.digest(&[USERNAME, PASSWORD]));
+        let login = login.map(|digest| Chore::DoAndNote(command("", Change::RequireLogin), LOGIN.set(&digest)));
+        let has_volume = |seat: &Seat| cluster.member(&seat.name).is_some_and(|member| !member.has_lost_volume());
+        let entering = || roster.seats.iter().filter(|seat| seat.state.is_entering() && has_volume(seat));
+        // etcd adds no learner while a voter is down, so those that wait for their turn to refill go first.
+        let emptied = cluster.members.iter().filter(|member| member.has_lost_volume() && entering().next().is_some());
+        let emptied = emptied.filter_map(|member| entry_at(members, roster.seat(member.name)?));
+        // A request to add a learner can land after its member has gone.
+        let removals = emptied.chain(strangers(members, roster).filter(is_unused)).map(remove);
+        let gone = IDENTITY.all(&roster.notes).filter(|(pod, _)| pod != "login" && roster.seat(pod).is_none());
+        let gone = gone.map(|(pod, _)| Chore::Note(IDENTITY.of(pod).unset()));
+        login.into_iter().chain(removals).chain(entering().filter_map(let_in)).chain(gone).collect()
+    }
 }

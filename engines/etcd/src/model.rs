@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rackwright_core::launch::Launch;
-use rackwright_core::model::{self, Files, Hosts, Model, Truth};
-use rackwright_core::observation::Access;
-use rackwright_core::quorum::majority;
-use rackwright_core::version::Version;
+use rackwright_core::api::Version;
+use rackwright_core::engine::Launch;
+use rackwright_core::engine::model::{self, Files, Hosts, Model, Truth};
+use rackwright_core::engine::quorum::majority;
+use rackwright_core::view::{Access, Performed};
 
 use crate::Etcd;
 use crate::api::{Change, Command, Entry, Facts, Header, Status};
@@ -114,7 +114,7 @@ impl Model for Raft {
         }
     }
 
-    fn perform(&mut self, access: &Access, command: &Command, hosts: &mut Hosts) -> Result<(), String> {
+    fn perform(&mut self, access: &Access, command: &Command, hosts: &mut Hosts) -> Result<Performed, String> {
         let Command { leader, pod, change } = command;
         model::connect(access, hosts, leader)?;
         self.in_sync.get(leader).ok_or("request timed out")?;
@@ -138,7 +138,7 @@ impl Model for Raft {
             Change::RequireLogin => {}
         }
         self.count_votes();
-        Ok(())
+        Ok(Performed::Done)
     }
 
     fn truth(&self) -> Truth {

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use rackwright_core::secrets::{OPERATOR, OPERATOR_PASSWORD, SecretData};
+use rackwright_core::stored::{OPERATOR, OPERATOR_PASSWORD, SecretData};
 use rackwright_tunnel::http::{self, Method, Reply, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -37,7 +37,7 @@ impl Client {
 impl Server {
     #[cfg(test)]
     pub fn plaintext(address: SocketAddr) -> Self {
-        let _ = rackwright_core::secrets::cryptography().install_default();
+        let _ = rackwright_core::stored::cryptography().install_default();
         let http = http::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
         Self {
             client: Client { http, password: None, deadline: Duration::MAX },

@@ -1,10 +1,11 @@
 //! What the operator asks of the cluster, and how.
 
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
-use rackwright_core::observation::Access;
+use rackwright_core::view::Access;
 use rackwright_tunnel::http::Method;
 use serde_json::{Value, json};
 
@@ -19,14 +20,14 @@ const FLUSH_DEADLINE: Duration = Duration::from_secs(15);
 const PRIMARIES: &str = "primaries";
 
 /// One request to the cluster.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Command {
     /// The member that it is sent to.
     pub(crate) member: String,
     pub(crate) request: Request,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
     /// Makes these the operator's exclusions from allocation.
     Drain {
@@ -49,8 +50,6 @@ pub(crate) enum Request {
     Release,
     WriteSecurity {
         remove: BTreeSet<security_api::Key>,
-        #[expect(dead_code, reason = "it makes the write of each edition a command of its own")]
-        digest: Option<String>,
     },
 }
 

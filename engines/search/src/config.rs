@@ -1,14 +1,11 @@
 //! `opensearch.yml` or `elasticsearch.yml`: the user's settings, and the keys that the operator owns.
 
+use rackwright_core::api::dotted;
 use std::collections::BTreeMap;
 
-use rackwright_core::api::TlsMode;
-use rackwright_core::cluster::Cluster;
-use rackwright_core::engine::Advisory;
-use rackwright_core::jvm;
-use rackwright_core::launch::Start;
-use rackwright_core::layer::{self, Layer};
-use rackwright_core::verdict::Refusal;
+use rackwright_core::api::{Layer, Refusal, TlsMode, jvm};
+use rackwright_core::engine::{Advisory, Start};
+use rackwright_core::view::Cluster;
 use serde_json::{Value, json};
 
 use crate::spec::Roles;
@@ -46,7 +43,7 @@ const OWNED: [&str; 24] = [
 ];
 
 fn settings_of(nested: &Value) -> Vec<(String, Value)> {
-    layer::dotted(nested.as_object().into_iter().flatten())
+    dotted(nested.as_object().into_iter().flatten())
 }
 
 pub fn check<P: Product>(layer: &Layer) -> Vec<Refusal> {

@@ -3,16 +3,14 @@
 use std::collections::BTreeSet;
 
 use rackwright_core::api::ShutdownStatus::{self, Complete, InProgress, NotStarted, Stalled};
-use rackwright_core::cluster::{Cluster, Member};
 use rackwright_core::engine::Chore;
-use rackwright_core::roster::MemberState;
-use rackwright_core::verdict::Wait;
+use rackwright_core::stored::MemberState;
+use rackwright_core::view::{Cluster, Member, Wait};
 
+use crate::checks::DRAINED;
 use crate::command::Request;
 use crate::facts::{EXCLUDE, EXCLUDED_MARK, Explanation, State};
 use crate::{Command, Product, Search, shards, spec};
-
-pub const CHECK: &str = "drained";
 
 pub fn exclude_leavers<P: Product>(cluster: &Cluster<Search<P>>) -> Option<Chore<Command>> {
     let state = cluster.facts.state.as_ref()?;
@@ -38,7 +36,7 @@ pub fn obstacle<P: Product>(cluster: &Cluster<Search<P>>, member: &Member) -> Op
         Some((_, why)) => why,
         None => "the elected manager does not say where the shards are".to_owned(),
     };
-    Some(Wait::on(CHECK, member.name, format!("{} cannot leave yet: {message}", member.name)))
+    Some(Wait::on(DRAINED, member.name, format!("{} cannot leave yet: {message}", member.name)))
 }
 
 pub fn progress<P: Product>(cluster: &Cluster<Search<P>>, member: &Member) -> Option<(ShutdownStatus, String)> {

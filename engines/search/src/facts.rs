@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rackwright_core::observation::{Liveness, MemberView, Observation};
-use rackwright_core::quorum::majority;
-use rackwright_core::roster::{Roster, Seat};
-use rackwright_core::version::Version;
+use rackwright_core::api::Version;
+use rackwright_core::engine::quorum::majority;
+use rackwright_core::stored::{Roster, Seat};
+use rackwright_core::view::{Liveness, MemberView, Observation};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -139,7 +139,7 @@ impl Facts {
         let mut copies = state.iter().flat_map(|state| state.all_shards()).flat_map(|shard| &shard.copies);
         Observation {
             serving: if state.is_some() { Some(true) } else { self.lacks_quorum(roster).then_some(false) },
-            members: roster.seats.iter().map(|seat| (seat.name.clone(), self.view(seat))).collect(),
+            members: roster.seats.iter().map(|seat| self.view(seat)).collect(),
             strangers: strangers.map(|name| format!("node {name}")).collect(),
             moving_data: copies.any(|copy| matches!(copy.place, Place::Initializing(_) | Place::Relocating { .. })),
             recovering: state.is_some_and(|state| state.lacks_copies() && (state.busy || state.settings.is_held())),
@@ -167,7 +167,7 @@ impl Facts {
                 Some(node) if follows && node.version.is_some() => Liveness::Up,
                 Some(_) => Liveness::Unknown,
             },
-            role: seat.voter.then(|| if leader { "elected manager" } else { "manager" }.to_owned()),
+            role: seat.voter.then_some(if leader { "elected manager" } else { "manager" }),
             leader,
             ..view
         }

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use rackwright_core::api::TlsMode;
-use rackwright_core::jvm;
-use rackwright_core::launch::{BUNDLE_DIRECTORY, Launch, PRIVATE_DIRECTORY, Setup, Start, Tunnel};
-use rackwright_core::secrets::{CLIENT, PEER, Side};
+use rackwright_core::api::{TlsMode, jvm};
+use rackwright_core::engine::{BUNDLE_DIRECTORY, Launch, PRIVATE_DIRECTORY, Setup, Start, Tunnel};
+use rackwright_core::stored::{CLIENT, PEER, Side};
 use serde::Deserialize;
 
 use crate::spec::SECURE_PREFIX;

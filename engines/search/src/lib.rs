@@ -2,6 +2,7 @@
 //!
 //! All that differs between the two is in `product`. The elected manager's cluster state is the one source of facts.
 
+mod checks;
 mod client;
 mod command;
 mod config;
@@ -13,26 +14,24 @@ mod model;
 mod observe;
 mod product;
 mod replace;
+mod reports;
 mod restart;
 mod shards;
 mod spec;
 mod upgrade;
+mod upkeep;
 mod voting;
 
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use rackwright_core::Engine;
-use rackwright_core::api::{Rule, ShutdownStatus, Spec, TlsMode};
-use rackwright_core::cluster::{Cluster, Member};
-use rackwright_core::engine::{Advisory, Chore, Info, NoFields};
-use rackwright_core::launch::{Launch, Start};
-use rackwright_core::observation::{Access, Observation};
-use rackwright_core::quorum;
-use rackwright_core::roster::{Roster, Seat};
-use rackwright_core::secrets::{SecretData, UserSecret};
-use rackwright_core::topology::{Group, Topology};
-use rackwright_core::verdict::{Checks, Progress, Refusal};
+use rackwright_core::api::{Check, Info, NoFields, Refusal};
+use rackwright_core::engine::{Accounts, Healing, Launch, Layout, Reports, Restarts, Start, Upkeep, quorum};
+use rackwright_core::stored::{Roster, Seat, SecretData};
+use rackwright_core::view::{Access, Checks, Cluster, Member, Observation, Performed, Progress, Topology};
+use rackwright_core::{Database, Engine};
+
+use crate::checks::DRAINED;
 
 pub use command::Command;
 pub use facts::Facts;
@@ -48,24 +47,24 @@ const RELOAD_TIME: Duration = Duration::from_secs(11);
 /// The engine, for [`OpenSearch`] or [`Elasticsearch`].
 pub struct Search<P>(PhantomData<P>);
 
-impl<P: Product> Engine for Search<P> {
+impl<P: Product> Database for Search<P> {
     const INFO: Info = P::INFO;
-    const UNLOCKABLE: &'static [&'static str] =
-        &["copies-elsewhere", "green-or-upgrading", "not-red", "shards-settled", "voting-quorum"];
 
     type Spec = SearchSpec;
     type Rack = NoFields;
     type Status = SearchStatus;
     type Facts = Facts;
     type Command = Command;
+}
 
-    fn groups(spec: &Spec<Self>) -> Result<Vec<Group>, Refusal> {
-        spec::groups(spec)
-    }
-
-    fn crd_rules() -> Vec<Rule> {
-        spec::POOLS.crd_rules(&Self::INFO)
-    }
+impl<P: Product> Engine for Search<P> {
+    const CHECKS: &'static [&'static Check] = checks::ALL;
+    const LAYOUT: &'static dyn Layout<Self> = &Self(PhantomData);
+    const RESTARTS: &'static dyn Restarts<Self> = &Self(PhantomData);
+    const HEALING: &'static dyn Healing<Self> = &Self(PhantomData);
+    const ACCOUNTS: &'static dyn Accounts<Self> = &Self(PhantomData);
+    const UPKEEP: &'static dyn Upkeep<Self> = &Self(PhantomData);
+    const REPORTS: &'static dyn Reports<Self> = &Self(PhantomData);
 
     fn check_spec(topology: &Topology<Self>) -> Vec<Refusal> {
         [upgrade::check_spec(topology), spec::check(topology), topology.check_layers(config::check::<P>)].concat()
@@ -73,14 +72,6 @@ impl<P: Product> Engine for Search<P> {
 
     fn check_change(cluster: &Cluster<Self>, wanted: &Topology<Self>) -> Vec<Refusal> {
         upgrade::check_change(cluster, wanted).into_iter().chain(spec::check_roles_stay(cluster, wanted)).collect()
-    }
-
-    fn uri(host: &str, port: u16, tls: TlsMode) -> String {
-        format!("{}://{host}:{port}", tls.scheme())
-    }
-
-    fn secrets(spec: &Spec<Self>) -> Vec<UserSecret> {
-        spec::secrets(spec)
     }
 
     fn launch(start: &Start) -> Result<Launch, String> {
@@ -104,8 +95,8 @@ impl<P: Product> Engine for Search<P> {
         facts.interpret(roster)
     }
 
-    async fn perform(access: &Access, command: &Command) -> Result<(), String> {
-        command::perform::<P>(access, command).await
+    async fn perform(access: &Access, command: &Command) -> Result<Performed, String> {
+        command::perform::<P>(access, command).await.map(|()| Performed::Done)
     }
 
     fn may_join(cluster: &Cluster<Self>, member: &Member) -> Checks {
@@ -113,69 +104,18 @@ impl<P: Product> Engine for Search<P> {
     }
 
     fn may_remove(cluster: &Cluster<Self>, member: &Member) -> Checks {
-        quorum::survives_removal(cluster, member).unless(drain::CHECK, drain::obstacle(cluster, member))
+        quorum::survives_removal(cluster, member).unless(DRAINED, drain::obstacle(cluster, member))
     }
 
     fn leave(cluster: &Cluster<Self>, member: &Member) -> Progress<Command> {
         drain::obstacle(cluster, member).map_or_else(|| voting::give_up_vote(cluster, member), Progress::Wait)
     }
 
-    fn departure(cluster: &Cluster<Self>, member: &Member) -> Option<(ShutdownStatus, String)> {
-        drain::progress(cluster, member)
-    }
-
-    fn may_restart(cluster: &Cluster<Self>, member: &Member) -> Checks {
-        restart::checks(cluster, &[member])
-    }
-
-    fn may_restart_each(cluster: &Cluster<Self>, members: &[&Member]) -> Checks {
+    fn may_restart(cluster: &Cluster<Self>, members: &[&Member]) -> Checks {
         restart::checks(cluster, members)
-    }
-
-    fn may_restart_together(cluster: &Cluster<Self>, members: &[&Member]) -> Checks {
-        restart::survives_round(cluster, members)
-    }
-
-    fn restart_rank(cluster: &Cluster<Self>, member: &Member) -> u8 {
-        restart::rank(cluster, member)
-    }
-
-    fn before_restart(cluster: &Cluster<Self>, member: &Member) -> Progress<Command> {
-        restart::hold(cluster, member)
-    }
-
-    fn restart_warning(cluster: &Cluster<Self>, member: &Member) -> Option<String> {
-        restart::unreplicated(cluster, member)
     }
 
     fn may_replace(cluster: &Cluster<Self>, member: &Member) -> Checks {
         replace::checks(cluster, member)
-    }
-
-    fn is_stranded(cluster: &Cluster<Self>, member: &Member) -> bool {
-        upgrade::is_stranded(cluster, member)
-    }
-
-    fn chores(cluster: &Cluster<Self>) -> Vec<Chore<Command>> {
-        let chores = [
-            founding::note_uuid(cluster),
-            upgrade::note_newest(cluster),
-            upgrade::note_tried(cluster),
-            restart::release(cluster),
-            drain::exclude_leavers(cluster),
-            voting::clear_exclusions(cluster),
-            P::security_chore(cluster),
-            upgrade::await_newer_spec(cluster),
-            restart::await_recovery(cluster),
-        ];
-        chores.into_iter().flatten().collect()
-    }
-
-    fn advisories(cluster: &Cluster<Self>) -> Vec<Advisory> {
-        config::mmap_advisory(cluster).into_iter().collect()
-    }
-
-    fn status(cluster: &Cluster<Self>) -> SearchStatus {
-        SearchStatus { cluster_uuid: cluster.roster.notes.get(founding::UUID_NOTE).cloned() }
     }
 }

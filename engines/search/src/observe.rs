@@ -5,10 +5,9 @@ use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use futures::future::join_all;
-use rackwright_core::launch::Tunnel;
-use rackwright_core::observation::Access;
-use rackwright_core::secrets::SecretData;
-use rackwright_core::version::Version;
+use rackwright_core::api::Version;
+use rackwright_core::stored::SecretData;
+use rackwright_core::view::{Access, tunnel_entrance};
 use rackwright_tunnel::http::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -16,7 +15,7 @@ use serde_json::{Value, json};
 use crate::client::{self, Client, Server};
 use crate::config::MMAP_ATTRIBUTE;
 use crate::facts::{EXCLUDE, Exclusion, Explanation, Facts, Node, Settings, State, Voice};
-use crate::founding::UUID_NOTE;
+use crate::founding::UUID;
 use crate::shards::{Place, Shard, ShardCopy};
 use crate::{HTTP_PORT, Product};
 
@@ -28,7 +27,7 @@ const NEW: [&str; 3] = ["INDEX_CREATED", "NEW_INDEX_RESTORED", "EXISTING_INDEX_R
 
 /// Whether the node in this pod should get clients.
 pub async fn serves<P: Product>(secrets: &SecretData) -> Result<bool, String> {
-    let server = Client::new::<P>(secrets, DEADLINE)?.at((Ipv4Addr::LOCALHOST, Tunnel::entrance(HTTP_PORT)).into());
+    let server = Client::new::<P>(secrets, DEADLINE)?.at((Ipv4Addr::LOCALHOST, tunnel_entrance(HTTP_PORT)).into());
     if followed::<P>(&server).await?.is_none() {
         return Ok(false);
     }
@@ -41,7 +40,7 @@ pub async fn serves<P: Product>(secrets: &SecretData) -> Result<bool, String> {
 pub async fn facts<P: Product>(access: &Access) -> Facts {
     let Ok(client) = Client::new::<P>(&access.secrets, DEADLINE) else { return Facts::default() };
     let server = |name: &str| Some(client.at(access.socket(name, HTTP_PORT).ok()?));
-    let uuid = access.roster.notes.get(UUID_NOTE);
+    let uuid = UUID.text(&access.roster.notes);
     let questions =
         access.addresses.keys().map(async |name| Some((name.clone(), voice::<P>(&server(name)?, name).await?)));
     let voices = join_all(questions).await.into_iter().flatten().collect();

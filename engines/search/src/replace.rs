@@ -1,9 +1,9 @@
 //! When a member's volume may be deleted, for the others to refill a new one.
 
-use rackwright_core::cluster::{Cluster, Member};
-use rackwright_core::quorum;
-use rackwright_core::verdict::{Checks, Wait};
+use rackwright_core::engine::quorum;
+use rackwright_core::view::{Checks, Cluster, Member, Wait};
 
+use crate::checks::COPIES_ELSEWHERE;
 use crate::shards::{self, Shard};
 use crate::{Product, Search, restart, spec, voting};
 
@@ -18,7 +18,7 @@ pub fn checks<P: Product>(cluster: &Cluster<Search<P>>, member: &Member) -> Chec
         let name = member.name;
         let message =
             format!("{name} may have the only copy of a shard of {indices}; add a replica, or delete the index");
-        Wait::on("copies-elsewhere", name, message)
+        Wait::on(COPIES_ELSEWHERE, name, message)
     });
-    quorum.and(checks).and(voting::survives_restart(cluster, state, &[member])).unless("copies-elsewhere", sole)
+    quorum.and(checks).and(voting::survives_restart(cluster, state, &[member])).unless(COPIES_ELSEWHERE, sole)
 }

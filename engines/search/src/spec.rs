@@ -2,12 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use rackwright_core::api::{DNS_LABEL, GroupSpec, OBJECT_NAME, Spec};
-use rackwright_core::cluster::{Cluster, Member};
-use rackwright_core::group_list::GroupList;
-use rackwright_core::secrets::{SecretData, UserSecret};
-use rackwright_core::topology::{Group, Topology};
-use rackwright_core::verdict::Refusal;
+use rackwright_core::api::{DNS_LABEL, GroupSpec, OBJECT_NAME, Refusal, Rule, Spec};
+use rackwright_core::engine::{Accounts, GroupList, Layout};
+use rackwright_core::stored::{SecretData, UserSecret};
+use rackwright_core::view::{Cluster, Group, Member, Topology};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -119,21 +117,29 @@ pub fn holds_data<P: Product>(cluster: &Cluster<Search<P>>, member: &Member) -> 
     tier_of(cluster, member).is_some()
 }
 
-pub fn groups<P: Product>(spec: &Spec<Search<P>>) -> Result<Vec<Group>, Refusal> {
-    let pools = &spec.own.node_pools;
-    let mut groups = POOLS.groups(spec.shared.replicas, pools.iter().map(|pool| (pool.name.as_str(), &pool.group)))?;
-    for (at, group) in groups.iter_mut().enumerate() {
-        let listed = pools.get(at).and_then(|pool| pool.roles.as_ref());
-        let listed: Option<BTreeSet<&str>> = listed.map(|roles| roles.iter().map(String::as_str).collect());
-        let manages = |role: &&str| [P::DIALECT.manager, VOTING_ONLY].contains(role);
-        group.voters = listed.as_ref().is_none_or(|roles| roles.contains(P::DIALECT.manager));
-        group.internal = group.voters && listed.as_ref().is_some_and(|roles| roles.iter().all(manages));
-        // As text, because an empty list would hash as no list.
-        group.own = json!({"roles": listed.map(|roles| Vec::from_iter(roles).join(" ")), "plugins": spec.own.plugins});
+impl<P: Product> Layout<Self> for Search<P> {
+    fn groups(&self, spec: &Spec<Search<P>>) -> Result<Vec<Group>, Refusal> {
+        let pools = &spec.own.node_pools;
+        let mut groups =
+            POOLS.groups(spec.shared.replicas, pools.iter().map(|pool| (pool.name.as_str(), &pool.group)))?;
+        for (at, group) in groups.iter_mut().enumerate() {
+            let listed = pools.get(at).and_then(|pool| pool.roles.as_ref());
+            let listed: Option<BTreeSet<&str>> = listed.map(|roles| roles.iter().map(String::as_str).collect());
+            let manages = |role: &&str| [P::DIALECT.manager, VOTING_ONLY].contains(role);
+            group.voters = listed.as_ref().is_none_or(|roles| roles.contains(P::DIALECT.manager));
+            group.internal = group.voters && listed.as_ref().is_some_and(|roles| roles.iter().all(manages));
+            // As text, because an empty list would hash as no list.
+            group.own =
+                json!({"roles": listed.map(|roles| Vec::from_iter(roles).join(" ")), "plugins": spec.own.plugins});
+        }
+        // Founders that can only vote would elect nobody.
+        groups.sort_by_key(|group| Roles::of(&group.own).names(VOTING_ONLY));
+        Ok(groups)
     }
-    // Founders that can only vote would elect nobody.
-    groups.sort_by_key(|group| Roles::of(&group.own).names(VOTING_ONLY));
-    Ok(groups)
+
+    fn crd_rules(&self) -> Vec<Rule> {
+        POOLS.crd_rules(&P::INFO)
+    }
 }
 
 pub fn check<P: Product>(topology: &Topology<Search<P>>) -> Vec<Refusal> {
@@ -177,24 +183,26 @@ pub fn check_roles_stay<P: Product>(cluster: &Cluster<Search<P>>, wanted: &Topol
     changed.collect()
 }
 
-pub fn secrets<P: Product>(spec: &Spec<Search<P>>) -> Vec<UserSecret> {
-    let secure = spec.own.secure_settings.iter().enumerate().map(|(at, reference)| UserSecret {
-        field: format!("spec.secureSettings[{at}].secretName"),
-        name: reference.secret_name.clone(),
-        prefix: SECURE_PREFIX,
-        restarts: true,
-        sample: &["sample"],
-        check: check_setting_names,
-    });
-    let security = spec.own.security_config.iter().map(|reference| UserSecret {
-        field: "spec.securityConfig.secretName".to_owned(),
-        name: reference.secret_name.clone(),
-        prefix: SECURITY_PREFIX,
-        restarts: false,
-        sample: &[],
-        check: P::check_security_config,
-    });
-    secure.chain(security).collect()
+impl<P: Product> Accounts<Self> for Search<P> {
+    fn secrets(&self, spec: &Spec<Search<P>>) -> Vec<UserSecret> {
+        let secure = spec.own.secure_settings.iter().enumerate().map(|(at, reference)| UserSecret {
+            field: format!("spec.secureSettings[{at}].secretName"),
+            name: reference.secret_name.clone(),
+            prefix: SECURE_PREFIX,
+            restarts: true,
+            sample: &["sample"],
+            check: check_setting_names,
+        });
+        let security = spec.own.security_config.iter().map(|reference| UserSecret {
+            field: "spec.securityConfig.secretName".to_owned(),
+            name: reference.secret_name.clone(),
+            prefix: SECURITY_PREFIX,
+            restarts: false,
+            sample: &[],
+            check: P::check_security_config,
+        });
+        secure.chain(security).collect()
+    }
 }
 
 /// The keystore's tool would take a key with a leading dash for an option.

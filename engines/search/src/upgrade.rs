@@ -2,18 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use rackwright_core::cluster::{Cluster, Member};
-use rackwright_core::engine::Chore;
-use rackwright_core::topology::Topology;
-use rackwright_core::verdict::{Checks, Refusal, Wait};
-use rackwright_core::version::Version;
+use rackwright_core::api::{Refusal, Version};
+use rackwright_core::engine::{Chore, Healing};
+use rackwright_core::stored::Note;
+use rackwright_core::view::{Checks, Cluster, Member, Topology, Wait};
 
+use crate::checks::{INDICES_COMPATIBLE, NO_DOWNGRADE};
 use crate::{Command, Product, Search, shards};
 
 /// The newest version that a server has answered on.
-const NOTE: &str = "newestVersion";
+const NEWEST: Note<Version> = Note::new("newestVersion");
 /// The version of a change that has begun, until every member is well again. A server may have started on it unseen.
-const TRIED_NOTE: &str = "triedVersion";
+const TRIED: Note<Version> = Note::new("triedVersion");
 
 pub fn check_spec<P: Product>(topology: &Topology<Search<P>>) -> Vec<Refusal> {
     P::version_flaw(&[], topology.spec.shared.version)
@@ -39,16 +39,12 @@ fn no_way_back(newest: Version) -> String {
     format!("a server has started on {newest}, from which there is no way back but a new cluster and a snapshot")
 }
 
-fn noted<P: Product>(cluster: &Cluster<Search<P>>, key: &str) -> Option<Version> {
-    cluster.roster.notes.get(key)?.parse().ok()
-}
-
 fn newest<P: Product>(cluster: &Cluster<Search<P>>) -> Option<Version> {
-    cluster.members.iter().filter_map(|member| member.view.version).chain(noted(cluster, NOTE)).max()
+    cluster.members.iter().filter_map(|member| member.view.version).chain(NEWEST.get(&cluster.roster.notes)).max()
 }
 
 pub fn note_newest<P: Product>(cluster: &Cluster<Search<P>>) -> Option<Chore<Command>> {
-    Some(Chore::Remember { key: NOTE.to_owned(), value: newest(cluster)?.to_string() })
+    Some(Chore::Note(NEWEST.set(&newest(cluster)?)))
 }
 
 /// An index from two major versions back stops a node from starting.
@@ -66,28 +62,27 @@ pub fn may_restart<P: Product>(cluster: &Cluster<Search<P>>, members: &[&Member]
     let old = crosses_major.then(|| too_old(cluster, target)).flatten();
     let downgrade = members.iter().find_map(|member| {
         let newer = member.view.version.filter(|version| *version > target)?;
-        Some(Wait::on("no-downgrade", member.name, no_way_back(newer)))
+        Some(Wait::on(NO_DOWNGRADE, member.name, no_way_back(newer)))
     });
     Checks::new()
-        .unless("indices-compatible", old.map(|why| Wait::new("indices-compatible", why)))
-        .unless("no-downgrade", downgrade)
+        .unless(INDICES_COMPATIBLE, old.map(|why| Wait::new(INDICES_COMPATIBLE, why)))
+        .unless(NO_DOWNGRADE, downgrade)
 }
 
 pub fn note_tried<P: Product>(cluster: &Cluster<Search<P>>) -> Option<Chore<Command>> {
-    let key = TRIED_NOTE.to_owned();
     if cluster.mixed_versions {
         let offered = cluster.racks.iter().map(|rack| rack.version());
         let made = cluster.permitted().map(|member| member.revision.version);
-        let newest = offered.chain(made).chain(noted(cluster, TRIED_NOTE)).max()?;
-        return Some(Chore::Remember { key, value: newest.to_string() });
+        let newest = offered.chain(made).chain(TRIED.get(&cluster.roster.notes)).max()?;
+        return Some(Chore::Note(TRIED.set(&newest)));
     }
-    cluster.permitted().all(Member::is_healthy).then_some(Chore::Forget { key })
+    cluster.permitted().all(Member::is_healthy).then(|| Chore::Note(TRIED.unset()))
 }
 
 /// An upgrade that was reverted a moment too late shuts members out, or keeps one from starting. This names the cause.
 pub fn await_newer_spec<P: Product>(cluster: &Cluster<Search<P>>) -> Option<Chore<Command>> {
     let target = cluster.topology.spec.shared.version;
-    let tried = noted(cluster, TRIED_NOTE).filter(|tried| *tried > target);
+    let tried = TRIED.get(&cluster.roster.notes).filter(|tried| *tried > target);
     let wait = cluster.permitted().find_map(|member| {
         let (name, made_for) = (member.name, member.revision.version);
         let message = match member.view.version.filter(|version| *version > target && made_for > target) {
@@ -97,13 +92,15 @@ pub fn await_newer_spec<P: Product>(cluster: &Cluster<Search<P>>) -> Option<Chor
                 format!("{name} does not stay up; if its log says that it has run {tried}, set that version again")
             }
         };
-        Some(Wait::on("no-downgrade", name, message))
+        Some(Wait::on(NO_DOWNGRADE, name, message))
     });
     wait.map(Chore::Wait)
 }
 
-/// A cluster takes no node that is older than all of its own.
-pub fn is_stranded<P: Product>(cluster: &Cluster<Search<P>>, member: &Member) -> bool {
-    let is_newer = |version: Option<Version>| version.is_some_and(|version| version > member.revision.version);
-    cluster.facts.state.as_ref().is_some_and(|state| state.nodes.values().all(|node| is_newer(node.version)))
+impl<P: Product> Healing<Self> for Search<P> {
+    /// A cluster takes no node that is older than all of its own.
+    fn is_stranded(&self, cluster: &Cluster<Self>, member: &Member) -> bool {
+        let is_newer = |version: Option<Version>| version.is_some_and(|version| version > member.revision.version);
+        cluster.facts.state.as_ref().is_some_and(|state| state.nodes.values().all(|node| is_newer(node.version)))
+    }
 }

@@ -1,11 +1,11 @@
 //! A manager leaves through a voting exclusion, and has left only when the committed configuration shows it.
 
-use rackwright_core::cluster::{Cluster, Member};
 use rackwright_core::engine::Chore;
-use rackwright_core::quorum::majority;
-use rackwright_core::roster::MemberState;
-use rackwright_core::verdict::{Checks, Progress, Wait};
+use rackwright_core::engine::quorum::majority;
+use rackwright_core::stored::MemberState;
+use rackwright_core::view::{Checks, Cluster, Member, Progress, Wait};
 
+use crate::checks::{VOTE_GIVEN_UP, VOTING_QUORUM};
 use crate::command::Request;
 use crate::facts::State;
 use crate::{Command, Product, Search};
@@ -13,7 +13,7 @@ use crate::{Command, Product, Search};
 pub fn give_up_vote<P: Product>(cluster: &Cluster<Search<P>>, member: &Member) -> Progress<Command> {
     let name = member.name;
     let wait =
-        || Progress::Wait(Wait::on("vote-given-up", name, format!("{name} has yet to leave the voting configuration")));
+        || Progress::Wait(Wait::on(VOTE_GIVEN_UP, name, format!("{name} has yet to leave the voting configuration")));
     let Some(state) = &cluster.facts.state else { return wait() };
     // Votes are held by id. The cluster forgets the name of a node that is down, which has only its vote to go by.
     let ids: Vec<String> = match state.nodes.get(name) {
@@ -54,7 +54,7 @@ pub fn survives_restart<P: Product>(cluster: &Cluster<Search<P>>, state: &State,
     let present = || voting().saturating_sub(going().filter(|member| has_vote(state, member)).count());
     let votes = state.voters.len();
     let survives = going().next().is_none() || managers() <= 2 || present() >= majority(votes);
-    Checks::new().require("voting-quorum", survives, || {
+    Checks::new().require(VOTING_QUORUM, survives, || {
         let (going, present) = (Vec::from_iter(going().map(|member| member.name)).join(", "), present());
         format!("without {going} only {present} of the {votes} votes in the voting configuration are present")
     })

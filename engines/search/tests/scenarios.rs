@@ -1,13 +1,18 @@
 //! The conformance suite, and the scenarios, each of which is the file of its name in `scenarios/`.
 
+use rackwright_core::engine::model::Model;
+use rackwright_search::{Elasticsearch, Nodes, OpenSearch};
+use rackwright_testkit::leaps;
+use serde_json::json;
+
 /// Exploration spends a third of its time in the system's allocator.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-rackwright_testkit::conformance!(rackwright_search::Nodes<rackwright_search::OpenSearch>);
+rackwright_testkit::conformance!(Nodes<OpenSearch>);
 
 rackwright_testkit::scenarios! {
-    rackwright_search::Nodes<rackwright_search::OpenSearch>;
+    Nodes<OpenSearch>;
     a_bad_spec_takes_one_member_down_and_heals_when_reverted,
     a_cluster_comes_back_from_its_kept_volumes,
     a_dead_member_can_leave,
@@ -49,4 +54,29 @@ rackwright_testkit::scenarios! {
     tls_cannot_be_turned_off,
     two_shrinks_that_the_operator_sees_as_one,
     wiped_disks_refill_or_halt,
+}
+
+#[test]
+fn what_the_last_release_stored_opens_whole() {
+    rackwright_testkit::stored::check::<Nodes<OpenSearch>>(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/stored/opensearch"
+    ));
+    rackwright_testkit::stored::check::<Nodes<Elasticsearch>>(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/stored/elasticsearch"
+    ));
+}
+
+#[test]
+fn a_plan_that_leaps_has_the_same_steps() {
+    let pools = |data: u32| {
+        let managers = json!({"name": "m", "replicas": 3, "roles": ["cluster_manager"]});
+        json!({"replicas": null, "nodePools": [{"name": "d", "replicas": data, "roles": ["data"]}, managers]})
+    };
+    leaps::check::<Nodes<OpenSearch>>(&[
+        (pools(9), pools(24)),
+        (pools(24), json!({"version": Nodes::<OpenSearch>::UPGRADE[1]})),
+        (pools(24), json!({"heap": "99Mi", "rollout": {"strategy": "Rack"}})),
+    ]);
 }

@@ -2,18 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use rackwright_core::cluster::Cluster;
-use rackwright_core::engine::Advisory;
-use rackwright_core::quorum;
+use rackwright_core::engine::{Advisory, Reports, quorum};
+use rackwright_core::view::Cluster;
 
-use crate::{ZooKeeper, known_keys};
+use crate::{ZooKeeper, ZooKeeperStatus, known_keys, reconfigure};
 
-pub fn all(cluster: &Cluster<ZooKeeper>) -> Vec<Advisory> {
-    vec![
-        quorum::rack_advisory(cluster),
-        Advisory { kind: "UnknownConfig", warning: unknown_config(cluster) },
-        Advisory { kind: "DataDiverged", warning: data_diverged(cluster) },
-    ]
+impl Reports<ZooKeeper> for ZooKeeper {
+    fn conditions(&self, cluster: &Cluster<ZooKeeper>) -> Vec<Advisory> {
+        vec![
+            quorum::rack_advisory(cluster),
+            Advisory { kind: "UnknownConfig", warning: unknown_config(cluster) },
+            Advisory { kind: "DataDiverged", warning: data_diverged(cluster) },
+        ]
+    }
+
+    fn status(&self, cluster: &Cluster<ZooKeeper>) -> ZooKeeperStatus {
+        ZooKeeperStatus { meta_root_created: reconfigure::has_meta_root(&cluster.roster) }
+    }
 }
 
 fn unknown_config(cluster: &Cluster<ZooKeeper>) -> Option<String> {

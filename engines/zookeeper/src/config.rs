@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use rackwright_core::launch::Start;
-use rackwright_core::layer::Layer;
-use rackwright_core::verdict::Refusal;
+use rackwright_core::api::{Layer, Refusal};
+use rackwright_core::engine::Start;
 use serde_json::Value;
 
 use crate::four_letter::WORDS;

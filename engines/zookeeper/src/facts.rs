@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rackwright_core::observation::{Liveness, MemberView, Observation};
-use rackwright_core::quorum::majority;
-use rackwright_core::roster::{Roster, Seat};
-use rackwright_core::version::Version;
+use rackwright_core::api::Version;
+use rackwright_core::engine::quorum::majority;
+use rackwright_core::stored::{Roster, Seat};
+use rackwright_core::view::{Liveness, MemberView, Observation};
 
 use crate::membership::Membership;
 
@@ -52,6 +52,16 @@ pub(crate) enum Mode {
     Observer,
 }
 
+impl Mode {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Leader => "leader",
+            Self::Follower => "follower",
+            Self::Observer => "observer",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum MetaRoot {
     Missing,
@@ -80,14 +90,14 @@ impl Facts {
         let leader = self.leader().map(|(_, leader)| leader);
         let tally = leader.map(|leader| Tally::of(self, leader));
         let view = |seat: &Seat| {
-            let own = self
-                .serving()
-                .find(|(name, server)| *name == seat.name && server.id == seat.id)
-                .map(|(_, server)| server);
+            let own = match self.replies.get(&seat.name) {
+                Some(Reply::Serving(server)) if server.id == seat.id => Some(server),
+                _ => None,
+            };
             MemberView {
                 listed: leader.map(|leader| leader.membership.servers.contains_key(&seat.id)),
                 liveness: tally.as_ref().map_or(Liveness::Unknown, |tally| tally.liveness(seat.id, own)),
-                role: own.map(|server| format!("{:?}", server.mode).to_lowercase()),
+                role: own.map(|server| server.mode.name()),
                 leader: leader.is_some_and(|leader| leader.id == seat.id),
                 version: own.and_then(|server| server.version),
             }
@@ -96,7 +106,7 @@ impl Facts {
         let strangers = listed.filter(|(id, _)| roster.seats.iter().all(|seat| seat.id != **id));
         Observation {
             serving: if leader.is_some() { Some(true) } else { self.lacks_quorum(roster).then_some(false) },
-            members: roster.seats.iter().map(|seat| (seat.name.clone(), view(seat))).collect(),
+            members: roster.seats.iter().map(view).collect(),
             strangers: strangers.map(|(id, server)| format!("server.{id} ({})", server.pod())).collect(),
             ..Observation::default()
         }

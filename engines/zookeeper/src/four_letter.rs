@@ -5,7 +5,7 @@ use std::io;
 use std::time::Duration;
 
 use futures::future::join_all;
-use rackwright_core::observation::Access;
+use rackwright_core::view::Access;
 use rackwright_tunnel::Dialer;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;

@@ -8,10 +8,11 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use futures::future::join_all;
-use rackwright_core::cluster::{Cluster, Member};
-use rackwright_core::observation::Access;
-use rackwright_core::verdict::Wait;
+use rackwright_core::engine::{Restarts, quorum};
+use rackwright_core::view::{Access, Checks, Cluster, Member, Progress, Wait};
 
+use crate::Command;
+use crate::checks::SUCCESSOR_RESOLVES;
 use crate::{QUORUM_PORT, ZooKeeper};
 
 const DEADLINE: Duration = Duration::from_secs(2);
@@ -37,5 +38,15 @@ pub fn obstacle(cluster: &Cluster<ZooKeeper>, member: &Member) -> Option<Wait> {
          the operator can use the cluster's DNS",
         lost.name
     );
-    Some(Wait::on("successor-resolves", lost.name, message))
+    Some(Wait::on(SUCCESSOR_RESOLVES, lost.name, message))
+}
+
+impl Restarts<ZooKeeper> for ZooKeeper {
+    fn may_go_together(&self, cluster: &Cluster<ZooKeeper>, members: &[&Member]) -> Checks {
+        quorum::survives_round(cluster, members)
+    }
+
+    fn prepare(&self, cluster: &Cluster<ZooKeeper>, member: &Member) -> Progress<Command> {
+        obstacle(cluster, member).map_or(Progress::Done, Progress::Wait)
+    }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use rackwright_core::jvm;
-use rackwright_core::launch::{Launch, Start, Tunnel};
-use rackwright_core::roster::MemberState;
+use rackwright_core::api::jvm;
+use rackwright_core::engine::{Launch, Start, Tunnel};
+use rackwright_core::stored::MemberState;
 
 use crate::membership::{self, Server};
 use crate::{CLIENT_PORT, config};

@@ -4,6 +4,7 @@
 //! four-letter words, which open no session and so write nothing to the ensemble's log.
 
 mod advisories;
+mod checks;
 mod config;
 mod facts;
 mod four_letter;
@@ -18,18 +19,11 @@ mod session;
 mod spec;
 mod tls;
 
-use rackwright_core::Engine;
-use rackwright_core::api::{Rule, Spec};
-use rackwright_core::cluster::{Cluster, Member};
-use rackwright_core::engine::{Advisory, Chore, Info, NoFields, Port};
-use rackwright_core::launch::{Launch, Start};
-use rackwright_core::observation::{Access, Observation};
-use rackwright_core::quorum;
-use rackwright_core::roster::{Roster, Seat};
-use rackwright_core::secrets::SecretData;
-use rackwright_core::tls::Modes;
-use rackwright_core::topology::{Group, Topology};
-use rackwright_core::verdict::{Checks, Progress, Refusal};
+use rackwright_core::api::{Check, Info, Modes, NoFields, Port, Refusal};
+use rackwright_core::engine::{Accounts, Launch, Layout, Reports, Restarts, Start, Upkeep, quorum};
+use rackwright_core::stored::{Roster, Seat, SecretData};
+use rackwright_core::view::{Access, Checks, Cluster, Member, Observation, Performed, Progress, Topology};
+use rackwright_core::{Database, Engine};
 
 pub use facts::Facts;
 pub use model::Ensemble;
@@ -47,7 +41,7 @@ const METRICS_PORT: u16 = 7000;
 /// The engine.
 pub struct ZooKeeper;
 
-impl Engine for ZooKeeper {
+impl Database for ZooKeeper {
     const INFO: Info = Info {
         name: "zookeeper",
         code: "zk",
@@ -63,7 +57,6 @@ impl Engine for ZooKeeper {
             Port { name: "metrics", number: METRICS_PORT },
         ],
         admin: "super",
-        restarts_for_administrator: true,
         tls: Modes::ALL,
         // 255 is reserved when TTL nodes are on.
         max_members: 254,
@@ -75,14 +68,15 @@ impl Engine for ZooKeeper {
     type Status = ZooKeeperStatus;
     type Facts = Facts;
     type Command = Command;
+}
 
-    fn groups(spec: &Spec<Self>) -> Result<Vec<Group>, Refusal> {
-        spec::groups(spec)
-    }
-
-    fn crd_rules() -> Vec<Rule> {
-        spec::crd_rules()
-    }
+impl Engine for ZooKeeper {
+    const CHECKS: &'static [&'static Check] = checks::ALL;
+    const LAYOUT: &'static dyn Layout<Self> = &Self;
+    const RESTARTS: &'static dyn Restarts<Self> = &Self;
+    const ACCOUNTS: &'static dyn Accounts<Self> = &Self;
+    const UPKEEP: &'static dyn Upkeep<Self> = &Self;
+    const REPORTS: &'static dyn Reports<Self> = &Self;
 
     fn check_spec(topology: &Topology<Self>) -> Vec<Refusal> {
         let version = topology.check_version("ZooKeeper", &RELEASE_LINES);
@@ -112,8 +106,8 @@ impl Engine for ZooKeeper {
         facts.interpret(roster)
     }
 
-    async fn perform(access: &Access, command: &Command) -> Result<(), String> {
-        session::perform(access, command).await
+    async fn perform(access: &Access, command: &Command) -> Result<Performed, String> {
+        session::perform(access, command).await.map(|()| Performed::Done)
     }
 
     fn join(cluster: &Cluster<Self>, member: &Member) -> Progress<Command> {
@@ -126,29 +120,5 @@ impl Engine for ZooKeeper {
 
     fn may_replace(cluster: &Cluster<Self>, member: &Member) -> Checks {
         quorum::survives_loss(cluster, member)
-    }
-
-    fn may_restart_together(cluster: &Cluster<Self>, members: &[&Member]) -> Checks {
-        quorum::survives_round(cluster, members)
-    }
-
-    fn before_restart(cluster: &Cluster<Self>, member: &Member) -> Progress<Command> {
-        handover::obstacle(cluster, member).map_or(Progress::Done, Progress::Wait)
-    }
-
-    fn may_change_administrator(cluster: &Cluster<Self>) -> Checks {
-        logins::may_change_administrator(cluster)
-    }
-
-    fn chores(cluster: &Cluster<Self>) -> Vec<Chore<Command>> {
-        reconfigure::chores(cluster)
-    }
-
-    fn advisories(cluster: &Cluster<Self>) -> Vec<Advisory> {
-        advisories::all(cluster)
-    }
-
-    fn status(cluster: &Cluster<Self>) -> ZooKeeperStatus {
-        ZooKeeperStatus { meta_root_created: cluster.roster.notes.contains_key(reconfigure::META_ROOT_NOTE) }
     }
 }

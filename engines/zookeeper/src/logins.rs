@@ -5,17 +5,17 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use rackwright_core::cluster::Cluster;
-use rackwright_core::engine::Chore;
-use rackwright_core::secrets::{Credentials, OPERATOR_PASSWORD};
-use rackwright_core::verdict::Checks;
+use rackwright_core::api::checks::OPERATOR_GRANTED;
+use rackwright_core::engine::{Accounts, Chore};
+use rackwright_core::stored::{Credentials, Note, OPERATOR_PASSWORD};
+use rackwright_core::view::{Checks, Cluster};
 use sha1::{Digest, Sha1};
 
 use crate::ZooKeeper;
-use crate::reconfigure::{self, Change, Command, META_ROOT_NOTE};
+use crate::reconfigure::{self, Change, Command};
 
 /// Stands for the operator's password that the ACLs have.
-const NOTE: &str = "granted";
+const GRANTED: Note<String> = Note::new("granted");
 
 /// How ACLs and the super user's setting name a login.
 pub fn digest(login: &Credentials) -> String {
@@ -28,16 +28,22 @@ pub fn token(login: &Credentials) -> String {
 
 /// The note to make, unless it is there.
 fn due(cluster: &Cluster<ZooKeeper>) -> Option<String> {
-    cluster.secrets()?.digest(&[OPERATOR_PASSWORD]).filter(|digest| cluster.roster.notes.get(NOTE) != Some(digest))
+    cluster.secrets()?.digest(&[OPERATOR_PASSWORD]).filter(|digest| GRANTED.text(&cluster.roster.notes) != Some(digest))
 }
 
 pub fn grant(cluster: &Cluster<ZooKeeper>) -> Option<Chore<Command>> {
-    let value = due(cluster).filter(|_| cluster.roster.notes.contains_key(META_ROOT_NOTE))?;
-    Some(Chore::DoAndRemember { command: reconfigure::command(cluster, Change::Grant)?, key: NOTE.to_owned(), value })
+    let digest = due(cluster).filter(|_| reconfigure::has_meta_root(&cluster.roster))?;
+    Some(Chore::DoAndNote(reconfigure::command(cluster, Change::Grant)?, GRANTED.set(&digest)))
 }
 
-pub fn may_change_administrator(cluster: &Cluster<ZooKeeper>) -> Checks {
-    Checks::new().require("operator-granted", due(cluster).is_none(), || {
-        "the administrator changes once the operator has given itself access, which needs a leader".to_owned()
-    })
+impl Accounts<ZooKeeper> for ZooKeeper {
+    fn restarts_for_administrator(&self) -> bool {
+        true
+    }
+
+    fn may_change_administrator(&self, cluster: &Cluster<ZooKeeper>) -> Checks {
+        Checks::new().require(OPERATOR_GRANTED, due(cluster).is_none(), || {
+            "the administrator changes once the operator has given itself access, which needs a leader".to_owned()
+        })
+    }
 }

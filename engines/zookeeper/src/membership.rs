@@ -1,8 +1,8 @@
 //! ZooKeeper's dynamic configuration: who the members are.
 
+use rackwright_core::stored::Seat;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-
-use rackwright_core::roster::Seat;
 
 use crate::{ELECTION_PORT, QUORUM_PORT};
 
@@ -13,7 +13,7 @@ pub struct Membership {
     pub servers: BTreeMap<u32, Server>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Server {
     pub host: String,
     pub voter: bool,

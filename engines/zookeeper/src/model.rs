@@ -3,11 +3,11 @@
 
 use std::collections::BTreeMap;
 
-use rackwright_core::launch::Launch;
-use rackwright_core::model::{self, Files, Hosts, Model, Truth};
-use rackwright_core::observation::Access;
-use rackwright_core::quorum::majority;
-use rackwright_core::version::Version;
+use rackwright_core::api::Version;
+use rackwright_core::engine::Launch;
+use rackwright_core::engine::model::{self, Files, Hosts, Model, Truth};
+use rackwright_core::engine::quorum::majority;
+use rackwright_core::view::{Access, Performed};
 
 use crate::ZooKeeper;
 use crate::facts::{Facts, MetaRoot, Mode, Reply, Serving};
@@ -183,6 +183,16 @@ impl Model for Ensemble {
         Ok(())
     }
 
+    fn join_at_once(&mut self, name: &str, _files: &mut Files) {
+        let (Some(joiner), Some(leader)) = (self.servers.get_mut(name), &self.leader) else { return };
+        self.acknowledged += 1;
+        (joiner.zxid, joiner.follows) = (Some(self.acknowledged), true);
+        let own = (joiner.id, joiner.membership.servers[&joiner.id].clone());
+        let leader = self.servers.get_mut(leader).expect("a leader runs");
+        (leader.zxid, leader.membership.version) = (Some(self.acknowledged), self.acknowledged);
+        leader.membership.servers.extend([own]);
+    }
+
     fn stop(&mut self, name: &str) {
         self.servers.remove(name);
         self.write_due = true;
@@ -229,7 +239,7 @@ impl Model for Ensemble {
         facts
     }
 
-    fn perform(&mut self, access: &Access, command: &Command, hosts: &mut Hosts) -> Result<(), String> {
+    fn perform(&mut self, access: &Access, command: &Command, hosts: &mut Hosts) -> Result<Performed, String> {
         model::connect(access, hosts, &command.leader)?;
         let leader = self.leader.clone().filter(|leader| *leader == command.leader && self.has_quorum(leader, hosts));
         let leader = leader.ok_or("connection loss")?;
@@ -238,9 +248,9 @@ impl Model for Ensemble {
         match &command.change {
             Change::Confirm => {
                 self.meta_root = Some(command.version);
-                return Ok(());
+                return Ok(Performed::Done);
             }
-            Change::Grant => return Ok(()),
+            Change::Grant => return Ok(Performed::Done),
             _ if command.version != self.committed.version => return Err("bad version".to_owned()),
             Change::Add { id, server } => servers.insert(*id, server.clone()),
             Change::Remove { id, .. } => servers.remove(id),
@@ -257,6 +267,14 @@ impl Model for Ensemble {
             self.depose();
             return Err("connection loss".to_owned());
         }
+        Ok(Performed::Done)
+    }
+
+    /// A line of the dynamic file, which the leader commits as it would a proposal that was left in its log.
+    fn script(&mut self, text: &str) -> Result<(), String> {
+        let leader = self.leader.as_ref().and_then(|leader| self.servers.get_mut(leader)).ok_or("nobody leads")?;
+        leader.membership.servers.extend(membership::parse_servers(text).ok_or("that is no server")?);
+        self.write_due = true;
         Ok(())
     }
 

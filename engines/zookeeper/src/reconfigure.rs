@@ -1,24 +1,23 @@
 //! Who is added to the configuration or removed from it, and when.
 
+use rackwright_core::engine::{Chore, Upkeep};
+use rackwright_core::stored::{MemberState, Note, Roster};
+use rackwright_core::view::{Access, Cluster, Liveness, Member, Progress, Wait};
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
-use rackwright_core::cluster::{Cluster, Member};
-use rackwright_core::engine::Chore;
-use rackwright_core::observation::{Access, Liveness};
-use rackwright_core::roster::MemberState;
-use rackwright_core::verdict::{Progress, Wait};
-
+use crate::checks::{JOINER_IN_SYNC, LEADER_ELECTED, REMOVAL_CONFIRMED};
 use crate::facts::MetaRoot;
 use crate::membership::Server;
 use crate::{ZooKeeper, handover, logins};
 
 pub const META_ROOT: &str = "/rackwright";
-pub const META_ROOT_NOTE: &str = "metaRootCreated";
-/// The last leaver's id, and the configuration's version when it began to leave.
-const DEPARTURE_NOTE: &str = "departure";
+const META_ROOT_CREATED: Note<bool> = Note::new("metaRootCreated");
+/// The last leaver's id, and the configuration's version when it began to leave, as `ID@VERSION`.
+const DEPARTURE: Note<String> = Note::new("departure");
 
 /// One write to the ensemble.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Command {
     /// The member that it is sent to.
     pub(crate) leader: String,
@@ -27,7 +26,7 @@ pub struct Command {
     pub(crate) change: Change,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Change {
     Add {
         id: u32,
@@ -54,9 +53,12 @@ impl fmt::Display for Command {
     }
 }
 
+pub fn has_meta_root(roster: &Roster) -> bool {
+    META_ROOT_CREATED.get(&roster.notes) == Some(true)
+}
+
 pub fn needs_meta_root(access: &Access) -> bool {
-    !access.roster.notes.contains_key(META_ROOT_NOTE)
-        || access.roster.seats.iter().any(|seat| seat.state == MemberState::Leaving)
+    !has_meta_root(&access.roster) || access.roster.seats.iter().any(|seat| seat.state == MemberState::Leaving)
 }
 
 pub fn command(cluster: &Cluster<ZooKeeper>, change: Change) -> Option<Command> {
@@ -69,7 +71,7 @@ fn send(cluster: &Cluster<ZooKeeper>, change: Change) -> Progress<Command> {
 }
 
 fn no_leader() -> Progress<Command> {
-    Progress::Wait(Wait::new("leader-elected", "no leader with a quorum answers; if that lasts, see the members' logs"))
+    Progress::Wait(Wait::new(LEADER_ELECTED, "no leader with a quorum answers; if that lasts, see the members' logs"))
 }
 
 /// ZooKeeper would give a vote to a server that is not there, so the joiner must first be seen in sync.
@@ -81,7 +83,7 @@ pub fn join(cluster: &Cluster<ZooKeeper>, member: &Member) -> Progress<Command> 
         }
         (Some(false), _) => {
             let message = format!("{} has yet to sync with the leader; if that lasts, see its log", member.name);
-            Progress::Wait(Wait::on("joiner-in-sync", member.name, message))
+            Progress::Wait(Wait::on(JOINER_IN_SYNC, member.name, message))
         }
         (None, _) => no_leader(),
     }
@@ -92,7 +94,7 @@ pub fn leave(cluster: &Cluster<ZooKeeper>, member: &Member) -> Progress<Command>
     let (Some((_, leader)), Some(id)) = (cluster.facts.leader(), member.id) else { return no_leader() };
     let Some(began_under) = departure_version(cluster, id) else {
         let message = format!("the record has yet to note that {} is leaving", member.name);
-        return Progress::Wait(Wait::on("removal-confirmed", member.name, message));
+        return Progress::Wait(Wait::on(REMOVAL_CONFIRMED, member.name, message));
     };
     // If it was never added, the request for that may be on its way. Removing it all the same makes a new version of
     // the configuration, under which that request is refused.
@@ -105,36 +107,36 @@ pub fn leave(cluster: &Cluster<ZooKeeper>, member: &Member) -> Progress<Command>
         Some(_) => send(cluster, Change::Confirm),
         None => {
             let message = format!("the operator cannot open a session to read {META_ROOT}; see the leader's log");
-            Progress::Wait(Wait::on("removal-confirmed", member.name, message))
+            Progress::Wait(Wait::on(REMOVAL_CONFIRMED, member.name, message))
         }
     }
 }
 
-pub fn chores(cluster: &Cluster<ZooKeeper>) -> Vec<Chore<Command>> {
-    let meta_root = match cluster.facts.meta_root {
-        Some(MetaRoot::Missing) => command(cluster, Change::Confirm).map(Chore::Do),
-        Some(MetaRoot::Present { .. }) => {
-            Some(Chore::Remember { key: META_ROOT_NOTE.to_owned(), value: "true".to_owned() })
-        }
-        None => None,
-    };
-    meta_root
-        .into_iter()
-        .chain(logins::grant(cluster))
-        .chain(note_departure(cluster))
-        .chain(remove_revenant(cluster))
-        .collect()
+impl Upkeep<ZooKeeper> for ZooKeeper {
+    fn chores(&self, cluster: &Cluster<ZooKeeper>) -> Vec<Chore<Command>> {
+        let meta_root = match cluster.facts.meta_root {
+            Some(MetaRoot::Missing) => command(cluster, Change::Confirm).map(Chore::Do),
+            Some(MetaRoot::Present { .. }) => Some(Chore::Note(META_ROOT_CREATED.set(&true))),
+            None => None,
+        };
+        meta_root
+            .into_iter()
+            .chain(logins::grant(cluster))
+            .chain(note_departure(cluster))
+            .chain(remove_revenant(cluster))
+            .collect()
+    }
 }
 
 fn note_departure(cluster: &Cluster<ZooKeeper>) -> Option<Chore<Command>> {
     let id = cluster.members.iter().find(|member| member.state == MemberState::Leaving)?.id?;
     let version = cluster.facts.leader()?.1.membership.version;
-    let note = || Chore::Remember { key: DEPARTURE_NOTE.to_owned(), value: format!("{id}@{version}") };
+    let note = || Chore::Note(DEPARTURE.set(&format!("{id}@{version}")));
     departure_version(cluster, id).is_none().then(note)
 }
 
 fn departure_version(cluster: &Cluster<ZooKeeper>, id: u32) -> Option<i64> {
-    cluster.roster.notes.get(DEPARTURE_NOTE)?.strip_prefix(&format!("{id}@"))?.parse().ok()
+    DEPARTURE.text(&cluster.roster.notes)?.strip_prefix(&format!("{id}@"))?.parse().ok()
 }
 
 /// A server that comes back into the configuration after its member has gone is a voter that will never vote.

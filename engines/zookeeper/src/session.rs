@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use rackwright_core::observation::Access;
-use rackwright_core::secrets::OPERATOR;
+use rackwright_core::stored::OPERATOR;
+use rackwright_core::view::Access;
 use rackwright_tunnel::Dialer;
 use zookeeper_client::{Acl, Acls, AuthId, Client, CreateMode, EnsembleUpdate, Error, Permission};
 

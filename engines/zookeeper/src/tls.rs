@@ -1,9 +1,8 @@
 //! TLS for peers and for clients. The server reads its certificates again when their files change.
 
 use rackwright_core::api::TlsMode;
-use rackwright_core::launch::Start;
-use rackwright_core::secrets::{CLIENT, PEER};
-use rackwright_core::tls::PeerTls;
+use rackwright_core::engine::Start;
+use rackwright_core::stored::{CLIENT, PEER, PeerTls};
 
 use crate::CLIENT_PORT;
 
@@ -11,13 +10,13 @@ pub fn settings(start: &Start) -> Vec<(&'static str, String)> {
     [for_peers(start.settings.peer_tls), for_clients(start.settings.client_tls, start.address)].concat()
 }
 
-fn for_peers(rung: PeerTls) -> Vec<(&'static str, String)> {
-    if rung == PeerTls::Plain {
+fn for_peers(level: PeerTls) -> Vec<(&'static str, String)> {
+    if level == PeerTls::Plain {
         return Vec::new();
     }
     vec![
-        ("sslQuorum", (rung >= PeerTls::Sends).to_string()),
-        ("portUnification", (rung < PeerTls::Only).to_string()),
+        ("sslQuorum", (level >= PeerTls::Sends).to_string()),
+        ("portUnification", (level < PeerTls::Only).to_string()),
         ("sslQuorumReloadCertFiles", "true".to_owned()),
         ("ssl.quorum.keyStore.location", PEER.key_store()),
         ("ssl.quorum.keyStore.type", "PEM".to_owned()),

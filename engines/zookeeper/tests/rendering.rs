@@ -1,11 +1,11 @@
 //! What the planner makes of a spec and of a stored record, where a later release must do the same.
 
-use rackwright_core::observation::Answers;
-use rackwright_core::plan::{Plan, plan};
-use rackwright_core::record::Record;
-use rackwright_core::secrets::{Credentials, SecretData};
-use rackwright_core::snapshot::{ConfigMap, Installation, Meta, Objects, Resource, Secret, Snapshot};
-use rackwright_core::step::{Kind, Write};
+use rackwright_core::api::Names;
+use rackwright_core::internal::{
+    Answers, ConfigMap, Installation, Kind, Meta, Objects, Plan, Record, Resource, Secret, Snapshot, Write, plan,
+};
+use rackwright_core::internal::{Condition, Failure, render_record};
+use rackwright_core::stored::{Credentials, SecretData};
 use rackwright_zookeeper::{Facts, ZooKeeper};
 use serde_json::{Value, json};
 
@@ -31,10 +31,16 @@ fn snapshot(spec: Value, record: Option<&str>) -> Snapshot {
             cluster_domain: "cluster.local".into(),
             platform_assigns_user: false,
         },
-        resource: Resource { name: "coord".into(), namespace: "ns".into(), generation: 1, spec, ..Resource::default() },
+        resource: Resource {
+            name: "coord".into(),
+            namespace: "ns".into(),
+            generation: 1,
+            spec: spec.into(),
+            ..Resource::default()
+        },
         objects,
         failures: Default::default(),
-        commands: Default::default(),
+        calls: Default::default(),
         remembers_from: Default::default(),
         memo: Default::default(),
     }
@@ -47,6 +53,9 @@ fn applied(mut snapshot: Snapshot) -> impl Fn(Kind, &str) -> Value {
         let key = step.write.key();
         let object = match step.write {
             Write::Apply { object, .. } => object,
+            Write::Store { record, .. } => {
+                render_record(&Names::new::<ZooKeeper>("coord", "ns"), &record, "cluster.local")
+            }
             Write::Issue { terms, .. } => {
                 let keys = [
                     "ca.crt",
@@ -69,9 +78,7 @@ fn applied(mut snapshot: Snapshot) -> impl Fn(Kind, &str) -> Value {
             snapshot.objects.config_maps.insert(object.name.clone(), ConfigMap { meta: Meta::default(), record });
         } else {
             let retry_at = "2028-01-01T00:00:00Z".parse().unwrap();
-            snapshot
-                .failures
-                .insert(key, rackwright_core::snapshot::Failure { message: String::new(), attempts: 1, retry_at });
+            snapshot.failures.insert(key, Failure { message: String::new(), attempts: 1, retry_at });
         }
         objects.push(object);
     }
@@ -147,7 +154,7 @@ fn a_stored_record_opens_whole_and_gives_the_revision_that_its_pods_carry() {
     let record = Record::parse(STORED_RECORD).unwrap();
     assert_eq!(serde_json::from_str::<Value>(&record.to_text()).unwrap(), stored);
 
-    let objects = applied(snapshot(record.accepted().1.clone(), Some(STORED_RECORD)));
+    let objects = applied(snapshot(Value::clone(record.accepted().1), Some(STORED_RECORD)));
     let set = objects(Kind::StatefulSet, "coord-zk-b");
     assert_eq!(
         set["spec"]["template"]["metadata"]["annotations"]["rackwright.io/revision"],
@@ -181,9 +188,9 @@ fn a_conditions_times_move_only_with_what_they_describe() {
         let accepted = status.condition("Accepted").unwrap().clone();
         assert_eq!(status.condition("Foreign").is_some(), minute > 0, "another's condition is kept");
         if minute == 0 {
-            status.conditions.push(rackwright_core::api::Condition { kind: "Foreign".into(), ..accepted.clone() });
+            status.conditions.push(Condition { kind: "Foreign".into(), ..accepted.clone() });
         }
-        snapshot.resource.status = Some(status);
+        snapshot.resource.status = Some(status.into());
         [accepted.last_transition_time, accepted.last_update_time].map(|time| time.as_second() / 60 % 60)
     };
     assert_eq!(accepted_after(0, "3.7.0"), [0, 0]);

@@ -1,13 +1,18 @@
 //! The conformance suite, and the scenarios, each of which is the file of its name in `scenarios/`.
 
+use rackwright_simulator::simulation::Simulation;
+use rackwright_testkit::leaps;
+use rackwright_zookeeper::Ensemble;
+use serde_json::json;
+
 /// Exploration spends a third of its time in the system's allocator.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-rackwright_testkit::conformance!(rackwright_zookeeper::Ensemble);
+rackwright_testkit::conformance!(Ensemble);
 
 rackwright_testkit::scenarios! {
-    rackwright_zookeeper::Ensemble;
+    Ensemble;
     a_bad_certificate_is_named_and_takes_nothing_down,
     a_bad_first_spec_heals_when_corrected,
     a_bad_operation_fails_by_field,
@@ -28,13 +33,15 @@ rackwright_testkit::scenarios! {
     a_pause_holds_every_step,
     a_rack_is_replaced_when_its_zone_is_lost,
     a_rack_restarts_together_within_the_quorum,
-    a_ready_pod_is_no_proof,
-    a_round_ends_early_when_another_member_fails,
     a_rack_that_was_edited_by_hand_is_put_right_before_it_restarts,
+    a_ready_pod_is_no_proof,
     a_refused_edit_is_reverted_on_request,
+    a_removal_begins_only_once_no_eviction_can,
     a_removal_finishes_after_the_operator_dies,
+    a_removed_server_that_comes_back_is_removed_again,
     a_restart_on_request_runs_once,
     a_restart_that_has_begun_ends_before_any_other,
+    a_round_ends_early_when_another_member_fails,
     a_stale_smaller_size_removes_no_member,
     a_stale_view_of_a_deleted_cluster_harms_no_new_one,
     a_stopped_cluster_starts_as_it_last_ran,
@@ -57,7 +64,7 @@ rackwright_testkit::scenarios! {
     observers_restart_first_and_alone_for_their_own_settings,
     one_voter_restarts_and_two_wait,
     one_voter_restarts_at_a_time,
-    peer_tls_changes_one_rung_at_a_time,
+    peer_tls_changes_one_mode_at_a_time,
     peers_move_to_another_authority_in_three_steps,
     risky_layouts_and_unknown_settings_are_warned_of,
     the_finalizer_always_lets_go,
@@ -65,4 +72,36 @@ rackwright_testkit::scenarios! {
     two_shrinks_that_the_operator_sees_as_one,
     volumes_grow_rack_by_rack,
     wiped_disks_refill_or_halt,
+}
+
+#[test]
+fn what_the_last_release_stored_opens_whole() {
+    rackwright_testkit::stored::check::<Ensemble>(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored"));
+}
+
+#[test]
+fn a_plan_that_leaps_has_the_same_steps() {
+    leaps::check::<Ensemble>(&[(json!({}), json!({"observers": {"replicas": 9}}))]);
+}
+
+#[test]
+fn writes_grow_with_the_queue_of_operations_and_not_with_its_square() {
+    let mut simulation = Simulation::<Ensemble>::new("test", "lab", false);
+    simulation.world().set_spec(json!({"version": "3.9.5", "replicas": 3, "storage": {"size": "1Gi"}}));
+    simulation.settle().unwrap();
+    let restart = json!({"cluster": {"kind": "ZooKeeperCluster", "name": "test"}, "type": "Restart"});
+    for at in 0..300 {
+        simulation
+            .world()
+            .apply_operation(&format!("restart-{at:03}"), serde_json::from_value(restart.clone()).unwrap());
+    }
+    let mut writes_until_ended = |operation: &str| {
+        let before = simulation.world().operation_writes;
+        while simulation.world().objects.operations[operation].status.as_ref().is_none_or(|it| !it.phase.is_final()) {
+            assert!(simulation.run(|_| true).unwrap());
+        }
+        simulation.world().operation_writes - before
+    };
+    let writes = [writes_until_ended("restart-000"), writes_until_ended("restart-004")];
+    assert!((300..350).contains(&writes[0]) && writes[1] < 100, "{writes:?}");
 }

@@ -5,11 +5,10 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use rackwright_core::api::{API_GROUP, API_VERSION, OPERATION_KIND, read_metadata};
-use rackwright_core::names::PAUSED_ANNOTATION;
-use rackwright_core::snapshot::Resource;
-use rackwright_core::verdict::Refusal;
-use rackwright_testkit::preview::Manifest;
+use rackwright_core::api::Refusal;
+use rackwright_core::api::names::PAUSED_ANNOTATION;
+use rackwright_core::internal::{API_GROUP, API_VERSION, OPERATION_KIND, Resource, read_metadata};
+use rackwright_simulator::preview::Manifest;
 use serde_json::Value;
 
 use crate::Registered;

@@ -9,8 +9,8 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
-use rackwright_core::verdict::Refusal;
-use rackwright_testkit::preview::{Error, Manifest};
+use rackwright_core::api::Refusal;
+use rackwright_simulator::preview::{Error, Manifest};
 
 use self::manifests::Found;
 use self::outcome::Outcome;

@@ -2,16 +2,13 @@
 
 use std::fmt;
 
-use rackwright_core::step::Milestone;
-use rackwright_core::verdict::Refusal;
-use rackwright_testkit::preview::Preview;
+use rackwright_core::api::Refusal;
+use rackwright_core::internal::Milestone;
+use rackwright_simulator::preview::Preview;
 use serde::Serialize;
 
 use super::changes::Change;
 use crate::terminal::{BAD, BOLD, BUSY, GOOD, hang, labelled, paint};
-
-const OUTLINE: &str = "a cluster this large is not simulated, so the plan leaves out the database's own commands and \
-                       checks, and does not put the leader last";
 
 #[derive(Serialize)]
 pub struct Outcome {
@@ -49,13 +46,10 @@ impl Outcome {
 
     /// Takes in one cluster's plan, and gives its refusals back.
     pub fn add(&mut self, preview: Preview) -> Vec<Refusal> {
-        for check in preview.steps.iter().flat_map(|step| &step.checks) {
-            if !self.assumed.contains(check) {
+        for check in preview.steps.iter().flat_map(|step| &step.checks).map(|check| check.name) {
+            if !self.assumed.contains(&check) {
                 self.assumed.push(check);
             }
-        }
-        if preview.is_outline && !self.caveats.iter().any(|caveat| caveat == OUTLINE) {
-            self.caveats.push(OUTLINE.to_owned());
         }
         self.steps.extend(preview.steps);
         self.warnings.extend(preview.warnings);

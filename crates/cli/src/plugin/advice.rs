@@ -1,14 +1,12 @@
-//! What the manual says to do about a check.
+//! What to do about a check, as its definition says.
 
+use rackwright_core::api::Check;
+use rackwright_core::api::checks::with_shared;
 use regex_lite::Regex;
 
-const MANUAL: &str = include_str!("../../../../docs/troubleshooting.md");
-
-/// The last cell of the check's row, with its links spelled out.
-pub fn on(check: &str) -> Option<String> {
-    let start = format!("| `{check}` |");
-    let row = MANUAL.lines().find(|line| line.starts_with(&start))?;
-    let advice = row.trim_end_matches('|').rsplit('|').next()?.trim();
+/// With its links spelled out. `own` are the checks of the cluster's engine, if this executable has it.
+pub fn on(check: &str, own: &[&'static Check]) -> Option<String> {
+    let remedy = with_shared(own).find(|known| known.name == check)?.remedy;
     let link = Regex::new(r"\[[^\]]*\]\(([^)]*)\)").expect("a constant");
-    Some(link.replace_all(advice, "docs/$1").replace("docs/#", "docs/troubleshooting.md#"))
+    Some(link.replace_all(remedy, "docs/$1").replace("docs/#", "docs/troubleshooting.md#"))
 }

@@ -4,9 +4,9 @@ use anyhow::{Context, Result, bail, ensure};
 use futures::future::join_all;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams};
 use kube::{Api, ResourceExt};
-use rackwright_core::api::{API_GROUP, API_VERSION, ClusterStatus};
-use rackwright_core::names::{Names, PAUSED_ANNOTATION};
-use rackwright_core::snapshot::Resource;
+use rackwright_core::api::Names;
+use rackwright_core::api::names::PAUSED_ANNOTATION;
+use rackwright_core::internal::{API_GROUP, API_VERSION, ClusterStatus, Resource};
 use serde_json::{Value, json};
 
 use super::connection::{Session, denial};

@@ -91,7 +91,7 @@ pub fn denial(error: &anyhow::Error) -> Option<u16> {
 impl Session {
     pub async fn open(flags: &Flags) -> Result<Self> {
         // It fails only if there is a provider already.
-        let _ = rackwright_core::secrets::cryptography().install_default();
+        let _ = rackwright_core::stored::cryptography().install_default();
         let mut config = configuration(flags).await.context("cannot use the kubeconfig")?;
         if let Some(server) = &flags.server {
             config.cluster_url = server.parse().context("--server")?;

@@ -2,9 +2,10 @@
 
 use anstyle::Style;
 use jiff::Timestamp;
-use rackwright_core::api::{
-    ActionState, ClusterStatus, ConditionStatus, LastAction, MemberPhase, MemberStatus, Phase, ShutdownStatus,
-    UpgradeStatus,
+use rackwright_core::api::Check;
+use rackwright_core::api::{ActionState, ShutdownStatus};
+use rackwright_core::internal::{
+    ClusterStatus, ConditionStatus, LastAction, MemberPhase, MemberStatus, Phase, UpgradeStatus,
 };
 
 use super::advice;
@@ -19,7 +20,7 @@ const SHARED_CONDITIONS: [&str; 8] =
 /// A healthy step waits too, and needs no advice.
 const ADVICE_AFTER_SECONDS: i64 = 60;
 
-pub fn one(cluster: &Cluster, operations: &[Operation], now: Timestamp) -> String {
+pub fn one(cluster: &Cluster, operations: &[Operation], checks: &[&'static Check], now: Timestamp) -> String {
     let title = format!("{} {}/{}", cluster.kind.name, cluster.names.namespace, cluster.names.cluster);
     let mut text = format!("{}\n", paint(BOLD, &title));
     let Some(status) = &cluster.status else {
@@ -33,7 +34,7 @@ pub fn one(cluster: &Cluster, operations: &[Operation], now: Timestamp) -> Strin
     for operation in operations {
         text += &labelled(BUSY, "Operation", &operation.summary());
     }
-    text += &trouble(status, now);
+    text += &trouble(status, checks, now);
     if !status.groups.is_empty() {
         text += &format!("\n{}", members(status));
     }
@@ -97,7 +98,7 @@ fn activity(cluster: &Cluster, status: &ClusterStatus, now: Timestamp) -> String
     text
 }
 
-fn trouble(status: &ClusterStatus, now: Timestamp) -> String {
+fn trouble(status: &ClusterStatus, checks: &[&'static Check], now: Timestamp) -> String {
     let mut text = String::new();
     let error = status.condition("Error").filter(|_| status.is("Error"));
     if let Some(error) = error {
@@ -115,7 +116,7 @@ fn trouble(status: &ClusterStatus, now: Timestamp) -> String {
             text += &labelled(BUSY, "Waiting", &message);
         }
         let lasts = error.is_some() || now.duration_since(waiting.since).as_secs() >= ADVICE_AFTER_SECONDS;
-        text.extend(advice::on(&waiting.check).filter(|_| lasts).map(|advice| labelled(BOLD, "Try", &advice)));
+        text.extend(advice::on(&waiting.check, checks).filter(|_| lasts).map(|advice| labelled(BOLD, "Try", &advice)));
     }
     for condition in &status.conditions {
         if condition.status == ConditionStatus::True && !SHARED_CONDITIONS.contains(&condition.kind.as_str()) {

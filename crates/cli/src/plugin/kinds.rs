@@ -2,9 +2,8 @@
 
 use anyhow::{Context, Result};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
-use rackwright_core::api::{API_GROUP, API_VERSION, OPERATION_KIND};
-use rackwright_core::engine::Info;
-use rackwright_core::names::Names;
+use rackwright_core::api::{Info, Names};
+use rackwright_core::internal::{API_GROUP, API_VERSION, OPERATION_KIND};
 
 use super::connection::Session;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use kube::api::{Patch, PatchParams};
-use rackwright_core::names::PAUSED_ANNOTATION;
+use rackwright_core::api::names::PAUSED_ANNOTATION;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 

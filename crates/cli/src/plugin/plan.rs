@@ -1,15 +1,15 @@
 //! `plan`: the offline preview, started from the spec that the live cluster has accepted.
 
+use serde_json::Value;
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, ensure};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::Api;
-use rackwright_core::api::Phase;
-use rackwright_core::names::Names;
-use rackwright_core::record::{RECORD_KEY, Record};
-use rackwright_testkit::preview::Manifest;
+use rackwright_core::api::Names;
+use rackwright_core::internal::{Phase, RECORD_KEY, Record};
+use rackwright_simulator::preview::Manifest;
 
 use super::clusters::{self, Cluster};
 use super::connection::Session;
@@ -57,7 +57,7 @@ async fn record(session: &Session, names: &Names) -> Result<Option<Record>> {
 
 /// The record keeps the switches apart from the spec, or not at all.
 fn accepted(record: &Record, wanted: &Manifest) -> Manifest {
-    let mut spec = record.accepted().1.clone();
+    let mut spec = Value::clone(record.accepted().1);
     if let Some(fields) = spec.as_object_mut() {
         if record.stopped || wanted.spec["stopped"] == false {
             fields.insert("stopped".to_owned(), record.stopped.into());

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use clap::{ArgAction, Args};
 use kube::api::PostParams;
-use rackwright_core::api::{API_GROUP, API_VERSION};
+use rackwright_core::internal::{API_GROUP, API_VERSION};
 use serde_json::{Value, json};
 
 use super::clusters::{self, Cluster};

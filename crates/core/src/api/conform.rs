@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use regex_lite::Regex;
 use serde_json::{Map, Value};
 
-use super::Quantity;
-use crate::verdict::Refusal;
+use super::quantity::Quantity;
+use super::refusal::Refusal;
 
 pub(super) fn check(value: &Value, schema: &Value, path: &str) -> Vec<Refusal> {
     if let Some(problem) = problem(value, schema) {

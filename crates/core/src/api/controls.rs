@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::RefusedChanges;
+use super::refusal::Refusal;
+use super::spec::RefusedChanges;
+
 use super::embedded::read;
-use crate::json;
-use crate::snapshot::Resource;
-use crate::verdict::Refusal;
+
+use crate::support::json;
 
 const SWITCHES: [&str; 3] = ["paused", "stopped", "refusedChanges"];
 
@@ -20,11 +21,10 @@ pub(crate) struct Controls {
 }
 
 impl Controls {
-    pub fn of(resource: &Resource) -> Self {
-        let spec = &resource.spec;
+    pub fn of(spec: &Value, paused_by_annotation: bool) -> Self {
         let retention = &spec["storage"]["retention"];
         Self {
-            paused: spec["paused"] == true || resource.paused_by_annotation,
+            paused: spec["paused"] == true || paused_by_annotation,
             stopped: spec["stopped"] == true,
             revert_refused: spec["refusedChanges"] == "Revert",
             retain_when_scaled: retention["whenScaled"] == "Retain",

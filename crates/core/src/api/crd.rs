@@ -5,13 +5,17 @@ use schemars::generate::SchemaSettings;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{ClusterStatus, OPERATION_KIND, OPERATION_PLURAL, OperationSpec, OperationStatus, SharedSpec};
-use crate::Engine;
-use crate::names::MAX_RACK_OBJECT_NAME;
+use super::database::Database;
+use super::names::MAX_RACK_OBJECT_NAME;
+use super::operation::{OPERATION_KIND, OPERATION_PLURAL, OperationSpec, OperationStatus};
+use super::spec::SharedSpec;
+use super::status::ClusterStatus;
 
-#[doc(hidden)]
+use crate::support::json;
+
+/// Of every kind.
 pub const API_GROUP: &str = "rackwright.io";
-#[doc(hidden)]
+/// Of every kind.
 pub const API_VERSION: &str = "v1alpha1";
 
 /// A CEL rule on the whole resource. It judges one spec alone: comparing with the last would block a revert.
@@ -43,14 +47,14 @@ impl Rule {
     }
 }
 
-#[doc(hidden)]
-pub fn crd<E: Engine>() -> Value {
+/// An engine's, with its own CEL rules.
+pub(crate) fn cluster_crd<E: Database>(own_rules: Vec<Rule>) -> Value {
     let mut rules = vec![Rule::new(
         ".metadata",
         "self.metadata.name.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')",
         "metadata.name becomes a Service's name, so it must start with a letter and have no dots",
     )];
-    rules.extend(E::crd_rules());
+    rules.extend(own_rules);
     let mut status =
         merged::<E::Status>(structural::<ClusterStatus>(), "What the operator last saw and what it is doing.");
     status["required"].take();
@@ -81,7 +85,6 @@ pub fn crd<E: Engine>() -> Value {
 }
 
 /// `ClusterOperation`. It is the same for every engine, so that several operators can share it.
-#[doc(hidden)]
 pub fn operation_crd() -> Value {
     let mut spec = structural::<OperationSpec>();
     spec["description"] = json!("What to do. Only `cancel` and `ttlSecondsAfterFinished` can be edited.");
@@ -124,8 +127,8 @@ fn column(name: &str, kind: &str, path: &str, priority: u8) -> Value {
 
 fn definition(kind: &str, plural: &str, code: &str, details: Value) -> Value {
     let mut version = json!({"name": API_VERSION, "served": true, "storage": true});
-    crate::json::merge(&mut version, &details);
-    crate::json::without_nulls(json!({
+    json::merge(&mut version, &details);
+    json::without_nulls(json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         "metadata": {"name": format!("{plural}.{API_GROUP}")},
@@ -144,7 +147,7 @@ fn definition(kind: &str, plural: &str, code: &str, details: Value) -> Value {
     }))
 }
 
-pub(super) fn spec_schema<E: Engine>() -> Value {
+pub(super) fn spec_schema<E: Database>() -> Value {
     let mut schema = merged::<E::Spec>(shared_spec(), "The cluster that you want.");
     adapt(&mut schema, &structural::<E::Rack>(), E::INFO.jvm);
     schema

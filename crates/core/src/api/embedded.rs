@@ -1,6 +1,7 @@
 //! Kubernetes' own types inside a spec. Their schemas are too large for a CRD, so they are checked here.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -9,16 +10,27 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::json;
-use crate::verdict::Refusal;
+use super::refusal::Refusal;
+use crate::support::copy_on_write::CopyOnWrite;
+use crate::support::json;
 
 /// A partial pod template as the user wrote it.
 #[derive(Clone, Debug, Deserialize)]
-pub struct PodTemplate(Value);
+#[serde(transparent)]
+pub struct PodTemplate {
+    written: Value,
+    /// Every rack that it applies to shares the one reading.
+    #[serde(skip)]
+    read: OnceLock<CopyOnWrite<PodTemplateSpec>>,
+}
 
 impl PodTemplate {
-    pub(crate) fn read(&self, field: &str) -> Result<PodTemplateSpec, Refusal> {
-        read_strictly(&self.0, field)
+    pub(crate) fn read(&self, field: &str) -> Result<CopyOnWrite<PodTemplateSpec>, Refusal> {
+        if let Some(read) = self.read.get() {
+            return Ok(read.clone());
+        }
+        let read: PodTemplateSpec = read_strictly(&self.written, field)?;
+        Ok(self.read.get_or_init(|| read.into()).clone())
     }
 }
 

@@ -1,32 +1,41 @@
-//! What users write and read: the shared spec and status, and the CRD made from them.
+//! What users write and read: the shared spec, names and checks, and the facts of a database that shape them.
 
+pub(crate) mod check;
+pub mod checks;
 mod conform;
-mod controls;
-mod crd;
-mod embedded;
-#[doc(hidden)]
-mod operation;
-mod parse;
-mod quantity;
-mod spec;
-#[doc(hidden)]
-mod status;
-mod tls;
+pub(crate) mod controls;
+pub(crate) mod crd;
+pub(crate) mod database;
+pub(crate) mod embedded;
+pub mod jvm;
+pub(crate) mod layer;
+pub mod names;
+#[expect(missing_docs, reason = "it is public only through `internal`")]
+pub(crate) mod operation;
+pub(crate) mod parse;
+pub(crate) mod quantity;
+pub(crate) mod refusal;
+pub(crate) mod spec;
+#[expect(missing_docs, reason = "it is public only through `internal`")]
+pub(crate) mod status;
+pub(crate) mod tls;
+pub(crate) mod tls_modes;
+pub(crate) mod version;
 
-pub(crate) use controls::Controls;
-pub use crd::Rule;
-#[doc(hidden)]
-pub use crd::{API_GROUP, API_VERSION, crd, operation_crd};
-pub use embedded::PodTemplate;
-#[doc(hidden)]
-pub use embedded::read_metadata;
-#[doc(hidden)]
-pub use operation::*;
-pub use parse::Spec;
-pub use quantity::Quantity;
-pub use spec::*;
-#[doc(hidden)]
-pub use status::*;
-#[doc(inline)]
-pub use status::{ActionState, ShutdownStatus};
-pub use tls::*;
+pub use self::check::Check;
+pub use self::crd::Rule;
+pub use self::database::{Database, Info, NoFields, PodInfo, Port};
+pub use self::embedded::PodTemplate;
+pub use self::layer::{Layer, dotted};
+pub use self::names::Names;
+pub use self::parse::Spec;
+pub use self::quantity::Quantity;
+pub use self::refusal::Refusal;
+pub use self::spec::{
+    ClusterStorage, CredentialsSpec, DNS_LABEL, DisruptionBudget, GroupSpec, OBJECT_NAME, RackSpec, RefusedChanges,
+    Resources, Retention, RetentionPolicy, Rollout, ServiceSpec, SharedSpec, Storage, Strategy, Tuning,
+};
+pub use self::status::{ActionState, ShutdownStatus};
+pub use self::tls::{TlsMode, TlsSide, TlsSpec};
+pub use self::tls_modes::Modes;
+pub use self::version::Version;

@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::OBJECT_NAME;
+use super::spec::OBJECT_NAME;
+use crate::support::json;
 
 pub const OPERATION_KIND: &str = "ClusterOperation";
 pub const OPERATION_PLURAL: &str = "clusteroperations";
@@ -34,7 +35,7 @@ pub struct OperationSpec {
     #[serde(default)]
     #[schemars(extend("maxProperties" = 16, "additionalProperties" = {"type": "string", "maxLength": 4096}))]
     pub parameters: BTreeMap<String, String>,
-    /// Ends the operation once the member in progress is done.
+    /// Ends the operation. A task is stopped on the server; a restart or a replacement that has begun finishes first.
     #[serde(default)]
     pub cancel: bool,
     /// Deletes the operation this long after its end. Default: never, since Git would bring it back to run again.
@@ -112,6 +113,6 @@ impl WorkState {
 impl OperationStatus {
     /// The status as the API server stores it.
     pub fn to_json(&self) -> Value {
-        crate::json::without_nulls(crate::json::value(self))
+        json::without_nulls(json::value(self))
     }
 }

@@ -3,20 +3,22 @@
 use k8s_openapi::api::core::v1::ServiceSpec;
 use serde_json::Value;
 
+use super::database::Database;
+use super::refusal::Refusal;
+use super::spec::SharedSpec;
+use super::{conform, crd};
+
 use super::embedded::{read, read_strictly};
-use super::{SharedSpec, conform, crd};
-use crate::Engine;
-use crate::verdict::Refusal;
 
 /// A cluster's spec. The shared fields and the engine's own stand side by side in the resource.
-pub struct Spec<E: Engine> {
+pub struct Spec<E: Database> {
     /// The fields that every engine has.
     pub shared: SharedSpec,
     /// The engine's own.
     pub own: E::Spec,
 }
 
-impl<E: Engine> Spec<E> {
+impl<E: Database> Spec<E> {
     pub(crate) fn parse(spec: &Value) -> Result<Self, Refusal> {
         Ok(Self { shared: SharedSpec::read(spec)?, own: read(spec, "spec")? })
     }

@@ -75,6 +75,12 @@ impl TryFrom<resource::Quantity> for Quantity {
     }
 }
 
+impl From<&Quantity> for resource::Quantity {
+    fn from(quantity: &Quantity) -> Self {
+        Self(quantity.text.clone())
+    }
+}
+
 impl JsonSchema for Quantity {
     fn schema_name() -> Cow<'static, str> {
         "Quantity".into()

@@ -6,8 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{PodTemplate, Quantity, TlsSpec};
-use crate::version::Version;
+use super::embedded::PodTemplate;
+use super::quantity::Quantity;
+use super::tls::TlsSpec;
+use super::version::Version;
 
 /// The shape of rack and group names, which become parts of pod names.
 pub const DNS_LABEL: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";

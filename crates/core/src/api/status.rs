@@ -5,6 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::support::json;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct ClusterStatus {
@@ -40,6 +42,9 @@ pub struct ClusterStatus {
     pub last_action: Option<LastAction>,
     /// The members that are joining, restarting or leaving.
     pub in_progress: InProgress,
+    /// The long work that the database is doing for the operator, such as a cleanup.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub jobs: Vec<JobStatus>,
     /// What the operator is waiting for.
     pub waiting: Option<Waiting>,
     /// The engine's own fields.
@@ -59,7 +64,7 @@ impl ClusterStatus {
 
     /// The status as the API server stores it.
     pub fn to_json(&self) -> Value {
-        crate::json::without_nulls(crate::json::value(self))
+        json::without_nulls(json::value(self))
     }
 }
 
@@ -270,4 +275,23 @@ pub struct Waiting {
     /// When this check began to hold things up.
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub since: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct JobStatus {
+    /// No other job of this cluster has had this number.
+    pub id: i64,
+    /// The member that runs it.
+    pub member: String,
+    /// What it does.
+    pub description: String,
+    /// When it was asked for.
+    #[schemars(with = "String", extend("format" = "date-time"))]
+    pub start_time: Timestamp,
+    /// When its progress was last written down. That is done about twice in each deadline.
+    #[schemars(with = "String", extend("format" = "date-time"))]
+    pub last_progress_time: Timestamp,
+    /// Why it is being stopped, if it is.
+    pub stopping: Option<String>,
 }

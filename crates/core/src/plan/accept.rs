@@ -4,19 +4,26 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::{checks, volumes};
-use crate::api::Controls;
-use crate::cluster::{Cluster, Rack, Topologies};
-use crate::engine::Notes;
-use crate::names::{self, Names};
-use crate::observation::Answers;
-use crate::record::{ClaimUse, Record};
-use crate::snapshot::{Expansion, Snapshot};
-use crate::step::{Milestone, Step, Write};
-use crate::topology::{RackPlan, Topology};
-use crate::validate::validate;
-use crate::verdict::{Refusal, Wait};
-use crate::{Engine, Revision, json, quorum, tls};
+use super::step::{Milestone, Step, Write};
+use super::{checks, survey, validate, volumes};
+use crate::api::checks::{EARLIER_CLUSTER_GONE, RECORD_EXISTS, RECORD_READABLE};
+use crate::api::controls::Controls;
+use crate::api::names::{self, Names};
+use crate::api::refusal::Refusal;
+use crate::api::tls_modes;
+use crate::engine::contract::Engine;
+use crate::engine::quorum;
+use crate::stored::member::ClaimUse;
+use crate::stored::notes::Notes;
+use crate::stored::record::Record;
+use crate::support::json;
+use crate::view::cluster::Cluster;
+use crate::view::observation::Answers;
+use crate::view::rack::Rack;
+use crate::view::revisions;
+use crate::view::snapshot::{Expansion, Snapshot};
+use crate::view::topology::{RackPlan, Topology};
+use crate::view::verdict::Wait;
 
 /// A ConfigMap holds 1 MiB, and each member takes up to this much in the record and the roster.
 const RECORD_BYTES: usize = 1 << 20;
@@ -35,11 +42,11 @@ pub(super) fn intake<'a, E: Engine>(
     answers: &Answers<E>,
 ) -> Result<(Cow<'a, Record>, Vec<Refusal>), NoRecord> {
     let live = &snapshot.resource.spec;
-    let spec = Controls::strip(live);
-    let validated = || validate::<E>(&snapshot.memo, names, live);
+    let spec = || Controls::strip(live);
+    let validated = || validate::validate::<E>(&snapshot.memo, names, live);
     let Some(stored) = snapshot.objects.config_maps.get(&names.record()) else {
         let topology = validated().map_err(NoRecord::Refused)?;
-        let record = Record::new(spec, snapshot.now);
+        let record = Record::new(spec(), snapshot.now);
         return match (data_without_record(names, snapshot), check_fits(&record, &topology)) {
             (Some(wait), _) => Err(NoRecord::Unusable(wait)),
             (None, Some(refusal)) => Err(NoRecord::Refused(vec![refusal])),
@@ -47,12 +54,12 @@ pub(super) fn intake<'a, E: Engine>(
         };
     };
     let record = stored.record.as_ref().map_err(|why| damaged(names, why))?;
-    if *record.accepted().1 == spec {
+    if validate::is_accepted(&snapshot.memo, live, record) {
         return Ok((Cow::Borrowed(record), Controls::check(live)));
     }
-    let topologies = Topologies::of(&snapshot.memo, record, names).map_err(|why| damaged(names, &why))?;
-    let cluster = Cluster::new(names, snapshot, answers, record, &topologies);
-    Ok(match validated().and_then(|wanted| accept(&cluster, &wanted, spec)) {
+    let topologies = survey::topologies(&snapshot.memo, record, names).map_err(|why| damaged(names, &why))?;
+    let cluster = survey::cluster(names, snapshot, answers, record, &topologies);
+    Ok(match validated().and_then(|wanted| accept(&cluster, &wanted, spec())) {
         Ok(record) => (Cow::Owned(record), Vec::new()),
         Err(refusals) => (Cow::Borrowed(record), refusals),
     })
@@ -60,7 +67,7 @@ pub(super) fn intake<'a, E: Engine>(
 
 pub(super) fn store<E: Engine>(cluster: &Cluster<E>) -> Step<E::Command> {
     let stored = cluster.snapshot.objects.record(cluster.names);
-    let step = cluster.store(cluster.record);
+    let step = cluster.write(|_| ());
     if stored.is_some_and(|stored| stored.accepted() == cluster.record.accepted()) {
         return step;
     }
@@ -77,12 +84,12 @@ pub(super) fn revert<E: Engine>(cluster: &Cluster<E>, refusals: &[Refusal]) -> O
     let spec = cluster.controls.restore(cluster.record.accepted().1, live);
     let milestone =
         Milestone::new("CorrectConfig", format!("the accepted spec is written back over {}", refusal.field));
-    (spec != *live).then(|| Step::new(Write::RevertSpec(spec)).telling(milestone))
+    (spec != **live).then(|| Step::new(Write::RevertSpec(spec)).telling(milestone))
 }
 
 pub(super) fn damaged(names: &Names, why: &str) -> NoRecord {
     let message = format!("ConfigMap {} cannot be used: {why}; restore it from a backup", names.record());
-    NoRecord::Unusable(Wait::new("record-readable", message))
+    NoRecord::Unusable(Wait::new(RECORD_READABLE, message))
 }
 
 /// The record is written before anything else, so whatever is here without one belongs to an earlier cluster.
@@ -90,19 +97,19 @@ fn data_without_record(names: &Names, snapshot: &Snapshot) -> Option<Wait> {
     let objects = &snapshot.objects;
     let Some((claim, _)) = objects.claims.iter().find(|(_, claim)| !claim.meta.terminating) else {
         let left = objects.claims.keys().chain(objects.stateful_sets.keys()).chain(objects.pods.keys()).next()?;
-        return Some(Wait::new("earlier-cluster-gone", format!("{left} of an earlier cluster has yet to go")));
+        return Some(Wait::new(EARLIER_CLUSTER_GONE, format!("{left} of an earlier cluster has yet to go")));
     };
     let (record, afresh) = (names.record(), checks::how_to_start_afresh(names));
     let message = format!("claim {claim} may hold data, and ConfigMap {record} is missing; restore it, or {afresh}");
-    Some(Wait::new("record-exists", message))
+    Some(Wait::new(RECORD_EXISTS, message))
 }
 
 fn accept<E: Engine>(cluster: &Cluster<E>, wanted: &Topology<E>, spec: Value) -> Result<Record, Vec<Refusal>> {
     let mut record = cluster.record.clone();
-    record.specs.insert(record.accepted().0 + 1, spec);
+    record.specs.insert(record.accepted().0 + 1, spec.into());
     record.progress_at = cluster.now();
     if starts_rollout(cluster.topology, wanted, &record.notes) {
-        record.restarted.clear();
+        record.begin_rollout(cluster.now());
     }
     let mut refusals = Vec::new();
     for rack in cluster.racks.iter().filter(|rack| has_volumes(cluster, rack)) {
@@ -111,7 +118,11 @@ fn accept<E: Engine>(cluster: &Cluster<E>, wanted: &Topology<E>, spec: Value) ->
     refusals.dedup_by(|later, earlier| later.field == earlier.field);
     refusals.extend(check_voters(cluster, wanted));
     if cluster.permitted().next().is_some() {
-        refusals.extend(tls::check_change::<E>(&cluster.topology.spec.shared.tls, &wanted.spec.shared.tls));
+        refusals.extend(tls_modes::check_change(
+            &E::INFO.tls,
+            &cluster.topology.spec.shared.tls,
+            &wanted.spec.shared.tls,
+        ));
     }
     refusals.extend(check_fits(&record, wanted));
     refusals.extend(E::check_change(cluster, wanted));
@@ -121,7 +132,7 @@ fn accept<E: Engine>(cluster: &Cluster<E>, wanted: &Topology<E>, spec: Value) ->
 fn starts_rollout<E: Engine>(old: &Topology<E>, new: &Topology<E>, notes: &Notes) -> bool {
     new.racks.iter().any(|rack| {
         old.rack(&rack.id).is_some_and(|before| {
-            Revision::of(&before.settings, &old.release(notes)) != Revision::of(&rack.settings, &new.release(notes))
+            revisions::of(&before.settings, &old.release(notes)) != revisions::of(&rack.settings, &new.release(notes))
         })
     })
 }

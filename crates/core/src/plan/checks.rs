@@ -1,11 +1,16 @@
 //! The checks that several steps share, on every engine.
 
-use super::agenda;
-use crate::Engine;
-use crate::cluster::{Cluster, Member};
-use crate::names::{self, Names};
-use crate::roster::Stamp;
-use crate::verdict::{Checks, Wait};
+use crate::api::checks::{
+    CLAIM_OURS, CLUSTER_SERVING, MEMBERS_KNOWN, MEMBERS_PLANNED, ONE_VERSION, OTHERS_HEALTHY, PLACE_FREE, POD_CURRENT,
+    SERVER_IDLE,
+};
+use crate::api::names::{self, Names};
+use crate::engine::contract::Engine;
+use crate::stored::roster::Stamp;
+use crate::view::cluster::Cluster;
+use crate::view::due;
+use crate::view::member::Member;
+use crate::view::verdict::{Checks, Wait};
 
 /// The cluster serves, and every staying member but this one is healthy.
 pub(super) fn others_healthy<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Checks {
@@ -14,22 +19,26 @@ pub(super) fn others_healthy<E: Engine>(cluster: &Cluster<E>, member: &Member) -
 
 pub(super) fn healthy_besides<E: Engine>(cluster: &Cluster<E>, these: &[&Member]) -> Checks {
     // Two members with a bad sidecar must not each wait for the other to be put right.
-    let excused = |other: &Member| other.is_up() && other.fault().is_some() && agenda::needs_restart(cluster, other);
+    let is_repairable = |other: &Member| other.is_up() && other.fault().is_some() && due::needs_restart(cluster, other);
+    // One that the database has dropped joins again only on one version, and after any other that it has dropped.
+    let goes_later =
+        |other: &Member| other.is_dropped() && (cluster.mixed_versions || these.iter().any(|it| it.is_dropped()));
+    let excused = |other: &Member| is_repairable(other) || goes_later(other);
     let others = cluster.permitted().filter(|other| other.wanted && !other.is_healthy() && !other.is_among(these));
     let unwell = others.filter(|other| !excused(other)).filter_map(Member::trouble);
     let in_doubt = these.iter().filter(|it| it.is_unseen() && !it.is_up()).filter_map(|it| it.pod_trouble());
-    Checks::new().unless("others-healthy", unwell.chain(in_doubt)).and(serving(cluster))
+    Checks::new().unless(OTHERS_HEALTHY, unwell.chain(in_doubt)).and(serving(cluster))
 }
 
 /// The cluster serves, with no member that the record lacks.
 pub(super) fn serving<E: Engine>(cluster: &Cluster<E>) -> Checks {
     let strangers = &cluster.observation.strangers;
     Checks::new()
-        .require("cluster-serving", cluster.observation.serving == Some(true), || {
+        .require(CLUSTER_SERVING, cluster.observation.serving == Some(true), || {
             "the database is not seen to serve; see the members' logs, and check that the operator can reach them"
                 .to_owned()
         })
-        .require("members-known", strangers.is_empty(), || {
+        .require(MEMBERS_KNOWN, strangers.is_empty(), || {
             format!(
                 "the database lists {}, which the record lacks; restore the right record, or remove them",
                 strangers.join(", ")
@@ -39,8 +48,8 @@ pub(super) fn serving<E: Engine>(cluster: &Cluster<E>) -> Checks {
 
 /// What a member's joining or leaving needs besides.
 pub(super) fn may_change_members<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Checks {
-    others_healthy(cluster, member).unless("members-planned", unplanned(cluster)).require(
-        "one-version",
+    others_healthy(cluster, member).unless(MEMBERS_PLANNED, unplanned(cluster)).require(
+        ONE_VERSION,
         !cluster.mixed_versions,
         || "no member joins or leaves while versions are mixed; let the version change finish, or revert it".to_owned(),
     )
@@ -48,9 +57,9 @@ pub(super) fn may_change_members<E: Engine>(cluster: &Cluster<E>, member: &Membe
 
 /// A member that the spec wants, and whose place is still taken by what went before it.
 pub(super) fn unplanned<E: Engine>(cluster: &Cluster<E>) -> Option<Wait> {
-    let name = agenda::unplanned(cluster).next()?;
+    let name = due::unplanned(cluster).next()?;
     let message = format!("{name} is made once its old pod and its old claim {} have gone", names::claim(&name));
-    Some(Wait::on("place-free", &name, message))
+    Some(Wait::on(PLACE_FREE, &name, message))
 }
 
 /// The volume of a member that is all set to be given its first permit.
@@ -58,16 +67,16 @@ pub(super) fn ready_for_permit<'a, E: Engine>(cluster: &Cluster<E>, member: &Mem
     let name = member.name;
     member.pod_trouble().map_or(Ok(()), Err)?;
     if member.revision != cluster.rack_of(member).template.revision {
-        return Err(Wait::on("pod-current", name, format!("{name} is to be made again from its rack's template")));
+        return Err(Wait::on(POD_CURRENT, name, format!("{name} is to be made again from its rack's template")));
     }
     if member.claim.is_none_or(|claim| claim.meta.terminating) {
         let (claim, labels) = (names::claim(name), cluster.names.selector_text());
         let message =
             format!("claim {claim} is not this cluster's, or is being deleted; remove it, or label it {labels}");
-        return Err(Wait::on("claim-ours", name, message));
+        return Err(Wait::on(CLAIM_OURS, name, message));
     }
     let message = || format!("{name} runs a server that the record gave no permit; restore the right record");
-    member.idle_volume().ok_or_else(|| Wait::on("server-idle", name, message()))
+    member.idle_volume().ok_or_else(|| Wait::on(SERVER_IDLE, name, message()))
 }
 
 pub(super) fn how_to_start_afresh(names: &Names) -> String {

@@ -1,13 +1,14 @@
 //! `whenDeleted: Delete`: a finalizer removes the pods, then the claims, then the record.
 
-use super::Next;
-use crate::Engine;
-use crate::api::{Controls, RetentionPolicy};
-use crate::cluster::Cluster;
-use crate::names::{FINALIZER, Names};
-use crate::snapshot::{Meta, Resource, Snapshot};
-use crate::step::{Kind, Milestone, Step, Write};
-use crate::verdict::Wait;
+use super::step::{Milestone, Next, Step, Write};
+use crate::api::checks::{NOT_PAUSED, POD_GONE};
+use crate::api::names::{FINALIZER, Names};
+use crate::api::spec::RetentionPolicy;
+use crate::engine::contract::Engine;
+use crate::render::object::Kind;
+use crate::view::cluster::Cluster;
+use crate::view::snapshot::{Meta, Resource, Snapshot};
+use crate::view::verdict::Wait;
 
 /// The finalizer is there only while both the accepted spec and the live one say `Delete`.
 pub(super) fn finalizer<E: Engine>(cluster: &Cluster<E>) -> Option<Step<E::Command>> {
@@ -25,13 +26,13 @@ fn set_finalizer<Command>(resource: &Resource, wanted: bool) -> Option<Step<Comm
 
 /// Needs nothing to exist, not even the record, so that it always lets go in the end.
 pub(super) fn next<E: Engine>(names: &Names, snapshot: &Snapshot) -> Option<Next<E>> {
-    let (controls, objects) = (Controls::of(&snapshot.resource), &snapshot.objects);
+    let (controls, objects) = (snapshot.resource.controls(), &snapshot.objects);
     let let_go = set_finalizer(&snapshot.resource, false)?;
     if controls.retain_when_deleted {
         return Some(Ok(let_go));
     }
     if controls.paused {
-        return Some(Err(Wait::new("not-paused", "the cluster is paused; resume it to let its deletion finish")));
+        return Some(Err(Wait::new(NOT_PAUSED, "the cluster is paused; resume it to let its deletion finish")));
     }
     let sets = objects.stateful_sets.iter().map(|(name, set)| (Kind::StatefulSet, name, &set.meta));
     let pods = objects.pods.iter().map(|(name, pod)| (Kind::Pod, name, &pod.meta));
@@ -40,7 +41,7 @@ pub(super) fn next<E: Engine>(names: &Names, snapshot: &Snapshot) -> Option<Next
     }
     if let Some(name) = objects.pods.keys().chain(objects.stateful_sets.keys()).next() {
         let message = format!("{name} has yet to go; if its node is gone for good, delete the Node");
-        return Some(Err(Wait::new("pod-gone", message)));
+        return Some(Err(Wait::new(POD_GONE, message)));
     }
     if let Some((name, claim)) = objects.claims.iter().find(|(_, claim)| !claim.meta.terminating) {
         let milestone = Milestone::new("DeleteClaim", format!("deleting claim {name} with the cluster"));

@@ -1,11 +1,13 @@
 //! A cluster is founded once, by the volumes that the record names in the same write that permits them.
 
-use super::{Next, agenda, checks};
-use crate::Engine;
-use crate::cluster::{Cluster, Member};
-use crate::roster::MemberState;
-use crate::step::Milestone;
-use crate::verdict::Wait;
+use super::step::{Milestone, Next};
+use super::{agenda, checks};
+use crate::api::checks::{RACK_GONE, VOLUME_EMPTY};
+use crate::engine::contract::Engine;
+use crate::stored::life::LifeEvent;
+use crate::view::cluster::Cluster;
+use crate::view::member::Member;
+use crate::view::verdict::Wait;
 
 pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
     if cluster.record.founders.is_empty() { vec![found(cluster)] } else { Vec::new() }
@@ -14,7 +16,7 @@ pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
 fn found<E: Engine>(cluster: &Cluster<E>) -> Next<E> {
     checks::unplanned(cluster).map_or(Ok(()), Err)?;
     if let Some(old) = cluster.racks.iter().find(|rack| rack.dropped) {
-        return Err(Wait::new("rack-gone", format!("the old StatefulSet {} has yet to go", old.id)));
+        return Err(Wait::new(RACK_GONE, format!("the old StatefulSet {} has yet to go", old.id)));
     }
     let mut volumes = Vec::new();
     for founder in founders(cluster) {
@@ -25,7 +27,7 @@ fn found<E: Engine>(cluster: &Cluster<E>) -> Next<E> {
                 "{} has the data of an earlier cluster; restore that cluster's record, or {afresh}",
                 founder.name
             );
-            return Err(Wait::on("volume-empty", founder.name, message));
+            return Err(Wait::on(VOLUME_EMPTY, founder.name, message));
         }
         volumes.push((founder.name, &stamp.volume));
     }
@@ -33,15 +35,15 @@ fn found<E: Engine>(cluster: &Cluster<E>) -> Next<E> {
     let step = cluster.advance(|record| {
         for (name, volume) in volumes {
             record.founders.insert(name.to_owned(), volume.clone());
-            record.permit(name, MemberState::Founding, volume, E::INFO.max_members);
+            record.permit(name, LifeEvent::Found, volume, E::INFO.max_members);
         }
     });
     Ok(step.telling(milestone))
 }
 
-pub(super) fn milestone(members: Vec<String>) -> Milestone {
+fn milestone(members: Vec<String>) -> Milestone {
     let message = format!("founding the cluster with {}", members.join(", "));
-    Milestone { members, ..Milestone::new("Found", message) }.after(vec!["volume-empty"])
+    Milestone { members, ..Milestone::new("Found", message) }.after(vec![VOLUME_EMPTY])
 }
 
 pub(crate) fn founders<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Vec<&'c Member<'a>> {

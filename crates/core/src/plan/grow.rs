@@ -1,45 +1,58 @@
 //! One member joins at a time, and the next waits until its peers say that it has.
 
+use std::collections::BTreeSet;
+
 use super::operations::unlock;
-use super::{Next, checks, replace, slot};
-use crate::Engine;
-use crate::cluster::{Cluster, Member};
-use crate::record::{Slot, SlotAction};
-use crate::roster::MemberState;
-use crate::step::Milestone;
-use crate::verdict::Checks;
+use super::step::{Milestone, Next};
+use super::{checks, refill, slot};
+use crate::api::checks::ID_FREE;
+use crate::engine::contract::Engine;
+use crate::stored::life::{LifeEvent, MemberState};
+use crate::stored::slot::{Slot, SlotAction};
+use crate::view::cluster::Cluster;
+use crate::view::member::Member;
+use crate::view::verdict::Checks;
 
 pub(super) fn start<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Next<E> {
     let name = member.name;
     let slot = Slot { begun: true, ..Slot::new(SlotAction::Join, name) };
     if member.state != MemberState::Planned {
-        let step = cluster.write(|record| {
-            record.member_mut(name).state = MemberState::Joining;
-            record.slot = Some(slot);
-        });
-        return Ok(step.telling(Milestone::on(
-            "Join",
-            name,
-            format!("{name} has a permit and is not a member; it joins again"),
-        )));
+        return rejoin(cluster, member, slot);
     }
     let stamp = checks::ready_for_permit(cluster, member)?;
     let ids = cluster.members.iter().filter(|member| member.id.is_some()).count();
     let unlocked = unlock::checks(cluster, member);
     let passed = checks::may_change_members(cluster, member)
-        .require("id-free", ids < E::INFO.max_members as usize, || "every member id is in use; shrink first".to_owned())
+        .require(ID_FREE, ids < E::INFO.max_members as usize, || "every member id is in use; shrink first".to_owned())
         .and(E::may_join(cluster, member))
         .skipping(&unlocked)
         .verdict()?;
     if stamp.used {
-        return replace::set_aside(cluster, member, stamp);
+        return refill::set_aside(cluster, member, stamp);
     }
     let step = cluster.advance(|record| {
-        record.permit(name, MemberState::Joining, &stamp.volume, E::INFO.max_members);
+        record.permit(name, LifeEvent::Admit, &stamp.volume, E::INFO.max_members);
         record.slot = Some(Slot { unlocked: unlock::spend(cluster, member, record), ..slot });
     });
     let milestone = Milestone::on("Join", name, format!("{name} may join")).after(passed);
     Ok(step.telling(Milestone { warning: unlock::warning(name, &unlocked), ..milestone }))
+}
+
+/// A join that was interrupted goes on. A member that the database has dropped joins under the checks of any other.
+fn rejoin<E: Engine>(cluster: &Cluster<E>, member: &Member, slot: Slot) -> Next<E> {
+    let (name, is_interrupted) = (member.name, member.state == MemberState::Joining);
+    let unlocked = if is_interrupted { BTreeSet::new() } else { unlock::checks(cluster, member) };
+    let checks = if is_interrupted { Checks::new() } else { checks::may_change_members(cluster, member) };
+    let passed = checks.skipping(&unlocked).verdict()?;
+    let step = cluster.write(|record| {
+        record.slot = Some(slot);
+        if !is_interrupted {
+            record.member_mut(name).undergo(LifeEvent::Readmit);
+            unlock::spend(cluster, member, record);
+        }
+    });
+    let milestone = Milestone::on("Join", name, format!("{name} has a permit and is not a member; it joins again"));
+    Ok(step.telling(Milestone { warning: unlock::warning(name, &unlocked), ..milestone.after(passed) }))
 }
 
 pub(super) fn carry_on<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Next<E> {
@@ -49,12 +62,12 @@ pub(super) fn carry_on<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Next
         return Ok(slot::call_off(cluster));
     }
     member.pod_trouble().map_or(Ok(()), Err)?;
-    if let Some(wish) = slot::work(cluster, member, E::join(cluster, member), Checks::new) {
-        return wish;
+    if let Some(offer) = slot::work(cluster, member, E::join(cluster, member), Checks::new) {
+        return offer;
     }
     member.trouble().map_or(Ok(()), Err)?;
     let step = cluster.advance(|record| {
-        record.member_mut(name).state = MemberState::Joined;
+        record.member_mut(name).undergo(LifeEvent::Confirm);
         record.slot = None;
     });
     Ok(step.telling(Milestone::on("Joined", name, format!("{name} has joined"))))

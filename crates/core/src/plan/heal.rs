@@ -1,13 +1,15 @@
 //! A member that is broken and out of date is made again without the health checks, so that correcting or
 //! reverting a bad spec heals the cluster. Unknown is not broken.
 
-use super::{Next, objects};
-use crate::Engine;
-use crate::cluster::{Cluster, Member, Variant};
-use crate::observation::Liveness;
-use crate::roster::MemberState;
-use crate::snapshot::Pod;
-use crate::step::{Milestone, Step};
+use super::objects;
+use super::step::{Milestone, Next, Step};
+use crate::engine::contract::Engine;
+use crate::stored::life::MemberState;
+use crate::view::cluster::Cluster;
+use crate::view::due;
+use crate::view::member::Member;
+use crate::view::observation::Liveness;
+use crate::view::snapshot::Pod;
 
 pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
     let members = cluster.members.iter().filter(|member| member.state != MemberState::Left);
@@ -16,25 +18,13 @@ pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
 
 fn move_pod<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<Next<E>> {
     let pod = member.live_pod().filter(|pod| !pod.ready && member.view.liveness != Liveness::Up)?;
-    let milestone = Milestone::on("Repair", member.name, E::needs_new_pod(cluster, member)?);
+    let milestone = Milestone::on("Repair", member.name, E::HEALING.needs_new_pod(cluster, member)?);
     Some(Ok(Step::delete_as_seen(member.name, &pod.meta).telling(milestone)))
 }
 
-fn goal<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>, member: &Member) -> &'c Variant<'a> {
-    let rack = cluster.rack_of(member);
-    // A repair begins no version change that would leave a member half in, unable to join or leave.
-    let is_moving = |other: &Member| matches!(other.state, MemberState::Joining | MemberState::Leaving);
-    let may_upgrade = rack.target.revision == rack.for_joiners.revision || !cluster.members.iter().any(is_moving);
-    if member.is_joined() && may_upgrade { &rack.target } else { &rack.for_joiners }
-}
-
-pub(super) fn is_out_of_date<E: Engine>(cluster: &Cluster<E>, member: &Member) -> bool {
-    member.state != MemberState::Left && member.revision != goal(cluster, member).revision
-}
-
 fn heal<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<Next<E>> {
-    let (name, rack, goal) = (member.name, cluster.rack_of(member), goal(cluster, member));
-    let broken = is_out_of_date(cluster, member) && is_broken(cluster, member);
+    let (name, rack, goal) = (member.name, cluster.rack_of(member), due::goal(cluster, member));
+    let broken = due::is_out_of_date(cluster, member) && is_broken(cluster, member);
     if broken && rack.template.revision != goal.revision {
         return Some(Ok(cluster.advance(|record| record.rack_mut(rack.id).template = goal.source.clone())));
     }
@@ -50,7 +40,7 @@ fn is_broken<E: Engine>(cluster: &Cluster<E>, member: &Member) -> bool {
     if matches!(member.view.liveness, Liveness::Up | Liveness::CatchingUp) {
         return false;
     }
-    if member.is_down() && E::is_stranded(cluster, member) {
+    if member.is_down() && E::HEALING.is_stranded(cluster, member) {
         return true;
     }
     match member.pod {

@@ -1,51 +1,66 @@
 //! Brings the record's racks and members into line with the accepted spec, where that disrupts nothing.
 
-use super::{agenda, heal, operations, secrets};
-use crate::cluster::{Cluster, Member, Rack};
-use crate::record::{ClaimUse, MemberRecord, RackRecord, Record, Template};
-use crate::roster::MemberState;
-use crate::{Engine, names};
+use jiff::Timestamp;
+use std::collections::BTreeMap;
+
+use super::{agenda, jobs, operations, secrets};
+use crate::api::names;
+use crate::engine::contract::Engine;
+use crate::stored::life::{LifeEvent, MemberState};
+use crate::stored::member::{ClaimUse, MemberRecord};
+use crate::stored::record::{RackRecord, Record, Template};
+use crate::view::cluster::Cluster;
+use crate::view::due;
+use crate::view::member::Member;
+use crate::view::observation::Liveness;
+use crate::view::rack::Rack;
 
 /// The record as it should be, if it is not.
 pub(super) fn update<E: Engine>(cluster: &Cluster<E>) -> Option<Record> {
     let mut record = cluster.record.clone();
     secrets::note(cluster, &mut record);
-    operations::note(cluster, &mut record);
+    operations::progress::note(cluster, &mut record);
+    jobs::follow::note(cluster, &mut record);
+    record.down_since = down_since(cluster);
     add_racks(cluster, &mut record);
     for rack in &cluster.racks {
         plan_members(cluster, rack, &mut record);
         let joined = cluster.members_of(rack).filter(|member| member.wanted && member.state == MemberState::Joined);
-        let entry = record.rack_mut(rack.id);
-        entry.came_up |= !rack.dropped && joined.count() == rack.wanted as usize;
-        entry.template = free_template(cluster, rack).clone();
+        let came_up = rack.entry.came_up || (!rack.dropped && joined.count() == rack.wanted as usize);
+        let template = free_template(cluster, rack);
+        if (came_up, template) != (rack.entry.came_up, &rack.entry.template) {
+            *record.rack_mut(rack.id) = RackRecord { came_up, template: template.clone(), ..rack.entry.clone() };
+        }
     }
-    for member in &cluster.members {
-        update_member(cluster, member, record.member_mut(member.name));
-    }
+    cluster.members.iter().for_each(|member| update_member(cluster, member, &mut record));
     let accepted = record.accepted().0;
     record.specs.retain(|key, _| *key == accepted || record.racks.values().any(|rack| rack.template.spec == *key));
     (record != *cluster.record).then_some(record)
 }
 
 fn add_racks<E: Engine>(cluster: &Cluster<E>, record: &mut Record) {
-    for plan in &cluster.topology.racks {
-        record.racks.entry(plan.id.clone()).or_insert_with(|| RackRecord {
-            group: plan.group.clone(),
-            name: plan.name.clone(),
-            voters: plan.voters,
-            template: Template {
-                spec: cluster.record.accepted().0,
-                release: cluster.topology.release(&cluster.record.notes),
+    for plan in cluster.topology.racks.iter().filter(|plan| cluster.rack(&plan.id).is_none()) {
+        record.racks.insert(
+            plan.id.clone(),
+            RackRecord {
+                group: plan.group.clone(),
+                name: plan.name.clone(),
+                voters: plan.voters,
+                template: Template {
+                    spec: cluster.record.accepted().0,
+                    release: cluster.topology.release(&cluster.record.notes),
+                },
+                came_up: false,
             },
-            came_up: false,
-        });
+        );
     }
 }
 
 /// A StatefulSet has no gaps, so a rack grows no further than a member, or a claim, that is on its way out.
 fn plan_members<E: Engine>(cluster: &Cluster<E>, rack: &Rack, record: &mut Record) {
+    let mut members = cluster.members_of(rack).peekable();
     for ordinal in 0..rack.wanted {
-        let name = match cluster.member_at(rack, ordinal).map(|member| member.state) {
+        let name = match members.next_if(|member| member.ordinal == ordinal).map(|member| member.state) {
             Some(MemberState::Leaving | MemberState::Left) => return,
             Some(_) => continue,
             None => names::pod(rack.id, ordinal),
@@ -74,17 +89,41 @@ fn free_template<'a, E: Engine>(cluster: &Cluster<E>, rack: &'a Rack) -> &'a Tem
     }
 }
 
-fn update_member<E: Engine>(cluster: &Cluster<E>, member: &Member, entry: &mut MemberRecord) {
+fn update_member<E: Engine>(cluster: &Cluster<E>, member: &Member, record: &mut Record) {
+    let (name, entry) = (member.name, member.entry);
     if member.state == MemberState::Planned && !member.wanted {
-        entry.state = MemberState::Left;
-        entry.set_aside = None;
+        record.member_mut(name).undergo(LifeEvent::Withdraw);
+        record.member_mut(name).set_aside = None;
     }
     // A new claim can be bound to a volume that somebody filled earlier.
     if entry.claim == ClaimUse::Fresh && member.idle_volume().is_some_and(|stamp| stamp.used) {
-        entry.claim = ClaimUse::Kept;
+        record.member_mut(name).claim = ClaimUse::Kept;
     }
     let withheld =
         || cluster.record.stopped || (member.state == MemberState::Planned && agenda::joiners_yield(cluster));
-    let podless = member.pod.is_none() && heal::is_out_of_date(cluster, member) && !withheld();
-    entry.podless_since = podless.then(|| entry.podless_since.unwrap_or(cluster.now()));
+    let podless = member.pod.is_none() && due::is_out_of_date(cluster, member) && !withheld();
+    if podless != entry.podless_since.is_some() {
+        record.member_mut(name).podless_since = podless.then(|| cluster.now());
+    }
+}
+
+/// Each change is a write, so this is followed only where a rule asks: for a leaver, which may be given up, and for a
+/// member whose replacement may go before an older operation.
+fn down_since<E: Engine>(cluster: &Cluster<E>) -> BTreeMap<String, Timestamp> {
+    let has_queue = cluster.snapshot.unfinished_operations().len() > 1;
+    let in_slot = |member: &Member| cluster.record.slot.as_ref().is_some_and(|slot| slot.has(member.name));
+    let is_followed =
+        |member: &&Member| !member.wanted || member.state == MemberState::Leaving || (has_queue && !in_slot(member));
+    let since = |member: &Member| {
+        let noted = cluster.record.down_since.get(member.name).copied();
+        // Its pod may have been ready since then, while the operator was away.
+        let noted = noted.map(|noted| member.live_pod().map_or(noted, |pod| noted.max(pod.since)));
+        match member.view.liveness {
+            Liveness::Down => noted.or(Some(cluster.now())),
+            Liveness::Unknown => noted.filter(|_| !member.is_ready()),
+            Liveness::CatchingUp | Liveness::Up => None,
+        }
+    };
+    let followed = cluster.permitted().filter(is_followed).filter(|_| !cluster.record.stopped);
+    followed.filter_map(|member| Some((member.name.to_owned(), since(member)?))).collect()
 }

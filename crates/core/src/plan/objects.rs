@@ -1,37 +1,52 @@
 //! Keeps the roster, the Services, the StatefulSets and the budget as the record describes them.
 
-use super::{Next, agenda};
-use crate::cluster::{Cluster, Member, Rack};
-use crate::roster::MemberState;
-use crate::snapshot::{Budget, Meta};
-use crate::step::{Kind, Milestone, Object, Step, Write, name_taken};
-use crate::verdict::Wait;
-use crate::{Engine, names, render};
+use super::agenda;
+use super::step::{Milestone, Next, Step, Write};
+use crate::api::checks::{BUDGET_CLOSED, NAME_FREE, OBJECT_GONE, STATEFUL_SET_CURRENT};
+use crate::api::names;
+use crate::engine::contract::Engine;
+use crate::render::object::{self, Kind, Object};
+use crate::render::{self};
+use crate::stored::life::MemberState;
+use crate::support::ascending;
+use crate::view::cluster::Cluster;
+use crate::view::member::Member;
+use crate::view::rack::Rack;
+use crate::view::snapshot::{Budget, Meta};
+use crate::view::verdict::Wait;
 
-pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
-    let mut wishes = Vec::from_iter(record(cluster));
-    wishes.extend(services(cluster));
+pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> impl Iterator<Item = Next<E>> {
+    let mut offers = Vec::from_iter(record(cluster));
+    offers.extend(services(cluster));
     if !only_opens(cluster) {
-        wishes.extend(budget(cluster));
+        offers.extend(budget(cluster));
     }
+    offers.into_iter().chain(stateful_sets(cluster))
+}
+
+/// There can be hundreds, so none is rendered before it is asked for.
+pub(super) fn stateful_sets<E: Engine>(cluster: &Cluster<E>) -> impl Iterator<Item = Next<E>> {
     let standing = cluster.racks.iter().filter(|rack| !rack.dropped || cluster.members_of(rack).next().is_some());
-    wishes.extend(standing.filter_map(|rack| stateful_set(cluster, rack)));
-    wishes
+    standing.filter_map(|rack| stateful_set(cluster, rack))
 }
 
 /// For an object that is not as it should be.
 pub(super) fn apply<E: Engine>(object: Object, present: Option<&Meta>) -> Next<E> {
     match present {
-        Some(meta) if meta.terminating => Err(Wait::new("object-gone", format!("the old {object:?} has yet to go"))),
-        Some(meta) if meta.applied.is_none() => Err(Wait::new("name-free", name_taken(object.kind, &object.name))),
-        Some(meta) if meta.edited => Ok(put_right(object, meta)),
+        Some(meta) if meta.terminating => Err(Wait::new(OBJECT_GONE, format!("the old {object:?} has yet to go"))),
+        Some(meta) if meta.applied.is_none() => {
+            Err(Wait::new(NAME_FREE, object::name_taken(object.kind, &object.name)))
+        }
+        Some(meta) if meta.edited => {
+            let milestone = put_right(object.kind, &object.name);
+            Ok(Step::new(Write::Apply { object, over: Some(meta.clone()) }).telling(milestone))
+        }
         _ => Ok(Step::new(Write::Apply { object, over: present.cloned() })),
     }
 }
 
-fn put_right<Command>(object: Object, edited: &Meta) -> Step<Command> {
-    let message = format!("{object:?} is not as the operator wrote it, and is put right");
-    Step::new(Write::Apply { object, over: Some(edited.clone()) }).telling(Milestone::new("PutRight", message))
+fn put_right(kind: Kind, name: &str) -> Milestone {
+    Milestone::new("PutRight", format!("{kind:?} {name} is not as the operator wrote it, and is put right"))
 }
 
 fn was_applied(meta: &Meta, hash: &String) -> bool {
@@ -40,27 +55,26 @@ fn was_applied(meta: &Meta, hash: &String) -> bool {
 
 /// The roster beside it follows from the record, and may have been spoiled or left out of a restore.
 fn record<E: Engine>(cluster: &Cluster<E>) -> Option<Next<E>> {
-    let stored =
-        cluster.snapshot.objects.config_maps.get(&cluster.names.record()).filter(|stored| stored.meta.edited)?;
-    let object = render::record(cluster.names, cluster.record, &cluster.snapshot.installation.cluster_domain);
-    Some(Ok(put_right(object, &stored.meta)))
+    let name = cluster.names.record();
+    let is_edited = cluster.snapshot.objects.config_maps.get(&name)?.meta.edited;
+    is_edited.then(|| Ok(cluster.write(|_| ()).telling(put_right(Kind::ConfigMap, &name))))
 }
 
-fn services<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
+pub(super) fn services<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
     let (wanted, present) = (render::services_applied(cluster), &cluster.snapshot.objects.services);
     // A Service that the operator did not apply is the user's, whatever its labels.
     let ours = present.iter().filter(|(_, service)| service.meta.applied.is_some() && !service.meta.terminating);
     let stale = ours.filter(|(name, _)| !wanted.contains_key(*name));
-    let mut wishes: Vec<Next<E>> = stale.map(|(name, old)| Ok(Step::delete(Kind::Service, name, &old.meta))).collect();
+    let mut offers: Vec<Next<E>> = stale.map(|(name, old)| Ok(Step::delete(Kind::Service, name, &old.meta))).collect();
     let meta = |name: &str| present.get(name).map(|service| &service.meta);
     let differs = |name: &str, hash: &String| !meta(name).is_some_and(|meta| was_applied(meta, hash));
     if wanted.iter().any(|(name, hash)| differs(name, hash)) {
         for object in render::services(cluster).into_iter().filter(|object| differs(&object.name, &object.hash)) {
             let present = meta(&object.name);
-            wishes.push(apply::<E>(object, present));
+            offers.push(apply::<E>(object, present));
         }
     }
-    wishes
+    offers
 }
 
 /// This comes after every other rule, so that a step that follows another at once finds the budget still closed.
@@ -109,12 +123,13 @@ fn replicas<E: Engine>(cluster: &Cluster<E>, rack: &Rack) -> u32 {
     };
     let recorded = cluster.members_of(rack).rfind(has_pod).map(|member| member.ordinal);
     // A serving pod that the record lacks means that the record is an old backup. It is not ours to stop.
-    let unrecorded = cluster.snapshot.objects.pods.iter().filter_map(|(name, pod)| {
-        let (id, ordinal) = names::split_pod(name)?;
-        let is_beyond = id == rack.id && Some(ordinal) > recorded;
-        (is_beyond && pod.ready && !pod.meta.terminating && !cluster.record.members.contains_key(name))
-            .then_some(ordinal)
-    });
+    let unrecorded =
+        ascending::with_prefix(&cluster.snapshot.objects.pods, rack.id.to_owned()).filter_map(|(name, pod)| {
+            let (id, ordinal) = names::split_pod(name)?;
+            let is_beyond = id == rack.id && Some(ordinal) > recorded;
+            (is_beyond && pod.ready && !pod.meta.terminating && !cluster.record.members.contains_key(name))
+                .then_some(ordinal)
+        });
     unrecorded.chain(recorded).max().map_or(0, |highest| highest + 1)
 }
 
@@ -127,7 +142,7 @@ pub(super) fn rack_applied<E: Engine>(cluster: &Cluster<E>, rack: &Rack) -> Resu
             && set.revision.as_ref() == Some(&rack.template.revision)
     });
     let message = || format!("Kubernetes has yet to take up the change to StatefulSet {}", rack.id);
-    if applied { Ok(()) } else { Err(Wait::new("stateful-set-current", message())) }
+    if applied { Ok(()) } else { Err(Wait::new(STATEFUL_SET_CURRENT, message())) }
 }
 
 /// Waits until no eviction can coincide with the step in the slot.
@@ -136,5 +151,5 @@ pub(super) fn budget_closed<E: Engine>(cluster: &Cluster<E>) -> Result<(), Wait>
     let closed = applied_budget(cluster, &wanted).is_some_and(|budget| budget.holds);
     let name = &cluster.names.prefix;
     let message = || format!("PodDisruptionBudget {name} has yet to close, or an eviction is in flight");
-    if closed { Ok(()) } else { Err(Wait::new("budget-closed", message())) }
+    if closed { Ok(()) } else { Err(Wait::new(BUDGET_CLOSED, message())) }
 }

@@ -3,44 +3,22 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter::once;
 
-use super::operations::{self, unlock};
+use super::operations::unlock;
 use super::round::{self, Round};
-use super::{Next, Wishes, agenda, checks, objects, slot};
-use crate::Engine;
-use crate::cluster::{Cluster, Member};
-use crate::record::{Record, Slot, SlotAction, Template};
-use crate::step::{Kind, Milestone, Step};
-use crate::verdict::{Checks, Wait};
+use super::step::{Milestone, Next, Offers, Step};
+use super::{agenda, objects, slot};
+use crate::api::check::Check;
+use crate::api::checks::{MIN_READY_SECONDS, PLACE_KEPT};
+use crate::engine::contract::Engine;
+use crate::render::object::Kind;
+use crate::stored::record::{Record, Template};
+use crate::stored::slot::{Slot, SlotAction};
+use crate::view::cluster::Cluster;
+use crate::view::due::{self, ON_REQUEST};
+use crate::view::member::Member;
+use crate::view::verdict::Wait;
 
 pub(super) const ROUND_ENDED: &str = "Restarted";
-pub(crate) const LIMIT_CHECK: &str = "rollout-limit";
-/// The check that waits out `rollout.minReadySeconds`.
-pub const SETTLE_CHECK: &str = "min-ready-seconds";
-
-/// Whether it may restart alone.
-pub(crate) fn may_restart<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Checks {
-    let is_safe = checks::others_healthy(cluster, member).and(E::may_restart(cluster, member));
-    within_limit(cluster, &[member]).and(is_safe).skipping(&unlock::checks(cluster, member))
-}
-
-pub(super) fn within_limit<E: Engine>(cluster: &Cluster<E>, round: &[&Member]) -> Checks {
-    within_limit_after(cluster, round, &cluster.record.restarted)
-}
-
-pub(super) fn within_limit_after<E: Engine>(
-    cluster: &Cluster<E>,
-    round: &[&Member],
-    restarted: &BTreeSet<String>,
-) -> Checks {
-    let mut updated = round.iter().filter(|member| agenda::needs_update(cluster, member)).peekable();
-    let Some(limit) = cluster.topology.spec.shared.rollout.limit.filter(|_| updated.peek().is_some()) else {
-        return Checks::new();
-    };
-    let room = (limit as usize).saturating_sub(restarted.len());
-    let beyond = updated.filter(|member| !restarted.contains(member.name)).nth(room);
-    let message = || format!("spec.rollout.limit is {limit}; raise or remove it to go on");
-    Checks::new().unless(LIMIT_CHECK, beyond.map(|member| Wait::on(LIMIT_CHECK, member.name, message())))
-}
 
 pub(super) fn start<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Next<E> {
     let slot = slot_for(cluster, member)?;
@@ -55,7 +33,7 @@ pub(super) fn slot_for<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Resu
     Ok(Slot {
         pods: pod_uids(members),
         left_out,
-        cause: agenda::restart_cause(cluster, member).map(str::to_owned),
+        cause: due::restart_cause(cluster, member).map(str::to_owned),
         ..Slot::new(SlotAction::Restart, member.name)
     })
 }
@@ -68,8 +46,9 @@ fn doomed_pods<E: Engine>(cluster: &Cluster<E>) -> BTreeSet<String> {
     pod_uids(cluster.doomed()).into_values().collect()
 }
 
-pub(super) fn carry_on<'c, E: Engine>(cluster: &'c Cluster<E>, slot: &'c Slot) -> Wishes<'c, E> {
-    let round: Vec<&Member> = cluster.members.iter().filter(|member| slot.has(member.name)).collect();
+pub(super) fn carry_on<'c, E: Engine>(cluster: &'c Cluster<E>, slot: &'c Slot) -> Offers<'c, E> {
+    let mut round: Vec<&Member> = slot.members().filter_map(|name| cluster.member(name)).collect();
+    round.sort_by_key(|member| (member.rack, member.ordinal));
     let (standing, gone): (Vec<&Member>, Vec<&Member>) = round.iter().partition(|member| member.is_in_old_pod(slot));
     if !slot.begun && !gone.is_empty() {
         return Box::new(once(Ok(slot::call_off(cluster))));
@@ -78,13 +57,13 @@ pub(super) fn carry_on<'c, E: Engine>(cluster: &'c Cluster<E>, slot: &'c Slot) -
         return Box::new(once(await_return(cluster, slot, &round)));
     }
     let verdict = round::may_go(cluster, &round, &standing).verdict();
-    // Once `before_restart` has taken one out of service, only a restart brings it back.
+    // Once `prepare` has taken one out of service, only a restart brings it back.
     let untouched = !slot.begun || standing.iter().all(|member| member.is_healthy());
-    if untouched && (verdict.is_err() || !standing.iter().all(|member| agenda::needs_restart(cluster, member))) {
+    if untouched && (verdict.is_err() || !standing.iter().all(|member| due::needs_restart(cluster, member))) {
         return Box::new(once(Ok(go_on_with(cluster, slot, &gone))));
     }
-    if let Some(wish) = prepare(cluster, slot, &standing).transpose() {
-        return Box::new(once(wish));
+    if let Some(offer) = prepare(cluster, slot, &standing).transpose() {
+        return Box::new(once(offer));
     }
     let others_stand = standing.iter().any(|member| !member.view.leader && (verdict.is_ok() || member.is_down()));
     let next = standing.into_iter().filter(move |member| !(member.view.leader && others_stand));
@@ -116,7 +95,7 @@ fn prepare<E: Engine>(
     };
     let (joiner, name) = (joiner.name, first.name);
     let message = format!("the pod of {joiner} has yet to go, so that it cannot take the place of {name}");
-    Err(Wait::on("place-kept", joiner, message))
+    Err(Wait::on(PLACE_KEPT, joiner, message))
 }
 
 fn template_for<'c, E: Engine>(cluster: &'c Cluster<E>, standing: &[&Member]) -> &'c Template {
@@ -127,11 +106,9 @@ fn template_for<'c, E: Engine>(cluster: &'c Cluster<E>, standing: &[&Member]) ->
 /// Dooms the round's pods, and gives their rack its template. The budget must be closed.
 pub(super) fn begin<E: Engine>(cluster: &Cluster<E>, slot: &Slot, standing: &[&Member]) -> Step<E::Command> {
     let step = cluster.write(|record| {
-        record.rack_mut(cluster.rack_of(standing[0]).id).template = template_for(cluster, standing).clone();
+        count_in(cluster, standing, record);
         record.doomed_pods = doomed_pods(cluster);
         record.doomed_pods.extend(pod_uids(standing.iter().copied()).into_values());
-        let updated = standing.iter().filter(|member| agenda::needs_update(cluster, member));
-        record.restarted.extend(updated.map(|member| member.name.to_owned()));
         if !slot.begun {
             let unlocked = unlock::spend(cluster, standing[0], record);
             record.slot = Some(Slot { begun: true, unlocked, ..slot.clone() });
@@ -140,39 +117,51 @@ pub(super) fn begin<E: Engine>(cluster: &Cluster<E>, slot: &Slot, standing: &[&M
     Step { milestone: round::milestone(standing, slot.left_out.as_deref()).filter(|_| !slot.begun), ..step }
 }
 
+/// Their rack gets its template, and they count towards `rollout.limit`.
+pub(super) fn count_in<E: Engine>(cluster: &Cluster<E>, standing: &[&Member], record: &mut Record) {
+    let (rack, template) = (cluster.rack_of(standing[0]), template_for(cluster, standing));
+    if rack.entry.template != *template {
+        record.rack_mut(rack.id).template = template.clone();
+    }
+    let updated = standing.iter().filter(|member| due::needs_update(cluster, member));
+    record.restarted.extend(updated.map(|member| member.name.to_owned()));
+}
+
 /// `prepare` has found the budget closed.
 fn take_down<E: Engine>(
     cluster: &Cluster<E>,
     slot: &Slot,
     member: &Member,
-    verdict: Result<Vec<&'static str>, Wait>,
+    verdict: Result<Vec<&'static Check>, Wait>,
 ) -> Next<E> {
     let (name, pod) = (member.name, member.live_pod().expect("it is in its old pod"));
-    // One that `before_restart` has taken down costs nothing more by going.
+    // One that `prepare` has taken down costs nothing more by going.
     let passed = verdict.or_else(|wait| if member.is_down() { Ok(Vec::new()) } else { Err(wait) })?;
-    if let Some(wish) = slot::work_if::<E>(member, E::before_restart(cluster, member), || Ok(())) {
-        return wish;
+    if let Some(offer) = slot::work_if(cluster, member, E::RESTARTS.prepare(cluster, member), || Ok(())) {
+        return offer;
     }
     let milestone = milestone(name, slot.cause.as_deref()).after(passed);
     Ok(Step::delete(Kind::Pod, name, &pod.meta).telling(Milestone {
-        warning: unlock::warning(name, &slot.unlocked)
-            .or_else(|| outage(cluster, member))
-            .or_else(|| E::restart_warning(cluster, member)),
+        warning: unlock::warning(name, &slot.unlocked).or_else(|| warning(cluster, member)),
         ..milestone
     }))
 }
 
-pub(super) fn milestone(name: &str, cause: Option<&str>) -> Milestone {
-    let cause = cause.filter(|cause| *cause != operations::RESTART);
+fn milestone(name: &str, cause: Option<&str>) -> Milestone {
+    let cause = cause.filter(|cause| *cause != ON_REQUEST);
     let why = cause.map_or("on request".to_owned(), |cause| format!("for {cause}"));
     Milestone::on("Restart", name, format!("restarting {name} {why}"))
+}
+
+pub(super) fn warning<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<String> {
+    outage(cluster, member).or_else(|| E::RESTARTS.warning(cluster, member))
 }
 
 fn outage<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<String> {
     let group = &cluster.rack_of(member).entry.group;
     let is_peer =
         |other: &&Member| if member.voter { other.voter } else { cluster.rack_of(other).entry.group == *group };
-    let peers = cluster.members.iter().filter(|other| other.is_joined()).filter(is_peer).count();
+    let peers = cluster.members.iter().filter(|other| other.is_joined()).filter(is_peer).take(2).count();
     (peers == 1).then(|| {
         format!("{} is the sole member of the group {group}, which is out of service until it is back", member.name)
     })
@@ -190,7 +179,7 @@ fn await_return<E: Engine>(cluster: &Cluster<E>, slot: &Slot, round: &[&Member])
             None if !is_stuck(member) => Err(trouble),
             // No other staying member can go while this one is unwell, so the slot may serve its cure.
             None if can_leave(member) || member.view.listed == Some(false) => Ok(slot::call_off(cluster)),
-            None if agenda::needs_restart(cluster, member) => start(cluster, member),
+            None if due::needs_restart(cluster, member) => start(cluster, member),
             None => Err(trouble),
         };
     }
@@ -201,11 +190,11 @@ fn await_return<E: Engine>(cluster: &Cluster<E>, slot: &Slot, round: &[&Member])
         None if settle_seconds > 0 => Ok(with_health(Some(cluster.now()))),
         Some(since) if cluster.seconds_since(since) < settle_seconds => {
             let message = format!("{names} must stay healthy for {settle_seconds} seconds");
-            Err(Wait::on(SETTLE_CHECK, &slot.member, message))
+            Err(Wait::on(MIN_READY_SECONDS, &slot.member, message))
         }
         _ => {
             let message = format!("{names} {} back", if members.len() == 1 { "is" } else { "are" });
-            let step = cluster.store(&after_round(cluster));
+            let step = cluster.write(|record| *record = after_round(cluster));
             Ok(step.telling(Milestone { members, ..Milestone::new(ROUND_ENDED, message) }))
         }
     }

@@ -1,17 +1,37 @@
 //! Who restarts together. With `rollout.strategy: Rack` that is as many of one rack as the engine shows to be safe.
 
 use super::operations::unlock;
-use super::restart::{may_restart, within_limit};
+use super::step::Milestone;
 use super::{agenda, checks};
-use crate::Engine;
-use crate::cluster::{Cluster, Member};
-use crate::step::Milestone;
-use crate::verdict::{Checks, TOGETHER_CHECK, Wait};
+use crate::api::checks::{ROLLOUT_LIMIT, SAFE_TOGETHER};
+use crate::engine::contract::Engine;
+use crate::view::cluster::Cluster;
+use crate::view::due;
+use crate::view::member::Member;
+use crate::view::verdict::{Checks, Wait};
 
 pub(super) struct Round<'c, 'a> {
     pub members: Vec<&'c Member<'a>>,
     /// Why the rest of the rack waits for another round.
     pub left_out: Option<String>,
+}
+
+/// Whether it may restart alone.
+pub(crate) fn may_restart<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Checks {
+    let is_safe = checks::others_healthy(cluster, member).and(E::may_restart(cluster, &[member]));
+    within_limit(cluster, &[member]).and(is_safe).skipping(&unlock::checks(cluster, member))
+}
+
+fn within_limit<E: Engine>(cluster: &Cluster<E>, round: &[&Member]) -> Checks {
+    let restarted = &cluster.record.restarted;
+    let mut updated = round.iter().filter(|member| due::needs_update(cluster, member)).peekable();
+    let Some(limit) = cluster.topology.spec.shared.rollout.limit.filter(|_| updated.peek().is_some()) else {
+        return Checks::new();
+    };
+    let room = (limit as usize).saturating_sub(restarted.len());
+    let beyond = updated.filter(|member| !restarted.contains(member.name)).nth(room);
+    let message = || format!("spec.rollout.limit is {limit}; raise or remove it to go on");
+    Checks::new().unless(ROLLOUT_LIMIT, beyond.map(|member| Wait::on(ROLLOUT_LIMIT, member.name, message())))
 }
 
 /// The round that can begin now with `first`.
@@ -33,7 +53,7 @@ pub(super) fn led_by<'c, 'a, E: Engine>(
         return Ok(Round { members: vec![first], left_out: None });
     }
     let admit = |round: &[&Member], new: &[&Member]| {
-        within_limit(cluster, round).and(together(cluster, round)).and(E::may_restart_each(cluster, new))
+        within_limit(cluster, round).and(together(cluster, round)).and(E::may_restart(cluster, new))
     };
     // Asking once for each member takes a large rack far longer than asking once for all.
     let whole = gather(cluster, first, |_| Checks::new());
@@ -50,9 +70,9 @@ fn gather<'c, 'a, E: Engine>(
     checks: impl Fn(&[&Member]) -> Checks,
 ) -> Round<'c, 'a> {
     let mut round = Round { members: vec![first], left_out: None };
-    let (due, rank) = (agenda::restarts(cluster), E::restart_rank(cluster, first));
-    let of_its_rank = due.iter().filter(|member| E::restart_rank(cluster, member) == rank).count();
-    for other in due.into_iter().filter(|other| other.name != first.name && cluster.may_share_round(first, other)) {
+    let (waiting, rank) = (agenda::restarts(cluster), E::RESTARTS.rank(cluster, first));
+    let of_its_rank = waiting.clone().filter(|member| E::RESTARTS.rank(cluster, member) == rank).count();
+    for other in waiting.filter(|other| other.name != first.name && agenda::may_share_round(cluster, first, other)) {
         let is_early_leader = other.view.leader && round.members.len() + 1 < of_its_rank;
         if is_early_leader || !other.is_healthy() || !may_share(cluster, other) {
             continue;
@@ -80,7 +100,7 @@ pub(super) fn may_go<E: Engine>(cluster: &Cluster<E>, round: &[&Member], standin
     let under_way = standing.len() < round.len() || standing.iter().any(|member| member.doomed && !member.is_healthy());
     let checks = match under_way {
         true => checks::healthy_besides(cluster, round),
-        false => checks::healthy_besides(cluster, &[]).and(E::may_restart_each(cluster, round)),
+        false => checks::healthy_besides(cluster, &[]).and(E::may_restart(cluster, round)),
     };
     within_limit(cluster, standing).and(checks).and(together(cluster, round))
 }
@@ -90,8 +110,8 @@ fn together<E: Engine>(cluster: &Cluster<E>, round: &[&Member]) -> Checks {
     let in_group = cluster.members.iter().filter(|it| it.is_joined() && cluster.rack_of(it).entry.group == *group);
     let whole_group = || format!("no member of the group {group} would be left to serve");
     Checks::new()
-        .require(TOGETHER_CHECK, in_group.count() > round.len(), whole_group)
-        .and(E::may_restart_together(cluster, round))
+        .require(SAFE_TOGETHER, in_group.count() > round.len(), whole_group)
+        .and(E::RESTARTS.may_go_together(cluster, round))
 }
 
 /// `None` for a member that goes alone, and holds nobody back.

@@ -1,12 +1,13 @@
 //! One member leaves at a time. The database lets it go first; `tidy` then takes its pod and its volume.
 
-use super::{Next, checks, objects, slot};
-use crate::Engine;
-use crate::cluster::{Cluster, Member};
-use crate::record::{Slot, SlotAction};
-use crate::roster::MemberState;
-use crate::step::Milestone;
-use crate::verdict::Checks;
+use super::step::{Milestone, Next};
+use super::{checks, objects, slot};
+use crate::engine::contract::Engine;
+use crate::stored::life::{LifeEvent, MemberState};
+use crate::stored::slot::{Slot, SlotAction};
+use crate::view::cluster::Cluster;
+use crate::view::member::Member;
+use crate::view::verdict::Checks;
 
 fn may_remove<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Checks {
     checks::may_change_members(cluster, member).and(E::may_remove(cluster, member))
@@ -28,18 +29,18 @@ pub(super) fn carry_on<E: Engine>(cluster: &Cluster<E>, slot: &Slot, member: &Me
         };
         objects::budget_closed(cluster)?;
         let step = cluster.advance(|record| {
-            record.member_mut(name).state = MemberState::Leaving;
+            record.member_mut(name).undergo(LifeEvent::Dismiss);
             record.slot = Some(Slot { begun: true, ..slot.clone() });
         });
         return Ok(step.telling(Milestone::on("Remove", name, format!("{name} is leaving")).after(passed)));
     }
     // From here it is carried through whatever the spec does, since a command may already be on its way.
     let checks = || checks::others_healthy(cluster, member).and(E::may_remove(cluster, member));
-    if let Some(wish) = slot::work(cluster, member, E::leave(cluster, member), checks) {
-        return wish;
+    if let Some(offer) = slot::work(cluster, member, E::leave(cluster, member), checks) {
+        return offer;
     }
     let step = cluster.advance(|record| {
-        record.member_mut(name).state = MemberState::Left;
+        record.member_mut(name).undergo(LifeEvent::Release);
         record.retired_ids.extend(member.id);
         record.slot = None;
     });

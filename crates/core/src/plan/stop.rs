@@ -1,11 +1,12 @@
 //! `stopped: true` stops every pod, and keeps the members and their volumes.
 
-use super::{Next, objects};
-use crate::Engine;
-use crate::cluster::Cluster;
-use crate::record::SlotAction;
-use crate::step::Milestone;
-use crate::verdict::Wait;
+use super::objects;
+use super::step::{Milestone, Next};
+use crate::api::checks::POD_GONE;
+use crate::engine::contract::Engine;
+use crate::stored::slot::SlotAction;
+use crate::view::cluster::Cluster;
+use crate::view::verdict::Wait;
 
 /// Whether the cluster is stopped, or may stop now. A join or removal that has begun finishes first;
 /// one that is stuck keeps the slot, and goes on when the cluster is started.
@@ -19,7 +20,7 @@ fn must_finish<E: Engine>(cluster: &Cluster<E>) -> bool {
 }
 
 pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
-    let wish = match (cluster.controls.stopped, cluster.record.stopped) {
+    let offer = match (cluster.controls.stopped, cluster.record.stopped) {
         (true, false) if holds(cluster) => {
             let step = cluster.advance(|record| {
                 record.stopped = true;
@@ -29,7 +30,7 @@ pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
         }
         (true, true) => cluster.snapshot.objects.pods.keys().next().map(|pod| {
             Err(Wait::on(
-                "pod-gone",
+                POD_GONE,
                 pod,
                 format!("{pod} has yet to stop; if its node is gone for good, delete the Node"),
             ))
@@ -44,5 +45,5 @@ pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
         }
         _ => None,
     };
-    wish.into_iter().collect()
+    offer.into_iter().collect()
 }

@@ -3,12 +3,13 @@
 //! The budget is closed already, and the checks are made again before the pod goes. Two passes are spared, each of
 //! which would have asked every member. Rounds by rack are too few for that to matter, and costly to plan twice.
 
-use super::{layout, objects, restart, slot, upkeep};
-use crate::Engine;
-use crate::cluster::{Cluster, Topologies};
-use crate::observation::Answers;
-use crate::record::SlotAction;
-use crate::step::{Step, Write};
+use super::step::{Step, Write};
+use super::{agenda, gate, layout, objects, restart, upkeep};
+use crate::engine::contract::Engine;
+use crate::stored::slot::SlotAction;
+use crate::view::cluster::Cluster;
+use crate::view::observation::Answers;
+use crate::view::topologies::Topologies;
 
 /// The write that takes the place of this step's.
 pub(super) fn hasten<E: Engine>(
@@ -21,8 +22,11 @@ pub(super) fn hasten<E: Engine>(
     objects::budget_closed(cluster).ok()?;
     // The rules must see the slot free, as the next pass would: some upkeep is due only then.
     let record = restart::after_round(cluster);
-    let after = Cluster::new(cluster.names, cluster.snapshot, answers, &record, topologies);
-    let (SlotAction::Restart, member) = slot::next_turn(&after)? else { return None };
+    let after =
+        Cluster::new(cluster.names, cluster.snapshot, answers, &record, topologies, |_| cluster.observation.clone());
+    let (SlotAction::Restart, member) = agenda::current(&after).filter(|_| !gate::is_held_up(&after))? else {
+        return None;
+    };
     if layout::update(&after).is_some() || upkeep::next(&after).next().is_some() {
         return None;
     }

@@ -1,14 +1,20 @@
 //! What remains of a member that has left, and of a rack that was dropped. The only place, but for the
 //! deletion of a whole cluster and a `Replace` operation, that deletes a claim.
 
-use super::{Next, objects};
-use crate::api::RetentionPolicy;
-use crate::cluster::{Cluster, Member, Rack};
-use crate::record::ClaimUse;
-use crate::roster::MemberState;
-use crate::step::{Kind, Milestone, Step};
-use crate::verdict::Wait;
-use crate::{Engine, names};
+use super::objects;
+use super::step::{Milestone, Next, Step};
+use crate::api::checks::{POD_GONE, RACK_GONE};
+use crate::api::names;
+use crate::api::spec::RetentionPolicy;
+use crate::engine::capabilities::layout::RACK_REMOVAL;
+use crate::engine::contract::Engine;
+use crate::render::object::Kind;
+use crate::stored::life::MemberState;
+use crate::stored::member::ClaimUse;
+use crate::view::cluster::Cluster;
+use crate::view::member::Member;
+use crate::view::rack::Rack;
+use crate::view::verdict::Wait;
 
 pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
     let departed = cluster.members.iter().filter(|member| member.state == MemberState::Left);
@@ -27,7 +33,7 @@ fn forget_member<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Next<E> {
     }
     if member.pod.is_some() {
         let message = format!("the pod of {name} has yet to go; if its node is gone for good, delete the Node");
-        return Err(Wait::on("pod-gone", name, message));
+        return Err(Wait::on(POD_GONE, name, message));
     }
     if let Some(claim) = member.claim.filter(|claim| !claim.meta.terminating && claim_goes(cluster, member)) {
         let claim_name = names::claim(name);
@@ -51,15 +57,17 @@ fn claim_goes<E: Engine>(cluster: &Cluster<E>, member: &Member) -> bool {
 fn forget_rack<E: Engine>(cluster: &Cluster<E>, rack: &Rack) -> Next<E> {
     match cluster.snapshot.objects.stateful_sets.get(rack.id) {
         Some(set) if set.meta.terminating || set.replicas > 0 => {
-            Err(Wait::new("rack-gone", format!("StatefulSet {} has yet to go; if it has pods, scale it to 0", rack.id)))
+            Err(Wait::new(RACK_GONE, format!("StatefulSet {} has yet to go; if it has pods, scale it to 0", rack.id)))
         }
-        Some(set) => Ok(Step::delete(Kind::StatefulSet, rack.id, &set.meta).telling(rack_removal::<E>(rack))),
+        Some(set) => Ok(Step::delete(Kind::StatefulSet, rack.id, &set.meta)
+            .telling(Milestone::new(rack_action::<E>(rack), format!("deleting StatefulSet {}", rack.id)))),
         None => Ok(cluster.advance(|record| {
             record.racks.remove(rack.id);
         })),
     }
 }
 
-pub(super) fn rack_removal<E: Engine>(rack: &Rack) -> Milestone {
-    Milestone::new(rack.removal::<E>(), format!("deleting StatefulSet {}", rack.id))
+/// The name of the action that deletes a rack.
+pub(crate) fn rack_action<E: Engine>(rack: &Rack) -> &'static str {
+    if rack.has_lost_its_group() { E::LAYOUT.group_removal() } else { RACK_REMOVAL }
 }

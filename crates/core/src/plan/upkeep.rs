@@ -1,11 +1,18 @@
 //! Work that disrupts nothing, and so takes no turn.
 
-use super::{Next, agenda};
-use crate::Engine;
-use crate::cluster::{Cluster, Member};
-use crate::engine::{Chore, STAGE_NOTE};
-use crate::snapshot::Sent;
-use crate::step::{Milestone, Step, Write, command_id};
+use super::step::{Next, Step, Write};
+use super::{agenda, command, jobs};
+use crate::api::checks::ONE_AT_A_TIME;
+use crate::engine::capabilities::upkeep::Chore;
+use crate::engine::contract::Engine;
+use crate::engine::permit;
+use crate::stored::job::Purpose;
+use crate::stored::notes::NoteChange;
+use crate::view::calls::Call;
+use crate::view::cluster::Cluster;
+use crate::view::member::Member;
+use crate::view::verdict::Wait;
+use std::iter::from_fn;
 
 /// The kubelet's copy of the roster can be older than a nudge, so one that did not help is repeated, ever more rarely.
 const NUDGE_SECONDS: i64 = 2;
@@ -15,12 +22,13 @@ pub(super) fn nudge<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
     let (progress_at, bundle) = (cluster.record.progress_at, cluster.record.bundle.as_ref());
     let news_at = bundle.map_or(progress_at, |bundle| bundle.since.max(progress_at));
     let interval = NUDGE_SECONDS.max(cluster.seconds_since(news_at) / 2);
+    let live_note = permit::live_note::<E>(&cluster.roster);
     let is_behind = |member: &&Member| match (member.idle_volume(), member.launcher) {
-        (Some(stamp), _) => cluster.roster.permit::<E>(member.name, stamp).is_some(),
+        (Some(stamp), _) => permit::permit::<E>(&cluster.roster, member.name, stamp).is_some(),
         (None, Some(_)) => {
             member.is_running()
                 && member.state.is_permitted()
-                && (member.staged() != cluster.roster.live_note::<E>().map(String::as_str)
+                && (member.live_note() != live_note
                     || member.bundle_edition() != bundle.map(|bundle| bundle.edition.as_str()))
         }
         // A launcher whose certificate has expired cannot say that it lacks the new one.
@@ -36,39 +44,54 @@ pub(super) fn nudge<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
     nudges.collect()
 }
 
-/// Each note's step is a whole record, and there can be one for each member, so none is made before it is asked for.
+/// There can be a chore for each member, so none is taken up before it is asked for.
 pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> impl Iterator<Item = Next<E>> {
+    let is_due = |chore: &Chore<E::Command>| match chore {
+        Chore::Note(note) | Chore::DoAndNote(_, note) => !cluster.record.notes.reflect(note),
+        Chore::Do(_) | Chore::Wait(_) => true,
+    };
+    let mut chores = E::UPKEEP.chores(cluster).into_iter().filter(is_due).peekable();
+    let offers = from_fn(move || {
+        let offer = match chores.next()? {
+            // Notes that stand together are one write.
+            Chore::Note(first) => Ok(cluster.write(|record| {
+                record.note(&first, cluster.now());
+                while let Some(Chore::Note(next)) = chores.next_if(|chore| matches!(chore, Chore::Note(_))) {
+                    record.note(&next, cluster.now());
+                }
+            })),
+            Chore::Do(command) => carry_out(cluster, command, None),
+            Chore::DoAndNote(command, note) => {
+                let is_job = |command: &E::Command| E::JOBS.member(command).is_some();
+                // Jobs that stand together run in that order, so the later ones wait whatever becomes of this.
+                while chores
+                    .next_if(|it| is_job(&command) && matches!(it, Chore::DoAndNote(next, _) if is_job(next)))
+                    .is_some()
+                {}
+                carry_out(cluster, command, Some(note))
+            }
+            Chore::Wait(wait) => Err(wait),
+        };
+        Some(offer)
+    });
     // Moving data is progress. It is written down only as often as the deadline needs.
     let stale = cluster.seconds_since(cluster.record.progress_at) * 2 > cluster.deadline_seconds();
     let progress = cluster.observation.moving_data && stale && agenda::current(cluster).is_some();
-    let chores = E::chores(cluster).into_iter().filter_map(|chore| take_up(cluster, chore));
-    chores.chain(progress.then(|| Ok(cluster.advance(|_| ()))))
+    offers.chain(progress.then(|| Ok(cluster.advance(|_| ()))))
 }
 
-fn take_up<E: Engine>(cluster: &Cluster<E>, chore: Chore<E::Command>) -> Option<Next<E>> {
-    let step = match chore {
-        Chore::Wait(wait) => return Some(Err(wait)),
-        Chore::Forget { key } if !cluster.record.notes.contains_key(&key) => return None,
-        Chore::Forget { key } => cluster.write(|record| drop(record.notes.remove(&key))),
-        Chore::Remember { key, value } | Chore::DoAndRemember { key, value, .. }
-            if cluster.record.notes.get(&key) == Some(&value) =>
-        {
-            return None;
+fn carry_out<E: Engine>(cluster: &Cluster<E>, command: E::Command, note: Option<NoteChange>) -> Next<E> {
+    if let Some(member) = E::JOBS.member(&command) {
+        if cluster.has_urgent_replacement() {
+            return Err(Wait::on(ONE_AT_A_TIME, member, format!("a member is replaced first, and then: {command}")));
         }
-        Chore::Remember { key, value } if key == STAGE_NOTE => cluster.advance(|record| {
-            record.restarted.clear();
-            record.notes.insert(key, value);
-        }),
-        Chore::Remember { key, value } => cluster.write(|record| drop(record.notes.insert(key, value))),
-        Chore::DoAndRemember { command, key, value }
-            if cluster.snapshot.commands.get(&command_id(&command)) == Some(&Sent::Succeeded) =>
-        {
-            cluster.advance(|record| drop(record.notes.insert(key, value)))
-        }
-        Chore::Do(command) | Chore::DoAndRemember { command, .. } => {
-            let milestone = Milestone::new("Command", command.to_string());
-            Step::new(Write::Perform(command)).telling(milestone)
-        }
-    };
-    Some(Ok(step))
+        let note_was = note.as_ref().and_then(|note| cluster.record.notes.before(note)).cloned();
+        return jobs::send::next(cluster, Purpose::Chore { note, note_was }, member, &command);
+    }
+    let has_succeeded =
+        cluster.snapshot.call(&command::request(&command, note.clone())).is_some_and(Call::has_succeeded);
+    Ok(match note {
+        Some(note) if has_succeeded => cluster.advance(|record| record.note(&note, cluster.now())),
+        note => command::send(command, None, note),
+    })
 }

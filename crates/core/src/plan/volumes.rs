@@ -1,22 +1,21 @@
 //! Volumes grow in place, rack by rack: first the claims, then the StatefulSet, whose claim template cannot be
 //! patched. Nothing of it is recorded. The claims and the StatefulSet show how far it is.
 
-use super::Next;
-use crate::Engine;
-use crate::api::{Controls, Quantity};
-use crate::cluster::{Cluster, Member, Rack};
-use crate::memo::Memo;
-use crate::names::{self, Names};
-use crate::roster::MemberState;
-use crate::snapshot::{Claim, Expansion, Objects, Resource, StatefulSet};
-use crate::step::{Milestone, Step, Write};
-use crate::topology::{RackPlan, Topology};
-use crate::validate::validate;
-use crate::verdict::Wait;
-
-pub(crate) const ACTION: &str = "GrowVolumes";
-/// A kubelet grows a mounted file system when it next syncs the pod, which it does at least every 90 seconds.
-const ONLINE_SECONDS: i64 = 180;
+use super::step::{Milestone, Next, Step, Write};
+use super::{survey, validate};
+use crate::api::checks::{CLASS_EXPANDS, VOLUME_GROWN};
+use crate::api::names::{self, Names};
+use crate::api::quantity::Quantity;
+use crate::engine::contract::Engine;
+use crate::stored::life::MemberState;
+use crate::support::ascending;
+use crate::support::memo::Memo;
+use crate::view::cluster::Cluster;
+use crate::view::member::Member;
+use crate::view::rack::Rack;
+use crate::view::snapshot::{Claim, Expansion, Objects, Resource, StatefulSet};
+use crate::view::topology::RackPlan;
+use crate::view::verdict::Wait;
 
 pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
     let Some(rack) = turn(cluster) else { return Vec::new() };
@@ -36,18 +35,18 @@ pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
             Some(_) => format!("the file system of {name} has yet to grow; if its driver cannot do that while it is mounted, the member is restarted"),
             None => format!("claim {claim_name} has yet to grow to {size}; if that lasts, see its events"),
         };
-        Err(Wait::on("volume-grown", name, message))
+        Err(Wait::on(VOLUME_GROWN, name, message))
     });
     waits.collect()
 }
 
-pub(super) fn asks<E: Engine>(cluster: &Cluster<E>, rack: &Rack) -> Vec<Step<E::Command>> {
+fn asks<E: Engine>(cluster: &Cluster<E>, rack: &Rack) -> Vec<Step<E::Command>> {
     let size = &rack.target.plan.size;
     let unasked = short(cluster, rack).filter(|(_, claim)| claim.requested.as_ref() != Some(size));
     let asks = unasked.map(|(member, claim)| {
         let name = names::claim(member.name);
         let milestone = Milestone::on("GrowVolume", member.name, format!("growing claim {name} to {size}"))
-            .after(vec!["class-expands"]);
+            .after(vec![CLASS_EXPANDS]);
         Step::new(Write::GrowClaim { name, uid: claim.meta.uid.clone(), size: size.clone() }).telling(milestone)
     });
     asks.collect()
@@ -75,30 +74,17 @@ fn short<'c, 'a, E: Engine>(
     let size = &rack.target.plan.size;
     let staying = cluster.members_of(rack).filter(|member| member.wanted && member.state != MemberState::Left);
     staying.filter_map(move |member| {
-        let claim = member.claim.filter(|claim| is_under(claim, size))?;
+        let claim = member.claim.filter(|claim| claim.is_under(size))?;
         let awaits_mount =
             member.pod.is_none() && claim.resize_pending_since.is_some() && claim.requested.as_ref() == Some(size);
         (!(awaits_mount && cluster.record.stopped)).then_some((member, claim))
     })
 }
 
-/// A claim that is not bound cannot grow, and has its turn once it is.
-fn is_under(claim: &Claim, size: &Quantity) -> bool {
-    !claim.meta.terminating && claim.capacity.as_ref().is_some_and(|capacity| capacity.units() < size.units())
-}
-
-/// Its driver grows a file system only as it mounts it. A pod that came after the volume grew has had that chance.
-pub(super) fn needs_new_pod<E: Engine>(cluster: &Cluster<E>, member: &Member) -> bool {
-    let claim = member.claim.filter(|claim| is_under(claim, &cluster.rack_of(member).target.plan.size));
-    let pending = claim.and_then(|claim| claim.resize_pending_since).zip(member.live_pod());
-    pending.is_some_and(|(since, pod)| pod.created <= since && cluster.seconds_since(since) >= ONLINE_SECONDS)
-}
-
 fn claims_of<'a>(objects: &'a Objects, rack: &'a str) -> impl Iterator<Item = (&'a String, &'a Claim)> {
-    objects
-        .claims
-        .iter()
-        .filter(move |(name, _)| names::pod_of_claim(name).and_then(names::split_pod).is_some_and(|(id, _)| id == rack))
+    let is_own =
+        move |name: &str| names::pod_of_claim(name).and_then(names::split_pod).is_some_and(|(id, _)| id == rack);
+    ascending::with_prefix(&objects.claims, names::claim(rack)).filter(move |(name, _)| is_own(name))
 }
 
 /// Why a rack that has volumes cannot be given this size. A growth can be taken back until a volume has grown.
@@ -127,12 +113,12 @@ pub(crate) fn to_try<E: Engine>(
     resource: &Resource,
     objects: &Objects,
 ) -> Vec<(String, RackPlan)> {
-    let accepted = objects.record(names).map(|record| record.accepted().1);
-    let Some(accepted) = accepted.filter(|accepted| **accepted != Controls::strip(&resource.spec)) else {
+    let Some(record) = objects.record(names).filter(|record| !validate::is_accepted(memo, &resource.spec, record))
+    else {
         return Vec::new();
     };
-    let wanted = validate::<E>(memo, names, &resource.spec);
-    let (Ok(accepted), Ok(wanted)) = (Topology::<E>::resolved(memo, names, accepted), wanted) else {
+    let wanted = validate::validate::<E>(memo, names, &resource.spec);
+    let (Ok(accepted), Ok(wanted)) = (survey::topology::<E>(memo, names, record.accepted().1), wanted) else {
         return Vec::new();
     };
     let growing = wanted
@@ -140,7 +126,7 @@ pub(crate) fn to_try<E: Engine>(
         .iter()
         .filter(|plan| accepted.rack(&plan.id).is_none_or(|before| before.size.units() < plan.size.units()));
     let with_claim = |plan: &RackPlan| {
-        let claim = claims_of(objects, &plan.id).find(|(_, claim)| is_under(claim, &plan.size))?.0.clone();
+        let claim = claims_of(objects, &plan.id).find(|(_, claim)| claim.is_under(&plan.size))?.0.clone();
         Some((claim, plan.clone()))
     };
     growing.filter_map(with_claim).collect()

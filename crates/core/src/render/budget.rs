@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use serde_json::json;
+use k8s_openapi::api::policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
-use crate::Engine;
-use crate::cluster::Cluster;
-use crate::step::{Kind, Object};
+use super::object::{self, Kind, Object};
+use crate::engine::contract::Engine;
+use crate::view::cluster::Cluster;
 
 #[derive(Hash)]
 pub(crate) struct Budget<'a> {
@@ -34,12 +36,20 @@ impl<'a> Budget<'a> {
     }
 
     pub fn object<E: Engine>(&self, cluster: &Cluster<E>) -> Object {
-        let by_name = json!({"key": "statefulset.kubernetes.io/pod-name", "operator": "In", "values": self.guarded});
-        let body = json!({"spec": {
-            "minAvailable": self.min_available,
-            "selector": {"matchLabels": cluster.names.selector(), "matchExpressions": [by_name]},
-        }});
-        super::owned(cluster, Kind::PodDisruptionBudget, cluster.names.prefix.clone(), body)
+        let by_name = LabelSelectorRequirement {
+            key: "statefulset.kubernetes.io/pod-name".to_owned(),
+            operator: "In".to_owned(),
+            values: Some(self.guarded.iter().map(|name| (*name).to_owned()).collect()),
+        };
+        let selector =
+            LabelSelector { match_labels: Some(cluster.names.selector()), match_expressions: Some(vec![by_name]) };
+        let spec = Some(PodDisruptionBudgetSpec {
+            min_available: Some(IntOrString::Int(self.min_available.cast_signed())),
+            selector: Some(selector),
+            ..PodDisruptionBudgetSpec::default()
+        });
+        let body = PodDisruptionBudget { spec, ..PodDisruptionBudget::default() };
+        object::owned(cluster, Kind::PodDisruptionBudget, &cluster.names.prefix, body)
     }
 
     pub fn applied<E: Engine>(&self, cluster: &Cluster<E>) -> Arc<String> {

@@ -1,30 +1,31 @@
 //! The generated Secrets. They are kept as long as the volumes are.
 
-use std::sync::Arc;
-
 use k8s_openapi::ByteString;
-use serde_json::{Map, Value, json};
+use k8s_openapi::api::core::v1::Secret;
 
-use crate::Engine;
-use crate::cluster::Cluster;
-use crate::names::Names;
-use crate::secrets::{CA, CLIENT, PASSWORD, SecretData, USERNAME};
-use crate::step::{Kind, Object};
+use super::object::{self, Kind, Object};
+use super::services;
+use crate::api::names::Names;
+use crate::engine::contract::Engine;
+use crate::stored::secrets::{CA, CLIENT, PASSWORD, SecretData, USERNAME};
+use crate::support::json;
+use crate::view::cluster::Cluster;
 
 /// More people can read annotations than Secrets, so the data is no part of the hash.
-pub fn secret(names: &Names, name: String, data: &SecretData) -> Object {
-    let mut object = super::lasting(names, Kind::Secret, name, json!({}));
-    let entries = data.0.iter().map(|(key, value)| (key.clone(), json!(ByteString(value.clone()))));
-    Arc::make_mut(&mut object.body)["data"] = Value::Object(entries.collect::<Map<_, _>>());
-    object
+pub fn secret(names: &Names, name: &str, data: &SecretData) -> Object {
+    let empty = object::labelled(names, name, Secret::default());
+    let hash = json::hash_of_text(&json::text(&empty));
+    let data = Some(data.0.iter().map(|(key, value)| (key.clone(), ByteString(value.clone()))).collect());
+    object::with_hash(Kind::Secret, Secret { data, ..empty }, hash)
 }
 
 /// All that an application needs.
 pub(crate) fn connection<E: Engine>(cluster: &Cluster<E>, bundle: &SecretData) -> Option<SecretData> {
-    let (host, port) = super::client_address(cluster)?;
+    let (host, port) = services::client_address(cluster)?;
     let tls = E::INFO.tls.of_clients(&cluster.topology.spec.shared.tls);
+    let scheme = E::INFO.url_scheme.map(|scheme| format!("{}://", scheme(tls))).unwrap_or_default();
     let mut connection = SecretData::from([
-        ("uri", E::uri(&host, port, tls).as_str()),
+        ("uri", format!("{scheme}{host}:{port}").as_str()),
         ("host", &host),
         ("port", &port.to_string()),
         (USERNAME, bundle.text(USERNAME)?),
@@ -39,7 +40,7 @@ pub(crate) fn connection<E: Engine>(cluster: &Cluster<E>, bundle: &SecretData) -
 /// The names under which a client may reach a member.
 pub(crate) fn hosts<E: Engine>(cluster: &Cluster<E>) -> Vec<String> {
     let (names, domain) = (cluster.names, &cluster.snapshot.installation.cluster_domain);
-    let own = E::services(names, cluster.topology).into_iter().map(|service| service.name);
+    let own = E::LAYOUT.services(names, cluster.topology).into_iter().map(|service| service.name);
     let extra = cluster.topology.spec.shared.services.iter().map(|service| service.name.clone());
     let members = [names.members_service(), format!("*.{}", names.members_service())];
     let spellings = own.chain(extra).chain(members).flat_map(|service| {

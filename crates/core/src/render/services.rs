@@ -3,47 +3,46 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1::{Service, ServicePort, ServiceSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
-use crate::cluster::Cluster;
-use crate::engine::Port;
-use crate::names::GROUP_LABEL;
-use crate::step::{Kind, Object};
-use crate::{Engine, json};
+use super::object::{self, Kind, Object};
+use crate::api::database::Port;
+use crate::api::names::GROUP_LABEL;
+use crate::engine::contract::Engine;
+use crate::view::cluster::Cluster;
 
 pub(crate) fn services<E: Engine>(cluster: &Cluster<E>) -> Vec<Object> {
-    let service = |name: &str, group: Option<&String>, mut body: Value| {
+    let service = |name: &str, group: Option<&String>, annotations, spec: ServiceSpec| {
         let mut selector = cluster.names.selector();
         selector.extend(group.map(|group| (GROUP_LABEL.to_owned(), group.clone())));
-        body["spec"]["selector"] = json!(selector);
-        super::owned(cluster, Kind::Service, name.to_owned(), body)
+        let metadata = ObjectMeta { annotations, ..ObjectMeta::default() };
+        let spec = Some(ServiceSpec { selector: Some(selector), ..spec });
+        object::owned(cluster, Kind::Service, name, Service { metadata, spec, status: None })
     };
+    let serving = |ports: &[Port]| ServiceSpec { ports: Some(ports.iter().map(port).collect()), ..Default::default() };
     // Members must find each other before any of them is ready.
-    let headless = json!({"spec": {
-        "clusterIP": "None",
-        "publishNotReadyAddresses": true,
-        "ports": ports([E::INFO.client_port].iter().chain(E::INFO.other_ports)),
-    }});
-    let mut services = vec![service(&cluster.names.members_service(), None, headless)];
-    let own = E::services(cluster.names, cluster.topology);
+    let headless = ServiceSpec {
+        cluster_ip: Some("None".to_owned()),
+        publish_not_ready_addresses: Some(true),
+        ..serving(&[&[E::INFO.client_port], E::INFO.other_ports].concat())
+    };
+    let mut services = vec![service(&cluster.names.members_service(), None, None, headless)];
+    let own = E::LAYOUT.services(cluster.names, cluster.topology);
     for client in &own {
-        services.push(service(&client.name, client.group.as_ref(), json!({"spec": {"ports": ports(&client.ports)}})));
+        services.push(service(&client.name, client.group.as_ref(), None, serving(&client.ports)));
     }
     for extra in &cluster.topology.spec.shared.services {
-        let mut spec = json::value(&extra.spec);
-        if spec["ports"].is_null() {
-            spec["ports"] = ports(&[E::INFO.client_port]);
-            if extra.group.is_some() {
-                // An internal group's pods do not have the port under its name.
-                spec["ports"][0]["targetPort"] = json!(E::INFO.client_port.number);
-            }
+        let mut default_port = port(&E::INFO.client_port);
+        if extra.group.is_some() {
+            // An internal group's pods do not have the port under its name.
+            default_port.target_port = Some(IntOrString::Int(default_port.port));
         }
+        let mut spec = extra.spec.clone();
+        spec.ports.get_or_insert(vec![default_port]);
         let group = extra.group.as_ref().or(own.first().and_then(|client| client.group.as_ref()));
-        services.push(service(
-            &extra.name,
-            group,
-            json!({"metadata": {"annotations": extra.annotations}, "spec": spec}),
-        ));
+        services.push(service(&extra.name, group, Some(extra.annotations.clone()), spec));
     }
     services
 }
@@ -55,13 +54,17 @@ pub(crate) fn services_applied<E: Engine>(cluster: &Cluster<E>) -> Arc<BTreeMap<
 
 /// The host and port for clients inside Kubernetes.
 pub(crate) fn client_address<E: Engine>(cluster: &Cluster<E>) -> Option<(String, u16)> {
-    let service = E::services(cluster.names, cluster.topology).into_iter().next()?;
+    let service = E::LAYOUT.services(cluster.names, cluster.topology).into_iter().next()?;
     let host = cluster.names.service_host(&service.name, &cluster.snapshot.installation.cluster_domain);
     Some((host, service.ports.first()?.number))
 }
 
-fn ports<'a>(ports: impl IntoIterator<Item = &'a Port>) -> Value {
-    let port =
-        |port: &Port| json!({"name": port.name, "port": port.number, "targetPort": port.name, "protocol": "TCP"});
-    ports.into_iter().map(port).collect()
+fn port(port: &Port) -> ServicePort {
+    ServicePort {
+        name: Some(port.name.to_owned()),
+        port: port.number.into(),
+        target_port: Some(IntOrString::String(port.name.to_owned())),
+        protocol: Some("TCP".to_owned()),
+        ..ServicePort::default()
+    }
 }

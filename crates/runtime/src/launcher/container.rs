@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::{env, fs};
 
-use rackwright_core::launch::Container;
+use rackwright_core::engine::Container;
 
 const BCRYPT_COST: u32 = 10;
 

@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::{fs, io};
 
-use rackwright_core::launch::{BUNDLE_DIRECTORY, LaunchSettings, MOUNTED_DIRECTORY, SETTINGS_FILE};
-use rackwright_core::roster::{ROSTER_KEY, Roster};
-use rackwright_core::secrets::SecretData;
+use rackwright_core::engine::BUNDLE_DIRECTORY;
+use rackwright_core::internal::{MOUNTED_DIRECTORY, ROSTER_KEY, SETTINGS_FILE};
+use rackwright_core::stored::{LaunchSettings, Roster, SecretData};
 use serde::de::DeserializeOwned;
 
-use super::{Error, failed_to};
+use super::error::{Error, failed_to};
 
 #[derive(PartialEq)]
 pub struct Mounted {

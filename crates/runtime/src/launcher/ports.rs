@@ -8,14 +8,17 @@ use axum::http::StatusCode;
 use axum::routing::get;
 use axum::{Json, Router};
 use rackwright_core::Engine;
-use rackwright_core::launch::{LAUNCHER_PORT, Tunnel};
-use rackwright_core::roster::LauncherReport;
-use rackwright_core::secrets::SecretData;
+use rackwright_core::engine::Tunnel;
+use rackwright_core::internal::{LAUNCHER_PORT, LauncherReport};
+use rackwright_core::stored::SecretData;
+use rackwright_core::view::tunnel_entrance;
 use rackwright_tunnel::http;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
-use super::{Error, Identity, State, failed_to, mounted};
+use super::error::{Error, failed_to};
+use super::mounted;
+use super::state::{Identity, State};
 
 const REPORT: Tunnel = Tunnel { port: 7980, tls: false };
 const REPORT_PATH: &str = "/report";
@@ -23,7 +26,7 @@ const REPORT_DEADLINE: Duration = Duration::from_secs(2);
 
 /// The operator's side of the report.
 pub async fn ask(pod: IpAddr, bundle: &SecretData) -> Option<LauncherReport> {
-    let entrance = SocketAddr::new(pod, Tunnel::entrance(REPORT.port));
+    let entrance = SocketAddr::new(pod, tunnel_entrance(REPORT.port));
     let request = http::client(bundle).ok()?.get(format!("https://{entrance}{REPORT_PATH}"));
     http::send(request.timeout(REPORT_DEADLINE)).await.ok()?.json().ok()
 }
@@ -31,8 +34,8 @@ pub async fn ask(pod: IpAddr, bundle: &SecretData) -> Option<LauncherReport> {
 pub(super) async fn answer<E: Engine>(identity: &Identity, state: watch::Receiver<State>) -> Result<(), Error> {
     let (pod_uid, reported) = (identity.uid.clone(), state.clone());
     let report = async move || {
-        let State { stamp, seat, staged, bundle } = reported.borrow().clone();
-        Json(LauncherReport { pod_uid, stamp, running: seat.is_some(), staged, bundle })
+        let State { stamp, seat, live_note, bundle } = reported.borrow().clone();
+        Json(LauncherReport { pod_uid, stamp, running: seat.is_some(), live_note, bundle })
     };
     let ready = async move || {
         let seat = state.borrow().seat.clone();
@@ -52,7 +55,7 @@ pub(super) async fn answer<E: Engine>(identity: &Identity, state: watch::Receive
 pub(super) async fn open_tunnels(identity: &Identity, tunnels: &[Tunnel]) -> Result<(), Error> {
     let any = if identity.address.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
     for tunnel in tunnels {
-        let listener = listen(any, Tunnel::entrance(tunnel.port)).await?;
+        let listener = listen(any, tunnel_entrance(tunnel.port)).await?;
         tokio::spawn(rackwright_tunnel::serve(listener, *tunnel, || mounted::bundle().map_err(io::Error::other)));
     }
     Ok(())

@@ -5,11 +5,10 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use rackwright_core::launch::MOUNTED_DIRECTORY;
-use rackwright_core::record::{RECORD_KEY, Record};
+use rackwright_core::internal::{MOUNTED_DIRECTORY, RECORD_KEY, Record};
 use tracing::warn;
 
-use super::Error;
+use super::error::Error;
 use super::volume::Volume;
 
 const POLL: Duration = Duration::from_secs(5);

@@ -4,13 +4,13 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use rackwright_core::launch::{Launch, Setup};
+use rackwright_core::engine::{Launch, Setup};
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tracing::info;
 
-use super::{Error, failed_to};
+use super::error::{Error, failed_to};
 
 const SILENCE: Duration = Duration::from_secs(60);
 
@@ -79,7 +79,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_download_is_kept_only_if_its_hash_is_right() {
-        crate::install_cryptography();
+        crate::cryptography::install();
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}/", listener.local_addr().unwrap());
         tokio::spawn(axum::serve(listener, axum::Router::new().route("/", get(async || "plugin"))).into_future());

@@ -6,10 +6,10 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use rackwright_core::launch::CURRENT_FOLDER;
-use rackwright_core::roster::Stamp;
+use rackwright_core::internal::CURRENT_FOLDER;
+use rackwright_core::stored::Stamp;
 
-use super::{Error, failed_to};
+use super::error::{Error, failed_to};
 
 const STAMP_FILE: &str = "stamp.json";
 

@@ -2,8 +2,8 @@
 
 mod series;
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -12,10 +12,9 @@ use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::metrics::info::Info;
 use prometheus_client::registry::Registry;
-use rackwright_core::api::ClusterStatus;
-use rackwright_core::pass::{Error, Outcome};
+use rackwright_core::internal::{ClusterStatus, Error, Outcome};
 
-use self::series::{Sample, Samples};
+use self::series::{Sample, Samples, Tally};
 use crate::cache::ClusterKey;
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -23,16 +22,6 @@ pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; cha
 pub struct Metrics {
     clusters: Mutex<HashMap<ClusterKey, Tally>>,
     pass_seconds: Histogram,
-}
-
-#[derive(Clone, Debug, Default)]
-struct Tally {
-    passes: i64,
-    failed_passes: i64,
-    failed_writes: i64,
-    /// By action.
-    steps: BTreeMap<&'static str, i64>,
-    last_pass: Timestamp,
 }
 
 impl Default for Metrics {
@@ -68,7 +57,7 @@ impl Metrics {
     pub fn scrape(
         &self,
         leads: bool,
-        status_of: impl Fn(&ClusterKey) -> Option<ClusterStatus>,
+        status_of: impl Fn(&ClusterKey) -> Option<Arc<ClusterStatus>>,
         now: Timestamp,
     ) -> String {
         let mut registry = Registry::with_prefix("rackwright");

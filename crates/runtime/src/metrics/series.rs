@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use prometheus_client::collector::Collector;
@@ -9,9 +10,8 @@ use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
-use rackwright_core::api::{ClusterStatus, Condition};
+use rackwright_core::internal::{ClusterStatus, Condition};
 
-use super::Tally;
 use crate::cache::ClusterKey;
 
 /// Written straight to the page. Families of counters and gauges would hold a copy of every label.
@@ -22,7 +22,7 @@ pub(super) struct Samples(pub Vec<Sample>);
 pub(super) struct Sample {
     pub key: ClusterKey,
     pub tally: Tally,
-    pub status: Option<ClusterStatus>,
+    pub status: Option<Arc<ClusterStatus>>,
     pub now: Timestamp,
 }
 
@@ -95,4 +95,15 @@ impl Collector for Samples {
         }
         Ok(())
     }
+}
+
+/// What one cluster's passes have come to.
+#[derive(Clone, Debug, Default)]
+pub struct Tally {
+    pub passes: i64,
+    pub failed_passes: i64,
+    pub failed_writes: i64,
+    /// By action.
+    pub steps: BTreeMap<&'static str, i64>,
+    pub last_pass: Timestamp,
 }

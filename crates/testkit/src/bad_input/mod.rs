@@ -6,22 +6,16 @@ pub mod garble;
 mod server;
 mod specs;
 
-use std::collections::BTreeMap;
-
-use rackwright_core::Engine;
-use rackwright_core::model::Model;
-use rackwright_core::observation::{Access, Answers};
-use rackwright_core::plan::plan;
-use rackwright_core::record::Record;
-use rackwright_core::snapshot::Snapshot;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use serde_json::{Value, json};
 
 pub use self::server::{Body, Server};
 pub use self::specs::specs;
-use crate::simulation::Simulation;
-use crate::stage::State;
+use rackwright_core::Engine;
+use rackwright_core::engine::model::Model;
+use rackwright_core::internal::{Answers, Record, Snapshot, plan};
+use rackwright_simulator::simulation::Simulation;
 
 /// Each case's number, and its own generator.
 pub fn cases(count: u64) -> impl Iterator<Item = (u64, StdRng)> {
@@ -53,9 +47,9 @@ impl<E: Engine> Moments<E> {
             spec[key] = value;
             simulation.world().set_spec(spec);
             while simulation.run(|_| true).expect("the change keeps every promise") {
-                moments.push(look(simulation.state()));
+                moments.push(simulation.state().inputs());
             }
-            moments.push(look(simulation.state()));
+            moments.push(simulation.state().inputs());
         }
         Self(moments)
     }
@@ -67,22 +61,6 @@ impl<E: Engine> Moments<E> {
         answers.facts = facts;
         drop(plan(snapshot, answers));
     }
-}
-
-fn look<M: Model>(State { world, installation, memo, .. }: &State<M>) -> (Snapshot, Answers<M::Engine>) {
-    let access = Access { roster: world.roster.as_ref().clone(), disrupting: true, ..world.full_access() };
-    let reports = access.addresses.iter().filter_map(|(name, at)| Some((name.clone(), world.ask_launcher(at)?)));
-    let snapshot = Snapshot {
-        now: world.now,
-        installation: installation.clone(),
-        resource: world.resource.clone().expect("nothing deletes it"),
-        objects: world.objects.clone(),
-        failures: BTreeMap::new(),
-        commands: BTreeMap::new(),
-        remembers_from: world.now,
-        memo: memo.clone(),
-    };
-    (snapshot, Answers { launchers: reports.collect(), facts: world.database.observe(&access) })
 }
 
 /// Spoils the record at each moment. One that cannot be read must stop every step, with a reason.

@@ -63,7 +63,7 @@ fn erasing() -> Vec<Case> {
 }
 
 fn everyday() -> Vec<Case> {
-    vec![edited(3, false, Reconfigure), edited(3, false, Resize(4))]
+    vec![edited(3, false, Reconfigure), edited(3, false, Resize(4)), edited(3, false, Task)]
 }
 
 fn others() -> Vec<Case> {
@@ -87,6 +87,8 @@ fn others() -> Vec<Case> {
         edited(3, false, Stop),
         after(Stop, edited(3, false, Stop)),
         edited(5, false, Replace),
+        edited(3, false, OtherTask),
+        edited(3, false, Cure),
         edited(3, false, EmptyZone),
         after(EmptyZone, edited(3, false, EmptyZone)),
         edited(3, false, Refused),

@@ -1,25 +1,26 @@
 //! Where a history starts, and what edits and faults do to it.
 
+use rackwright_core::Database;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use jiff::SignedDuration;
-use rackwright_core::Engine;
-use rackwright_core::api::OperationSpec;
-use rackwright_core::model::Model;
-use rackwright_core::step::Kind;
 use serde_json::{Value, json};
 
 use super::event::{Edit, Fault};
 use super::situation::{Situation, Undo, digest};
-use crate::simulation::Simulation;
-use crate::world::DEADLINE;
+use rackwright_core::engine::model::{Mischance, Model};
+use rackwright_core::internal::{Kind, OperationSpec};
+use rackwright_simulator::simulation::Simulation;
+use rackwright_simulator::world::DEADLINE;
 
 const MISSING_IMAGE: &str = "missing";
 const EMPTY_ZONE: &str = "empty";
-const OPERATION: &str = "replace";
+/// Of two that are made in one second, the first by name is the older.
+const TASK: &str = "a-task";
+const REPLACEMENT: &str = "replace";
 
 /// A healthy cluster in three racks, with data, that has long been at rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -105,6 +106,14 @@ impl<M: Model> Situation<M> {
             Edit::GrowVolumes => json!({"storage": {"size": "2Gi"}}),
             Edit::Stop => json!({"stopped": self.spec.get("stopped").is_none().then_some(true)}),
             Edit::Replace => return self.ask_for_replacement(),
+            Edit::Task => return self.ask_for(TASK, M::TASKS.first().unwrap_or(&"Restart"), true),
+            Edit::OtherTask => return self.ask_for(TASK, M::TASKS.last().unwrap_or(&"Restart"), true),
+            Edit::Cure => {
+                let world = &mut self.state.world;
+                world.roster.clone().seats.first().into_iter().for_each(|first| world.corrupt(&first.name));
+                self.ask_for(TASK, M::TASKS.first().unwrap_or(&"Restart"), false);
+                return self.ask_for_replacement();
+            }
             Edit::EmptyZone => self.with_or_without_empty_zone(),
             Edit::Refused => json!({"refusedChanges": "Revert"}),
         };
@@ -138,22 +147,35 @@ impl<M: Model> Situation<M> {
     }
 
     fn ask_for_replacement(&mut self) {
+        self.ask_for(REPLACEMENT, "Replace", true);
+        self.losses += 1;
+    }
+
+    fn ask_for(&mut self, name: &'static str, kind: &str, is_for_first: bool) {
         let world = &mut self.state.world;
         let Some(first) = world.roster.seats.first() else { return };
         let cluster = json!({"kind": M::Engine::INFO.kind, "name": world.names.cluster});
-        let spec = json!({"cluster": cluster, "type": "Replace", "members": [first.name]});
-        world.apply_operation(OPERATION, serde_json::from_value(spec).expect("this is an operation's spec"));
-        (self.losses, self.waits, self.undo) = (self.losses + 1, 0, Some(Undo::Operation));
+        let spec = json!({"cluster": cluster, "type": kind, "members": is_for_first.then_some([&first.name])});
+        world.apply_operation(name, serde_json::from_value(spec).expect("this is an operation's spec"));
+        (self.waits, self.undo) = (0, Some(Undo::Operation(name)));
+    }
+
+    /// Whether the task can be deleted and applied again before its end.
+    pub(super) fn has_open_task(&self) -> bool {
+        self.state.world.objects.operations.get(TASK).is_some_and(|task| !task.has_ended())
     }
 
     fn revert(&mut self) {
         let world = &mut self.state.world;
-        match (self.undo.take(), world.objects.operations.get(OPERATION)) {
-            (Some(Undo::Spec(earlier)), _) => self.set_spec(earlier),
-            (Some(Undo::Operation), Some(operation)) => {
-                world.apply_operation(OPERATION, OperationSpec { cancel: true, ..operation.spec.clone() });
+        match self.undo.take() {
+            Some(Undo::Spec(earlier)) => self.set_spec(earlier),
+            Some(Undo::Operation(name)) => {
+                world.apply_operation(
+                    name,
+                    OperationSpec { cancel: true, ..world.objects.operations[name].spec.clone() },
+                );
             }
-            _ => {}
+            None => {}
         }
     }
 
@@ -161,9 +183,9 @@ impl<M: Model> Situation<M> {
         let (world, mut frozen) = (&mut self.state.world, 0);
         self.waits = 0;
         match fault {
-            Fault::StaleCache(shelf) => {
-                frozen = digest(|hasher| world.hash_shelf(*shelf, hasher));
-                self.state.stale.insert(*shelf, self.state.view());
+            Fault::StaleCache(kind) => {
+                frozen = digest(|hasher| world.hash_watched(*kind, hasher));
+                self.state.stale.insert(*kind, self.state.view());
             }
             Fault::Blind => world.faults.blind = true,
             Fault::Mute => world.faults.mute = true,
@@ -201,6 +223,12 @@ impl<M: Model> Situation<M> {
                 world.wipe(pod);
             }
             Fault::Delay => world.now += DEADLINE,
+            Fault::JobFailure(pod) => world.disturb_jobs(pod, Mischance::Failure),
+            Fault::JobHang(pod) => world.disturb_jobs(pod, Mischance::Hang),
+            Fault::Resubmission => {
+                let task = world.objects.operations.remove(TASK).expect("it is open");
+                world.apply_operation(TASK, task.spec);
+            }
             Fault::Revert => self.revert(),
             _ => unreachable!("{fault:?} befalls a pass"),
         }
@@ -211,7 +239,7 @@ impl<M: Model> Situation<M> {
         self.waits = 0;
         let faults = &mut self.state.world.faults;
         match fault {
-            Fault::StaleCache(shelf) => drop(self.state.stale.remove(shelf)),
+            Fault::StaleCache(kind) => drop(self.state.stale.remove(kind)),
             Fault::Blind => faults.blind = false,
             Fault::Mute => faults.mute = false,
             Fault::Unreachable(pod) => drop(faults.unreachable.remove(pod)),

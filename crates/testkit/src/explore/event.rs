@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::stage::Mishap;
-use crate::world::Shelf;
+use rackwright_simulator::state::Mishap;
+use rackwright_simulator::world::Watched;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Event {
@@ -23,6 +23,8 @@ pub enum Event {
     Wait,
     /// One of the steps that are on their way arrives.
     Land(usize),
+    /// A person deletes this pod, in which a job hangs that the operator will not stop.
+    Intervention(String),
     Edit(Edit),
     Fault(Fault),
     End(Fault),
@@ -41,6 +43,12 @@ pub enum Edit {
     Stop,
     /// A `Replace` operation on the first member.
     Replace,
+    /// An operation of the model's first type of task on the first member, or else its restart.
+    Task,
+    /// The same with the model's last type of task.
+    OtherTask,
+    /// The first member's files are corrupt. A task on every member is asked for, and then its replacement.
+    Cure,
     /// Adds a rack of one in a zone with no nodes, or drops it again.
     EmptyZone,
     /// Another storage class, with `refusedChanges: Revert`.
@@ -54,7 +62,13 @@ pub enum Fault {
     FalseFailure,
     LateWrite,
     SecondOperator,
-    StaleCache(Shelf),
+    SlowCommand,
+    HungCommand,
+    JobFailure(String),
+    JobHang(String),
+    /// The operation is deleted, and applied again.
+    Resubmission,
+    StaleCache(Watched),
     /// No pod answers the operator.
     Blind,
     /// The launchers answer, and the database does not.
@@ -79,29 +93,55 @@ pub enum Fault {
 }
 
 impl Edit {
-    pub const OTHER_THAN_SIZE: [Self; 8] = [
+    pub const OTHER_THAN_SIZE: [Self; 11] = [
         Self::Reconfigure,
         Self::Upgrade,
         Self::MissingImage,
         Self::GrowVolumes,
         Self::Stop,
         Self::Replace,
+        Self::Task,
+        Self::OtherTask,
+        Self::Cure,
         Self::EmptyZone,
         Self::Refused,
     ];
 }
 
 impl Fault {
-    const MISHAPS: [Self; 5] =
-        [Self::Crash, Self::CrashAfterStatus, Self::FalseFailure, Self::LateWrite, Self::SecondOperator];
-    const OF_A_POD: [fn(String) -> Self; 6] =
-        [Self::Unreachable, Self::Death, Self::Eviction, Self::Wipe, Self::Unschedulable, Self::Partition];
+    const MISHAPS: [Self; 7] = [
+        Self::Crash,
+        Self::CrashAfterStatus,
+        Self::FalseFailure,
+        Self::LateWrite,
+        Self::SecondOperator,
+        Self::SlowCommand,
+        Self::HungCommand,
+    ];
+    const OF_A_POD: [fn(String) -> Self; 8] = [
+        Self::Unreachable,
+        Self::Death,
+        Self::Eviction,
+        Self::Wipe,
+        Self::Unschedulable,
+        Self::Partition,
+        Self::JobFailure,
+        Self::JobHang,
+    ];
 
     /// Every fault that there is for these pods, with those of one kind together.
     pub fn all<'a>(pods: impl Iterator<Item = &'a String> + Clone) -> Vec<Self> {
         let mut faults = Vec::from(Self::MISHAPS);
-        faults.extend(Shelf::ALL.map(Self::StaleCache));
-        faults.extend([Self::Blind, Self::Mute, Self::OutdatedAnswers, Self::Revert, Self::Deletion, Self::Delay]);
+        faults.extend(Watched::ALL.map(Self::StaleCache));
+        faults.extend([
+            Self::Blind,
+            Self::Mute,
+            Self::OutdatedAnswers,
+            Self::Revert,
+            Self::Deletion,
+            Self::Delay,
+            Self::Resubmission,
+        ]);
         faults.extend(Self::OF_A_POD.into_iter().flat_map(|fault| pods.clone().cloned().map(fault)));
         faults
     }
@@ -113,8 +153,27 @@ impl Fault {
             Self::FalseFailure => Some(Mishap::FalseFailure),
             Self::LateWrite => Some(Mishap::Late),
             Self::SecondOperator => Some(Mishap::Rival),
+            Self::SlowCommand => Some(Mishap::SlowCommand),
+            Self::HungCommand => Some(Mishap::HungCommand),
             _ => None,
         }
+    }
+
+    /// Whether it can strike when the operator's next step, if it has one, is of this kind.
+    pub fn can_meet(&self, step: Option<&str>) -> bool {
+        match self {
+            Self::SlowCommand | Self::HungCommand => step == Some("Command"),
+            _ => step.is_some() || self.mishap().is_none(),
+        }
+    }
+
+    pub fn needs_job(&self) -> bool {
+        matches!(self, Self::JobFailure(_) | Self::JobHang(_))
+    }
+
+    /// Whether it can strike before every kind of step. The others need a command, a job or an operation.
+    pub fn is_general(&self) -> bool {
+        !self.needs_job() && !matches!(self, Self::SlowCommand | Self::HungCommand | Self::Resubmission)
     }
 
     /// Its name, without what it befalls.

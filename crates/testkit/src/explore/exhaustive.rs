@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use rackwright_core::model::Model;
+use rackwright_core::engine::model::Model;
 
 use super::cases::{Bounds, Case, Order};
 use super::event::Event;
@@ -119,8 +119,10 @@ impl<M: Model> Search<'_, M> {
         }
         let mut events = Vec::new();
         for fault in if node.faults_left > 0 { node.situation.faults() } else { Vec::new() } {
-            step.into_iter().for_each(|step| self.tally.note(&fault, step));
-            events.extend((step.is_some() || fault.mishap().is_none()).then_some(Event::Fault(fault)));
+            if fault.can_meet(step) {
+                self.tally.note(&fault, step);
+                events.push(Event::Fault(fault));
+            }
         }
         events.extend(node.situation.pending());
         events.extend((!node.edited).then(|| self.edit.clone()));

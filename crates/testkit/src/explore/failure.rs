@@ -1,6 +1,6 @@
 //! A history that ends in a broken promise, and how it is made shorter.
 
-use rackwright_core::model::Model;
+use rackwright_core::engine::model::Model;
 
 use super::disturbance::Origin;
 use super::event::Event;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use rackwright_core::model::Model;
+use rackwright_core::engine::model::Model;
 
 use super::disturbance::Origin;
 use super::event::{Edit, Event};

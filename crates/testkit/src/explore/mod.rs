@@ -15,13 +15,13 @@ mod report;
 mod rest;
 mod situation;
 
+use rackwright_core::Database;
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::time::Instant;
 use std::{fs, thread};
 
-use rackwright_core::Engine;
-use rackwright_core::model::Model;
+use rackwright_core::engine::model::Model;
 
 use self::disturbance::Origin;
 use self::failure::kind_of;
@@ -78,7 +78,7 @@ pub fn run<M: Model>() {
     });
     assert!(!tallies.is_empty(), "nothing was explored");
     let total = tallies.into_iter().fold(Tally::default(), Tally::add);
-    let (coverage, complete) = total.coverage();
+    let (coverage, complete) = total.coverage(M::default().jobs().is_some());
     println!("{engine}: {total} in {:.0?}\n{coverage}", start.elapsed());
     assert!(total.failures.is_empty(), "a promise is broken in each of the transcripts above");
     assert!(complete || !settings.is_whole(), "a kind of fault never met a kind of step");

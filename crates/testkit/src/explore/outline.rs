@@ -3,13 +3,12 @@
 //! Each fault leaves its mark on those for ever, so no two recoveries would end in the same state. The rest of an edit
 //! is explored once for each outline.
 
+use rackwright_core::Engine;
 use std::hash::Hash;
 
-use rackwright_core::Engine;
-use rackwright_core::model::Model;
-
 use super::situation::{Situation, digest};
-use crate::stage::State;
+use rackwright_core::engine::model::Model;
+use rackwright_simulator::state::State;
 
 impl<M: Model> Situation<M> {
     /// `None` unless every fault has ended, nothing is on its way, and every member is well.
@@ -18,7 +17,10 @@ impl<M: Model> Situation<M> {
         let (record, objects, truth) = (world.record()?, &world.objects, world.database.truth());
         let is_well = |name: &String| truth.up.contains(name) && objects.pods.get(name).is_some_and(|pod| pod.ready);
         let faults_are_over = self.lasting.is_empty() && in_flight.is_empty() && outdated.is_none();
-        if !faults_are_over || !memory.failures.is_empty() || !truth.members.iter().all(is_well) {
+        let has_work = !record.jobs.is_empty()
+            || memory.calls.iter().any(|(call, _)| call.is_open())
+            || world.database.jobs().is_some_and(|jobs| jobs.running().next().is_some());
+        if !faults_are_over || !memory.failures.is_empty() || has_work || !truth.members.iter().all(is_well) {
             return None;
         }
         let observation = M::Engine::interpret(&world.database.observe(&world.full_access()), &world.roster);
@@ -28,8 +30,8 @@ impl<M: Model> Situation<M> {
             for slot in record.slot.iter() {
                 (slot.action, &slot.member, Vec::from_iter(slot.pods.keys()), slot.begun).hash(hasher);
             }
-            record.members.iter().for_each(|(name, member)| (name, member.state, member.claim).hash(hasher));
-            record.notes.keys().for_each(|key| key.hash(hasher));
+            record.members.iter().for_each(|(name, member)| (name, member.state(), member.claim).hash(hasher));
+            record.notes.names().for_each(|key| key.hash(hasher));
             for operation in objects.operations.values() {
                 (operation.spec.cancel, operation.has_ended()).hash(hasher);
             }
@@ -40,7 +42,7 @@ impl<M: Model> Situation<M> {
             for (name, claim) in &objects.claims {
                 (name, claim.meta.terminating, claim.capacity.as_ref().map(|size| size.units())).hash(hasher);
             }
-            observation.members.values().for_each(|view| view.leader.hash(hasher));
+            observation.members.iter().for_each(|view| view.leader.hash(hasher));
             observation.recovering.hash(hasher);
         }))
     }

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::mem::discriminant;
 use std::ops::RangeInclusive;
 
-use rackwright_core::model::Model;
+use rackwright_core::engine::model::Model;
 use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{Rng, SeedableRng};
@@ -98,11 +98,11 @@ fn disturb<M: Model>(
 
 /// Each kind is as likely as any other, however many pods or caches it could befall.
 fn fault<M: Model>(situation: &Situation<M>, random: &mut StdRng, tally: &mut Tally) -> Event {
-    let step = situation.clone().apply(&Event::Operator).ok().and_then(|effect| effect.attempt);
+    let step = situation.clone().apply(&Event::Operator).ok().and_then(|effect| effect.attempt).map(|step| step.kind);
     let mut faults = situation.faults();
-    faults.retain(|fault| step.is_some() || fault.mishap().is_none());
+    faults.retain(|fault| fault.can_meet(step));
     let kinds: Vec<_> = faults.chunk_by(|one, other| discriminant(one) == discriminant(other)).collect();
     let fault = kinds.choose(random).and_then(|kind| kind.choose(random)).expect("time can always jump");
-    step.into_iter().for_each(|step| tally.note(fault, step.kind));
+    tally.note(fault, step);
     Event::Fault(fault.clone())
 }

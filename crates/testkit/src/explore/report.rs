@@ -41,14 +41,14 @@ pub struct Tally {
     pub states: u64,
     pub histories: u64,
     pub events: u64,
-    /// By kind of step: the kinds of fault that struck as it was about to be taken.
-    met: BTreeMap<&'static str, HashSet<Discriminant<Fault>>>,
+    /// By kind of step, or none: the kinds of fault that struck as it was about to be taken.
+    met: BTreeMap<Option<&'static str>, HashSet<Discriminant<Fault>>>,
     /// By kind of violation: its shortest history, and how many there were.
     pub failures: BTreeMap<String, (Failure, u64)>,
 }
 
 impl Tally {
-    pub fn note(&mut self, fault: &Fault, step: &'static str) {
+    pub fn note(&mut self, fault: &Fault, step: Option<&'static str>) {
         self.met.entry(step).or_default().insert(discriminant(fault));
     }
 
@@ -78,19 +78,28 @@ impl Tally {
         self
     }
 
-    /// A line for each kind of step, and whether every kind of fault has met every one.
-    pub fn coverage(&self) -> (String, bool) {
+    /// A line for each kind of step, and whether every general kind of fault has met every one, and every other kind has
+    /// struck at all.
+    pub fn coverage(&self, has_jobs: bool) -> (String, bool) {
         let mut kinds = Fault::all([String::new()].iter());
         kinds.dedup_by_key(|fault| discriminant(fault));
-        let unlisted = self.met.keys().copied().filter(|step| !STEPS.contains(step));
+        let (kinds, mut special): (Vec<Fault>, Vec<Fault>) = kinds.into_iter().partition(Fault::is_general);
+        special.retain(|fault| has_jobs || !fault.needs_job());
+        let unlisted = self.met.keys().flatten().copied().filter(|step| !STEPS.contains(step));
         let (mut lines, mut complete) = (String::new(), true);
         for step in STEPS.into_iter().chain(unlisted) {
-            let has_met = |fault: &Fault| self.met.get(step).is_some_and(|met| met.contains(&discriminant(fault)));
+            let has_met =
+                |fault: &Fault| self.met.get(&Some(step)).is_some_and(|met| met.contains(&discriminant(fault)));
             let missed: Vec<String> = kinds.iter().filter(|fault| !has_met(fault)).map(Fault::kind).collect();
             let but = if missed.is_empty() { String::new() } else { format!("; not {}", missed.join(", ")) };
             lines +=
                 &format!("  {step:<14} met {} of {} kinds of fault{but}\n", kinds.len() - missed.len(), kinds.len());
             complete &= missed.is_empty();
+        }
+        for fault in special {
+            let has_struck = self.met.values().any(|met| met.contains(&discriminant(&fault)));
+            lines += &format!("  {:<14} {}\n", fault.kind(), if has_struck { "has struck" } else { "never struck" });
+            complete &= has_struck;
         }
         (lines, complete)
     }
@@ -116,13 +125,17 @@ mod tests {
 
     #[test]
     fn a_fault_or_a_step_that_was_never_tried_is_reported() {
-        let (mut tally, faults) = (Tally::default(), Fault::all([String::new()].iter()));
-        let mut pairs = STEPS.into_iter().flat_map(|step| faults.iter().map(move |fault| (fault, step)));
-        pairs.clone().filter(|(fault, _)| **fault != Fault::Mute).for_each(|(fault, step)| tally.note(fault, step));
-        let (lines, complete) = tally.coverage();
-        assert!(!complete && lines.lines().all(|line| line.ends_with("17 of 18 kinds of fault; not Mute")), "{lines}");
-        assert!(!Tally::default().coverage().1);
-        pairs.by_ref().for_each(|(fault, step)| tally.note(fault, step));
-        assert!(tally.coverage().1);
+        let without = |left_out: Fault| {
+            let mut tally = Tally::default();
+            for fault in Fault::all([String::new()].iter()).iter().filter(|fault| **fault != left_out) {
+                STEPS.into_iter().for_each(|step| tally.note(fault, Some(step)));
+            }
+            tally
+        };
+        let (lines, complete) = without(Fault::Mute).coverage(true);
+        assert_eq!((complete, lines.matches("17 of 18 kinds of fault; not Mute").count()), (false, STEPS.len()));
+        let tally = without(Fault::JobHang(String::new()));
+        assert!(tally.coverage(false).1 && !tally.coverage(true).1);
+        assert!(!Tally::default().coverage(false).1);
     }
 }

@@ -1,17 +1,26 @@
 //! What must hold when nothing moves: the cluster is at its spec and nothing is written, or status says why not.
 
 use jiff::SignedDuration;
-use rackwright_core::Engine;
-use rackwright_core::model::Model;
+use rackwright_core::Database;
 
 use super::disturbance::is_impossible;
 use super::situation::Situation;
-use crate::world::DEADLINE;
+use rackwright_core::engine::model::Model;
+use rackwright_core::internal::Operation;
+use rackwright_simulator::world::{DEADLINE, World};
 
 /// Past every backoff, and then twice past the progress deadline.
 pub const WAITS: [SignedDuration; 3] = [SignedDuration::from_secs(60), DEADLINE, DEADLINE];
 
 impl<M: Model> Situation<M> {
+    /// A member's files are corrupt, and nobody asks for its replacement any longer.
+    fn is_left_corrupt(&self) -> bool {
+        let World { objects, faults, .. } = &self.state.world;
+        let replaces = |it: &Operation| it.spec.kind == "Replace" && !it.has_ended() && !it.spec.cancel;
+        objects.claims.values().any(|claim| faults.corrupt.contains(&claim.meta.uid))
+            && !objects.operations.values().any(replaces)
+    }
+
     /// For when no motion changes anything, and the operator has just had its turn: checks what status says, and
     /// whether time could change that.
     pub fn may_wait(&self) -> Result<bool, String> {
@@ -36,8 +45,13 @@ impl<M: Model> Situation<M> {
         if !is_done && status.waiting.is_none() {
             return Err("the cluster is not at its spec, and status does not say why".to_owned());
         }
-        let is_excused = status.waiting.as_ref().is_some_and(|wait| M::STANDSTILLS.contains(&wait.check.as_str()));
-        let is_hopeless = self.losses > 1 || is_excused || is_impossible(&resource.spec) || !status.is("Accepted");
+        let is_excused =
+            status.waiting.as_ref().is_some_and(|wait| M::STANDSTILLS.iter().any(|check| check.name == wait.check));
+        let is_hopeless = self.losses > 1
+            || is_excused
+            || self.is_left_corrupt()
+            || is_impossible(&resource.spec)
+            || !status.is("Accepted");
         if has_time || is_hopeless || !self.pending().is_empty() {
             return Ok(has_time);
         }

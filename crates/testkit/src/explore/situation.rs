@@ -5,15 +5,15 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use foldhash::quality::FixedState;
-use rackwright_core::model::Model;
-use rackwright_core::pass::{Error, Outcome};
-use rackwright_core::step::{Write, command_id};
 use serde_json::Value;
 
 use super::event::{Event, Fault};
 use super::rest::WAITS;
-use crate::stage::{Mishap, State};
-use crate::world::Shelf;
+use rackwright_core::api::checks::JOB_PROGRESS;
+use rackwright_core::engine::model::Model;
+use rackwright_core::internal::{Error, Kind, Outcome, Request, Write};
+use rackwright_simulator::state::{Mishap, State};
+use rackwright_simulator::world::Watched;
 
 /// Longer than any timer of a model.
 const DATABASE_TICKS: u32 = 30;
@@ -39,7 +39,7 @@ pub struct Situation<M: Model> {
 #[derive(Clone, Hash)]
 pub enum Undo {
     Spec(Arc<Value>),
-    Operation,
+    Operation(&'static str),
 }
 
 #[derive(Default)]
@@ -70,13 +70,17 @@ impl<M: Model> Situation<M> {
     pub fn fingerprint(&self) -> u64 {
         let State { world, outdated, in_flight, invariants, .. } = &self.state;
         digest(|hasher| {
-            (world, invariants, outdated, world.resource.is_none().then_some(&self.spec)).hash(hasher);
+            (world, outdated, world.resource.is_none().then_some(&self.spec)).hash(hasher);
             (&self.undo, &self.lasting, self.outdated_for, self.waits, self.losses).hash(hasher);
+            invariants.hash_in(world, hasher);
             self.hash_memory(hasher);
             for late in in_flight {
                 match &late.write {
                     Write::Apply { object, .. } => object.hash.hash(hasher),
-                    Write::Perform(command) => (command_id(command), &late.access.addresses).hash(hasher),
+                    Write::Store { record, .. } => record.hash(hasher),
+                    Write::Perform { command, .. } => {
+                        (format!("{command:?}"), &late.access.addresses, late.ticket).hash(hasher)
+                    }
                     write => write.key().hash(hasher),
                 }
             }
@@ -85,21 +89,27 @@ impl<M: Model> Situation<M> {
 
     fn hash_memory(&self, hasher: &mut impl Hasher) {
         let State { world, memory, stale, .. } = &self.state;
-        (&memory.commands, memory.reads_live && !stale.is_empty()).hash(hasher);
+        (memory.reads_live && !stale.is_empty()).hash(hasher);
+        for (call, handle) in &memory.calls {
+            let is_recorded =
+                matches!(call.request, Request::Job(id) if world.record().is_some_and(|it| it.jobs.contains_key(&id)));
+            (&call.key, is_recorded, &call.result, call.is_open().then(|| (handle, world.age(call.since))))
+                .hash(hasher);
+        }
         memory.failures.iter().for_each(|(key, failure)| (key, failure.retry_at > world.now).hash(hasher));
     }
 
     /// The part of the fingerprint that a motion changes if it changes any. Most change nothing, and this is cheaper.
     fn reach(&self, motion: &Event) -> Option<u64> {
         let world = &self.state.world;
-        let shelves = |shelves: &[Shelf]| digest(|hasher| shelves.iter().for_each(|it| world.hash_shelf(*it, hasher)));
+        let kinds = |kinds: &[Watched]| digest(|hasher| kinds.iter().for_each(|it| world.hash_watched(*it, hasher)));
         Some(match motion {
             Event::Collector => (world.bodies.len() + world.objects.pods.len() + world.objects.claims.len()) as u64,
-            Event::Controllers => shelves(&[Shelf::Pods, Shelf::Claims, Shelf::StatefulSets, Shelf::Operations]),
+            Event::Controllers => kinds(&[Watched::Pods, Watched::Claims, Watched::StatefulSets, Watched::Operations]),
             Event::Kubelet(pod) => digest(|hasher| world.hash_host(pod, hasher)),
             Event::Database => digest(|hasher| world.database.hash(hasher)),
-            Event::Probes => shelves(&[Shelf::Pods, Shelf::Budgets]),
-            Event::Operator => shelves(&[Shelf::Resources, Shelf::Operations]) ^ digest(|it| self.hash_memory(it)),
+            Event::Probes => kinds(&[Watched::Pods, Watched::Budgets]),
+            Event::Operator => kinds(&[Watched::Resources, Watched::Operations]) ^ digest(|it| self.hash_memory(it)),
             _ => return None,
         })
     }
@@ -115,7 +125,17 @@ impl<M: Model> Situation<M> {
     pub fn pending(&self) -> Vec<Event> {
         let may_end = |fault: &&Fault| **fault != Fault::Deletion || self.state.world.resource.is_none();
         let ends = self.lasting.keys().filter(may_end).cloned().map(Event::End);
-        (0..self.state.in_flight.len()).map(Event::Land).chain(ends).collect()
+        (0..self.state.in_flight.len()).map(Event::Land).chain(ends).chain(self.intervention()).collect()
+    }
+
+    /// Status asks for it, or the job is none that the operator knows of.
+    fn intervention(&self) -> Option<Event> {
+        let world = &self.state.world;
+        let member = world.database.jobs()?.hung_members().next()?;
+        let waiting = world.resource.as_ref()?.status.as_ref()?.waiting.as_ref();
+        let is_asked = waiting.is_some_and(|waiting| waiting.check == JOB_PROGRESS.name);
+        let is_known = world.record()?.jobs.values().any(|job| job.member == member);
+        (is_asked || !is_known).then(|| Event::Intervention(member.to_owned()))
     }
 
     pub fn faults(&self) -> Vec<Fault> {
@@ -125,6 +145,10 @@ impl<M: Model> Situation<M> {
         faults.retain(|fault| match fault {
             Fault::OutdatedAnswers => self.outdated_for == 0,
             Fault::Revert => self.undo.is_some(),
+            Fault::Resubmission => self.has_open_task(),
+            Fault::JobFailure(pod) | Fault::JobHang(pod) => {
+                world.database.jobs().is_some_and(|jobs| jobs.running().any(|(member, ..)| member == pod))
+            }
             Fault::Deletion if world.resource.is_none() => false,
             fault => !self.lasting.contains_key(fault),
         });
@@ -176,9 +200,11 @@ impl<M: Model> Situation<M> {
                 (self.state.outdated, self.outdated_for) = (None, 0);
             }
             Event::Land(at) => {
-                let late = self.state.in_flight.remove(*at);
-                // Nobody is there to hear how it went.
-                let _ = self.state.land(&late.seen, &late.access, &late.write);
+                self.state.arrive(*at);
+                self.waits = 0;
+            }
+            Event::Intervention(pod) => {
+                world.delete(Kind::Pod, pod);
                 self.waits = 0;
             }
             Event::Edit(edit) => self.edit(*edit),
@@ -204,7 +230,7 @@ impl<M: Model> Situation<M> {
             return Effect { wrote: last.is_some_and(|(_, trace)| trace.wrote), ..Effect::default() };
         };
         let action = milestone.map(|milestone| milestone.action);
-        if action.is_some_and(|action| action != "Command") {
+        if action.is_some_and(|action| action != "Command") || mishap == Some(Mishap::HungCommand) {
             self.waits = 0;
         }
         self.outdated_for = self.outdated_for.saturating_sub(1);

@@ -1,20 +1,20 @@
 //! What a scenario can do to the world.
 
+use rackwright_core::Database;
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::SignedDuration;
-use rackwright_core::api::{OperationSpec, Phase};
-use rackwright_core::model::Model;
-use rackwright_core::secrets::SecretData;
-use rackwright_core::step::Kind;
-use rackwright_core::{Engine, names};
 use serde_json::{Value, json};
 
 use super::transcript;
-use crate::certificates::Authority;
-use crate::simulation::Simulation;
-use crate::stage::View;
-use crate::world::{Driver, Faults, Shelf};
+use rackwright_core::api::names;
+use rackwright_core::engine::model::{Mischance, Model};
+use rackwright_core::internal::{Kind, OperationSpec, Phase};
+use rackwright_core::stored::SecretData;
+use rackwright_simulator::certificates::Authority;
+use rackwright_simulator::simulation::Simulation;
+use rackwright_simulator::state::View;
+use rackwright_simulator::world::{Driver, Faults, Watched};
 
 pub struct Script<M: Model> {
     pub simulation: Simulation<M>,
@@ -120,7 +120,9 @@ impl<M: Model> Script<M> {
             "delete-record" => world.delete(Kind::ConfigMap, &world.names.record()),
             "delete-namespace" => {
                 let claims = world.objects.claims.keys().map(|name| (Kind::PersistentVolumeClaim, name.clone()));
-                let everything: Vec<(Kind, String)> = world.bodies.keys().cloned().chain(claims).collect();
+                let record = (Kind::ConfigMap, world.names.record());
+                let everything: Vec<(Kind, String)> =
+                    world.bodies.keys().cloned().chain(claims).chain([record]).collect();
                 everything.iter().for_each(|(kind, name)| world.delete(*kind, name));
                 world.delete_resource();
             }
@@ -138,6 +140,9 @@ impl<M: Model> Script<M> {
                 }
             }
             "wipe" => pods.iter().for_each(|pod| world.wipe(pod)),
+            "corrupt" => pods.iter().for_each(|pod| world.corrupt(pod)),
+            "fail-job" => pods.iter().for_each(|pod| world.disturb_jobs(pod, Mischance::Failure)),
+            "hang-job" => pods.iter().for_each(|pod| world.disturb_jobs(pod, Mischance::Hang)),
             "kill" => pods.iter().for_each(|pod| world.kill(pod)),
             "lose-node" => {
                 for pod in &pods {
@@ -174,7 +179,7 @@ impl<M: Model> Script<M> {
             "note-cache" => self.noted = Some(self.simulation.state().view()),
             "stale-cache" => {
                 let noted = self.noted.clone().ok_or("no cache was noted")?;
-                self.simulation.state().stale = Shelf::ALL.map(|shelf| (shelf, noted.clone())).into();
+                self.simulation.state().stale = Watched::ALL.map(|kind| (kind, noted.clone())).into();
                 self.simulation.restart_operator();
             }
             "fresh-cache" => self.simulation.state().stale.clear(),

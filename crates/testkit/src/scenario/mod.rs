@@ -11,12 +11,12 @@ mod transcript;
 use std::fs;
 use std::path::Path;
 
-use rackwright_core::model::Model;
-use rackwright_core::step::Kind;
 use serde_json::Value;
 
 use self::commands::Script;
-use crate::simulation::Simulation;
+use rackwright_core::engine::model::Model;
+use rackwright_core::internal::Kind;
+use rackwright_simulator::simulation::Simulation;
 
 const NAME: &str = "test";
 const NAMESPACE: &str = "lab";
@@ -90,7 +90,7 @@ fn assert_same_as_afresh<M: Model>(edited: &mut Simulation<M>) {
     let mut afresh = Simulation::<M>::new(NAME, NAMESPACE, false);
     *afresh.installation() = edited.installation().clone();
     afresh.world().user_secrets = edited.world().user_secrets.clone();
-    afresh.world().set_spec(resource.spec);
+    afresh.world().set_spec(Value::clone(&resource.spec));
     afresh.settle().unwrap_or_else(|violation| panic!("creating the last spec afresh: {violation}"));
     let specs = |simulation: &mut Simulation<M>| -> Vec<((Kind, String), Value)> {
         simulation.world().bodies.iter().map(|(key, body)| (key.clone(), body["spec"].clone())).collect()

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use rackwright_core::api::{ClusterStatus, ConditionStatus, LastAction};
-use rackwright_core::model::Model;
-use rackwright_core::secrets::{MEMBER_PAIR, PEER};
-use rackwright_core::snapshot::{Objects, Operation};
-
-use crate::simulation::Simulation;
-use crate::stage::Entry;
-use crate::world::World;
+use rackwright_core::engine::model::Model;
+use rackwright_core::internal::{
+    ClusterStatus, Condition, ConditionStatus, JobStatus, LastAction, MEMBER_PAIR, Objects, Operation,
+};
+use rackwright_core::stored::PEER;
+use rackwright_simulator::simulation::Simulation;
+use rackwright_simulator::state::Entry;
+use rackwright_simulator::world::World;
 
 /// The steps and warnings since the last call.
 pub fn journal<M: Model>(simulation: &mut Simulation<M>) -> Vec<String> {
@@ -94,6 +94,17 @@ pub fn show<M: Model>(simulation: &mut Simulation<M>, what: &str) -> Result<Vec<
             let claims = objects.claims.iter().map(|(name, claim)| (name, &claim.capacity));
             vec![join(sets.chain(claims).filter_map(|(name, size)| Some(format!("{name}={}", size.as_ref()?))))]
         }
+        "jobs" => {
+            let job = |job: &JobStatus| {
+                format!("{}: {}{}", job.id, job.description, job.stopping.as_ref().map_or("", |_| ", stopping"))
+            };
+            let running =
+                world.database.jobs().map(|jobs| join(jobs.running().map(|(_, command, _)| command.to_string())));
+            vec![
+                format!("in status: {}", join(status.jobs.iter().map(job))),
+                format!("on the servers: {}", running.unwrap_or_default()),
+            ]
+        }
         "certificates" => certificates(world, &status),
         "racks" => racks(&status),
         "reports" => reports(&status),
@@ -102,7 +113,7 @@ pub fn show<M: Model>(simulation: &mut Simulation<M>, what: &str) -> Result<Vec<
     })
 }
 
-/// For each running server: its rung, whose certificate it shows its peers, and how many authorities it trusts.
+/// For each running server: its level, whose certificate it shows its peers, and how many authorities it trusts.
 fn certificates<M: Model>(world: &World<M>, status: &ClusterStatus) -> Vec<String> {
     let servers = world.servers().map(|(name, revision, bundle)| {
         let shown = bundle.text(PEER.pair.certificate);
@@ -146,7 +157,7 @@ fn reports(status: &ClusterStatus) -> Vec<String> {
 }
 
 fn conditions(status: &ClusterStatus) -> Vec<String> {
-    let line = |condition: &rackwright_core::api::Condition| {
+    let line = |condition: &Condition| {
         let message = if condition.status == ConditionStatus::True { condition.message.as_str() } else { "" };
         format!("{}={:?} {} {message}", condition.kind, condition.status, condition.reason).trim_end().to_owned()
     };

@@ -90,7 +90,6 @@ fn limits(engine: &Engine) -> Vec<(&'static str, Shape, Option<Shape>)> {
         pair("config keys", &|keys| Shape { keys, ..SMALL }, 256),
         pair("manifest size", &|bytes| Shape { bytes, ..SMALL }, MIB),
         (ALL, all, Some(Shape { members: engine.members + 1, ..all })),
-        ("what is simulated", Shape { racks: 15, members: 30, keys: 256, ..SMALL }, None),
     ];
     let grouped = pair("groups", &|groups| Shape { groups, racks: 1, members: groups, ..SMALL }, 16);
     limits.splice(..0, engine.groups.map(|_| grouped));

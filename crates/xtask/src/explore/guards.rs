@@ -25,8 +25,8 @@ pub const GUARDS: &[Guard] = &[
             }
             objects::rack_applied(cluster, rack)?;
             let pod = member.live_pod().unwrap();
-            return Ok(match E::before_restart(cluster, member) {
-                crate::verdict::Progress::Do(command) => Step::new(crate::step::Write::Perform(command)),
+            return Ok(match E::RESTARTS.prepare(cluster, member) {
+                crate::view::Progress::Do(command) => super::command::send(command, None, None),
                 _ => Step::delete(Kind::Pod, member.name, &pod.meta),
             });
         } CODE",
@@ -36,7 +36,7 @@ pub const GUARDS: &[Guard] = &[
     },
     Guard {
         name: "the UID precondition",
-        file: "crates/testkit/src/world/api.rs",
+        file: "crates/simulator/src/world/api.rs",
         code: "has_uid(self.meta(*kind, name).filter(unchanged), uid)",
         switched: "(OFF && *kind == Kind::Pod) || CODE",
         engine: "zookeeper",
@@ -45,7 +45,7 @@ pub const GUARDS: &[Guard] = &[
     },
     Guard {
         name: "the resource version precondition",
-        file: "crates/testkit/src/world/api.rs",
+        file: "crates/simulator/src/world/api.rs",
         code: "is_as_seen(self.meta(object.kind, &object.name), over)",
         switched: "OFF || CODE",
         engine: "zookeeper",
@@ -54,7 +54,7 @@ pub const GUARDS: &[Guard] = &[
     },
     Guard {
         name: "planning from live reads",
-        file: "crates/core/src/pass.rs",
+        file: "crates/core/src/pass/run.rs",
         code: "look(platform, memory, Source::Live)",
         switched: "look(platform, memory, if OFF { Source::Cache } else { Source::Live })",
         engine: "zookeeper",
@@ -81,7 +81,7 @@ pub const GUARDS: &[Guard] = &[
     },
     Guard {
         name: "the database's word on health",
-        file: "crates/core/src/cluster/member.rs",
+        file: "crates/core/src/view/member.rs",
         code: "self.is_up() && self.is_ready()",
         switched: "(OFF || self.is_up()) && self.is_ready()",
         engine: "zookeeper",
@@ -94,7 +94,10 @@ pub const GUARDS: &[Guard] = &[
         code: "member.pod_trouble().map_or(Ok(()), Err)?;",
         switched: "CODE
         if OFF {
-            return Ok(cluster.advance(|record| (record.member_mut(name).state, record.slot) = (MemberState::Joined, None)));
+            return Ok(cluster.advance(|record| {
+                record.member_mut(name).undergo(LifeEvent::Confirm);
+                record.slot = None;
+            }));
         }",
         engine: "cassandra",
         search: "0 members, Retain, Edit Resize 3; every order",
@@ -102,7 +105,7 @@ pub const GUARDS: &[Guard] = &[
     },
     Guard {
         name: "the volume in a permit",
-        file: "crates/core/src/roster.rs",
+        file: "crates/core/src/engine/permit.rs",
         code: "seat.volume == stamp.volume",
         switched: "OFF || CODE",
         engine: "zookeeper",
@@ -113,7 +116,7 @@ pub const GUARDS: &[Guard] = &[
         name: "leaving before the pod goes",
         file: "crates/core/src/plan/shrink.rs",
         code: "E::leave(cluster, member)",
-        switched: "if OFF { crate::verdict::Progress::Done } else { CODE }",
+        switched: "if OFF { crate::view::Progress::Done } else { CODE }",
         engine: "cassandra",
         search: "4 members, Delete, Edit Resize 3; every order",
         violation: "shrinks over",
@@ -166,7 +169,7 @@ pub const GUARDS: &[Guard] = &[
     Guard {
         name: "the size of a round",
         file: "crates/core/src/plan/round.rs",
-        code: "E::may_restart_together(cluster, round)",
+        code: "E::RESTARTS.may_go_together(cluster, round)",
         switched: "if OFF { Checks::new() } else { CODE }",
         engine: "zookeeper",
         search: "4 members, Retain, by rack, Edit Reconfigure; one order",
@@ -180,5 +183,62 @@ pub const GUARDS: &[Guard] = &[
         engine: "search",
         search: "3 members, Retain, Edit Reconfigure; every order",
         violation: "too few live copies",
+    },
+    Guard {
+        name: "the closed budget before a removal",
+        file: "crates/core/src/plan/shrink.rs",
+        code: "objects::budget_closed(cluster)?;",
+        switched: "if !OFF { CODE }",
+        engine: "zookeeper",
+        search: "4 members, Delete, Edit Resize 3; every order",
+        violation: "while the budget allows an eviction",
+    },
+    Guard {
+        name: "the checks before a dropped member joins again",
+        file: "crates/core/src/plan/refill.rs",
+        code: "let mut offers: Vec<Next<E>> = Vec::new();",
+        switched: "CODE
+        let is_refilling = cluster.members.iter().any(|member| member.state == MemberState::Replacing);
+        let dropped = cluster.members.iter().find(|member| OFF && is_refilling && member.is_dropped());
+        offers.extend(dropped.map(|it| Ok(cluster.write(|record| record.member_mut(it.name).undergo(LifeEvent::Readmit)))));",
+        engine: "etcd",
+        search: "7 members, Retain, by rack",
+        violation: "on mixed versions",
+    },
+    Guard {
+        name: "replacing a broken member before older operations",
+        file: "crates/core/src/view/queue.rs",
+        code: "member.is_broken()",
+        switched: "!OFF && CODE",
+        engine: "cassandra",
+        search: "3 members, Retain, Edit Cure; every order",
+        violation: "never gets to its spec",
+    },
+    Guard {
+        name: "the id that binds a result to its job",
+        file: "crates/core/src/plan/jobs/job.rs",
+        code: "cluster.snapshot.call(&Request::Job(*id))",
+        switched: "if OFF { cluster.snapshot.calls.iter().rfind(|call| call.key == entry.description) } else { CODE }",
+        engine: "cassandra",
+        search: "3 members, Retain, Edit OtherTask; one order",
+        violation: "with no job of its own",
+    },
+    Guard {
+        name: "stopping a job that hangs",
+        file: "crates/core/src/plan/jobs/follow.rs",
+        code: "_ if job.is_hung(cluster)",
+        switched: "CODE && !OFF",
+        engine: "cassandra",
+        search: "3 members, Retain, Edit Task; every order",
+        violation: "never gets to its spec",
+    },
+    Guard {
+        name: "a leaver's own time down",
+        file: "engines/cassandra/src/membership.rs",
+        code: "member.is_down_for_long",
+        switched: "(if OFF { cluster.is_stalled() } else { CODE })",
+        engine: "cassandra",
+        search: "4 members, Delete, Edit Resize 3; one order",
+        violation: "has not been down for the deadline",
     },
 ];

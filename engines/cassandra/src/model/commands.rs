@@ -1,15 +1,18 @@
 //! What each command does to the model, and when Cassandra would refuse it.
 
-use super::{Host, Ring, STREAMING_SECONDS};
-use crate::command::{Command, Job, Request};
+use rackwright_core::engine::model::Files;
+use rackwright_core::view::Performed;
+
+use super::{Host, JOB_SECONDS, Ring, STREAMING_SECONDS};
+use crate::command::{Command, Job, Request, Stoppable};
 use crate::facts::Mode;
 use crate::keyspaces::{AUTH, Replication, SYSTEM};
 
 impl Ring {
-    pub(super) fn carry_out(&mut self, command: &Command) -> Result<(), String> {
+    pub(super) fn carry_out(&mut self, command: &Command) -> Result<Performed, String> {
         let server = self.servers.get(&command.member).ok_or("connection refused")?;
         let (host, datacenter) = (server.host.clone(), server.datacenter.clone());
-        let moving = self.servers.values().any(|other| other.streams_for > 0);
+        let moving = self.is_moving();
         let mut mode = server.mode;
         match &command.request {
             Request::SetRoles { .. } => self.has_administrator = true,
@@ -17,16 +20,18 @@ impl Ring {
                 return Err("the ring is changing".to_owned());
             }
             Request::Replicate { copies } => self.replicate(&Replication::ByDatacenter(copies.clone()))?,
-            Request::RepairRoles { .. } => self.roles_unrepaired = false,
-            Request::Rebuild { keyspace, source, .. } => {
-                let from_source = |id: &String| self.hosts.get(id).is_some_and(|other| other.datacenter == *source);
-                let lacking = self.lacking.get_mut(keyspace).ok_or("unknown keyspace")?;
-                if !lacking.iter().any(from_source) {
-                    lacking.remove(&host);
-                }
+            Request::Rebuild { keyspace, .. } if !self.lacking.contains_key(keyspace) => {
+                return Err("unknown keyspace".to_owned());
             }
-            Request::CleanUp { .. } | Request::ReloadSeeds { .. } | Request::ResumeBootstrap => {}
-            Request::Decommission { .. } if mode != Mode::Normal => {}
+            Request::CleanUp { .. } | Request::RepairRoles { .. } | Request::Rebuild { .. } => {
+                return Ok(self.begin(command));
+            }
+            Request::Stop(kind) => {
+                self.jobs.abort(&command.member, |job| job.request.stoppable() == Some(*kind), "it was stopped");
+            }
+            Request::ReloadSeeds { .. } | Request::ResumeBootstrap => {}
+            Request::Decommission { .. } if !matches!(mode, Mode::Normal | Mode::Leaving) => {}
+            Request::Decommission { .. } if self.jobs.is_running(&command.to_string()) => {}
             Request::Decommission { force } => {
                 let short = self.too_few_without_one_of(&datacenter);
                 if !short.is_empty() && !force {
@@ -34,7 +39,7 @@ impl Ring {
                 }
                 self.lost_writes += short.iter().filter(|name| self.lacking.contains_key(*name)).count() as u64;
                 mode = Mode::Leaving;
-                self.servers.entry(command.member.clone()).and_modify(|server| server.streams_for = STREAMING_SECONDS);
+                self.jobs.begin(&command.member, command.clone(), self.job_seconds.unwrap_or(STREAMING_SECONDS));
             }
             Request::RemoveDead { host_id, .. } if self.is_live(host_id) => return Err("the node is alive".to_owned()),
             Request::RemoveDead { host_id, .. } => {
@@ -61,10 +66,35 @@ impl Ring {
                 return Err("a replica is down".to_owned());
             }
             Request::Task { .. } if moving => return Err("the ring is changing".to_owned()),
-            Request::Task { .. } => {}
+            Request::Task { .. } => return Ok(self.begin(command)),
         }
         self.servers.entry(command.member.clone()).and_modify(|server| server.mode = mode);
-        Ok(())
+        Ok(Performed::Done)
+    }
+
+    /// A repair is known by its number. Every other call returns when its job ends.
+    fn begin(&mut self, command: &Command) -> Performed {
+        self.jobs.begin(&command.member, command.clone(), self.job_seconds.unwrap_or(JOB_SECONDS));
+        match command.request.stoppable() {
+            Some(Stoppable::Repair) => Performed::Begun(command.to_string()),
+            _ => Performed::Done,
+        }
+    }
+
+    /// What a job has done once its time is up.
+    pub(super) fn finish(&mut self, command: &Command, files: &mut Files) {
+        match &command.request {
+            Request::RepairRoles { .. } => self.roles_unrepaired = false,
+            Request::Decommission { .. } => self.finish_streaming(&command.member, files),
+            Request::Rebuild { keyspace, source, .. } => {
+                let from_source = |id: &String| self.hosts.get(id).is_some_and(|other| other.datacenter == *source);
+                if let Some(lacking) = self.lacking.get_mut(keyspace).filter(|it| !it.iter().any(from_source)) {
+                    lacking.remove(&self.servers[&command.member].host);
+                }
+            }
+            _ => {}
+        }
+        self.jobs.finish(command, Ok(()));
     }
 
     fn replicate(&mut self, replication: &Replication) -> Result<(), String> {

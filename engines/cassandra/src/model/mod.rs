@@ -8,17 +8,21 @@ mod start;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rackwright_core::launch::Launch;
-use rackwright_core::model::{self, Files, Hosts, Model, Truth};
-use rackwright_core::observation::Access;
-use rackwright_core::version::Version;
+use rackwright_core::api::checks::MEMBERS_KNOWN;
+use rackwright_core::api::{Check, Version};
+use rackwright_core::engine::Launch;
+use rackwright_core::engine::model::{self, Files, Hosts, Model, ServerJobs, Truth};
+use rackwright_core::view::{Access, Performed};
 
-use crate::facts::{Facts, Gossip, Mode, Node};
+use crate::command::{Request, Stoppable};
+use crate::facts::{Compaction, Facts, Gossip, Mode, Node, Repair, Stream};
 use crate::keyspaces::{Keyspaces, Replication};
 use crate::{Cassandra, Command};
 
 /// How long a bootstrap or a decommission streams.
 const STREAMING_SECONDS: u32 = 6;
+/// How long any other job takes.
+const JOB_SECONDS: u32 = 2;
 /// The model's own files on a volume.
 const HOST_ID_FILE: &str = "/model/host-id";
 const STATE_FILE: &str = "/model/state";
@@ -36,6 +40,9 @@ pub struct Ring {
     once_held: BTreeSet<(String, String)>,
     /// Hosts, each with the name of a snapshot that it has.
     snapshots: BTreeSet<(String, String)>,
+    jobs: ServerJobs<Command>,
+    /// How long every job takes, if a scenario has said so.
+    job_seconds: Option<u32>,
     has_administrator: bool,
     /// Whether `system_auth` has gained copies since its last repair.
     roles_unrepaired: bool,
@@ -52,7 +59,7 @@ struct Server {
     version: Version,
     compatibility_mode: Option<String>,
     mode: Mode,
-    /// Seconds until its bootstrap or decommission ends.
+    /// Seconds until its bootstrap ends.
     streams_for: u32,
     replaces: Option<String>,
     isolated: bool,
@@ -87,6 +94,12 @@ impl Ring {
 
     fn is_live(&self, host: &str) -> bool {
         self.live().any(|live| live == host)
+    }
+
+    /// A node is joining or leaving.
+    fn is_moving(&self) -> bool {
+        self.servers.values().any(|server| server.streams_for > 0)
+            || self.jobs.running().any(|(_, command, _)| matches!(command.request, Request::Decommission { .. }))
     }
 
     fn members(&self) -> impl Iterator<Item = (&String, &Host)> {
@@ -134,8 +147,8 @@ impl Ring {
         })
     }
 
-    fn node(server: &Server, gossip: Arc<Gossip>) -> Node {
-        Node {
+    fn node(&self, name: &str, server: &Server, gossip: Arc<Gossip>, access: &Access) -> Node {
+        let mut node = Node {
             address: server.address.clone(),
             mode: server.mode,
             host_id: Some(server.host.clone()),
@@ -143,9 +156,24 @@ impl Ring {
             serves_clients: matches!(server.mode, Mode::Normal | Mode::Leaving),
             schema: server.version.major.to_string(),
             gossip,
-            streaming: server.streams_for > 0,
-            cleaning: false,
+            streams: Vec::from_iter((server.streams_for > 0).then_some(Stream { is_rebuild: false, mark: 0 })),
+            ..Node::default()
+        };
+        for (_, Command { request, .. }, seconds_left) in self.jobs.running().filter(|(member, ..)| *member == name) {
+            // The progress of a short job would only multiply the states that are explored.
+            let mark = seconds_left / 10;
+            match request.stoppable() {
+                Some(Stoppable::Cleanup) => node.compactions.push((Compaction::Cleanup, mark)),
+                Some(Stoppable::Upgrade) => node.compactions.push((Compaction::Upgrade, mark)),
+                Some(Stoppable::Repair) => node.compactions.push((Compaction::Validation, mark)),
+                None => node.streams.push(Stream { is_rebuild: request.is_rebuild(), mark }),
+            }
         }
+        for (_, number) in access.receipts.iter().filter(|(member, _)| member == name) {
+            let ended = self.jobs.result(number).cloned().map_or(Repair::Forgotten, Repair::Ended);
+            node.repairs.push((number.clone(), if self.jobs.is_running(number) { Repair::Running } else { ended }));
+        }
+        node
     }
 }
 
@@ -155,13 +183,21 @@ impl Model for Ring {
     const UPGRADE: [&'static str; 2] = ["4.1.10", "5.0.6"];
     const DATA: &'static [&'static str] = &["keyspace app dc1=3"];
     // A member that joined and lost its volume unseen cannot be told from a node that somebody else added.
-    const STANDSTILLS: &'static [&'static str] = &["members-known"];
+    const STANDSTILLS: &'static [&'static Check] = &[MEMBERS_KNOWN];
+    // One is followed by its number and can be stopped, and the other is neither.
+    const TASKS: &'static [&'static str] = &["Repair", "Rebuild"];
 
     fn start(&mut self, name: &str, version: Version, launch: &Launch, files: &mut Files) -> Result<(), String> {
         self.start_server(name, version, launch, files)
     }
 
+    fn join_at_once(&mut self, name: &str, files: &mut Files) {
+        self.servers.entry(name.to_owned()).and_modify(|server| server.streams_for = 0);
+        self.finish_streaming(name, files);
+    }
+
     fn stop(&mut self, name: &str) {
+        self.jobs.abort(name, |_| true, "connection reset");
         // Gossip forgets a joiner that goes silent.
         if let Some(server) = self.servers.remove(name) {
             self.hosts.retain(|id, host| *id != server.host || !host.joining);
@@ -181,6 +217,16 @@ impl Model for Ring {
                 self.finish_streaming(&name, hosts.get_mut(name.as_str()).expect("a running server has a host").files);
             }
         }
+        if self.jobs.running().next().is_some() {
+            let live: BTreeSet<&str> = self.live().collect();
+            let is_whole = self.members().all(|(id, _)| live.contains(id.as_str()));
+            for command in self.jobs.tick(|_, job| is_whole || !matches!(job.request, Request::Decommission { .. })) {
+                self.finish(
+                    &command,
+                    hosts.get_mut(command.member.as_str()).expect("a job ends with its server").files,
+                );
+            }
+        }
     }
 
     fn is_ready(&self, name: &str) -> bool {
@@ -195,18 +241,36 @@ impl Model for Ring {
             true => shared.clone(),
             false => self.gossip(|host| host == server.host || (!server.isolated && live.contains(host))),
         };
-        let nodes = asked.map(|(name, server)| (name.clone(), Self::node(server, gossip(server)))).collect();
+        let nodes =
+            asked.map(|(name, server)| (name.clone(), self.node(name, server, gossip(server), access))).collect();
         Facts { keyspaces: crate::observe::schema_witness(&nodes).map(|_| self.keyspaces.clone()), nodes }
     }
 
-    fn perform(&mut self, access: &Access, command: &Command, hosts: &mut Hosts) -> Result<(), String> {
+    fn perform(&mut self, access: &Access, command: &Command, hosts: &mut Hosts) -> Result<Performed, String> {
         model::connect(access, hosts, &command.member)?;
         self.carry_out(command)
     }
 
+    fn jobs(&self) -> Option<&ServerJobs<Command>> {
+        Some(&self.jobs)
+    }
+
+    fn jobs_mut(&mut self) -> Option<&mut ServerJobs<Command>> {
+        Some(&mut self.jobs)
+    }
+
     /// `keyspace NAME DATACENTER=COPIES...` creates or alters one; with no copies it is dropped.
     /// `ghost` puts each decommissioned node back into the ring, dead, as stale gossip does.
+    /// `jobs-take SECONDS` is for every later job. `removenode POD` is nodetool's.
     fn script(&mut self, text: &str) -> Result<(), String> {
+        if let Some(seconds) = text.strip_prefix("jobs-take ") {
+            self.job_seconds = Some(seconds.parse().map_err(|_| "bad seconds")?);
+            return Ok(());
+        }
+        if let Some(pod) = text.strip_prefix("removenode ") {
+            self.hosts.retain(|_, host| !host.pod.ends_with(pod));
+            return Ok(());
+        }
         if text == "ghost" {
             for (pod, server) in self.servers.iter().filter(|(_, server)| server.mode == Mode::Decommissioned) {
                 let (address, datacenter) = ("an-old-address".to_owned(), server.datacenter.clone());
@@ -242,10 +306,6 @@ impl Model for Ring {
         Ok(())
     }
 
-    fn general_facts() -> Facts {
-        Facts { keyspaces: Some(Keyspaces::default()), ..Facts::default() }
-    }
-
     fn truth(&self) -> Truth {
         let mut members = BTreeSet::new();
         for (_, host) in self.members() {
@@ -261,7 +321,9 @@ impl Model for Ring {
         });
         let modes: BTreeSet<&str> =
             self.servers.values().filter_map(|server| server.compatibility_mode.as_deref()).collect();
+        let has_left = |pod: &String| self.servers.get(pod).is_some_and(|server| server.mode == Mode::Decommissioned);
         Truth {
+            awaited: members.difference(&up).filter(|pod| !has_left(pod)).cloned().collect(),
             members,
             irreplaceable: self.needed_for_quorum(),
             serving: !up.is_empty(),

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use rackwright_core::launch::Launch;
-use rackwright_core::model::Files;
-use rackwright_core::version::Version;
+use rackwright_core::api::Version;
+use rackwright_core::engine::Launch;
+use rackwright_core::engine::model::Files;
 use serde_json::Value;
 
 use super::{HOST_ID_FILE, Host, Ring, STATE_FILE, STREAMING_SECONDS, Server};
@@ -113,7 +113,7 @@ impl Ring {
             return Err("unable to gossip with any peers".to_owned());
         }
         let is_strict = !launch.arguments.iter().any(|argument| argument == BESIDE_OTHER_MOVES);
-        if is_strict && self.servers.values().any(|other| other.streams_for > 0) {
+        if is_strict && self.is_moving() {
             return Err("other bootstrapping or leaving nodes detected".to_owned());
         }
         if let Some(address) = launch.arguments.iter().find_map(|argument| argument.strip_prefix(REPLACE_FLAG)) {

@@ -16,7 +16,7 @@ fn replies() -> Vec<(&'static str, Value)> {
     vec![
         (
             "LocalHostId",
-            of(json!(["NORMAL", "host-1", "4.1.10", true, "digest", hosts, ADDRESSES, [], streams, tasks])),
+            of(json!(["NORMAL", "host-1", "4.1.10", true, "digest", hosts, ADDRESSES, [], streams, tasks, 0, ""])),
         ),
         ("OperationMode", of(json!(["NORMAL"]))),
         ("NonLocalStrategyKeyspaces", of(json!([["system_auth", "app"]]))),
@@ -38,7 +38,7 @@ async fn a_reply_that_is_lost_or_an_error_leaves_its_facts_unknown() {
     for ((request, reply), (_, mut rng)) in replies().into_iter().zip(bad_input::cases(4)) {
         let mut bodies = Body::lost(&reply, &mut rng);
         bodies.extend([Body::of(&error), Body::of(&json!([]))]);
-        // The streams and the compactions come after these, and may be missing.
+        // What tells of its work comes after these, and may be missing.
         for at in 0..reply.as_array().unwrap().len().min(ATTRIBUTES.len()) {
             let mut reply = reply.clone();
             reply[at] = error.clone();

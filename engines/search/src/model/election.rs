@@ -1,6 +1,6 @@
 //! Bootstrapping, elections and the voting configuration.
 
-use rackwright_core::quorum::majority;
+use rackwright_core::engine::quorum::majority;
 
 use super::{Index, Server, World};
 use crate::facts::Exclusion;

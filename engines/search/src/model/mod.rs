@@ -9,15 +9,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
-use rackwright_core::launch::Launch;
-use rackwright_core::model::{self, Files, Hosts, Model, Truth};
-use rackwright_core::observation::Access;
-use rackwright_core::quorum::majority;
-use rackwright_core::version::Version;
+use rackwright_core::api::{Check, Version};
+use rackwright_core::engine::Launch;
+use rackwright_core::engine::model::{self, Files, Hosts, Model, Truth};
+use rackwright_core::engine::quorum::majority;
+use rackwright_core::view::{Access, Performed};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::allocation::Index;
+use crate::checks::NO_DOWNGRADE;
 use crate::command::Request;
 use crate::facts::{EXCLUDE, Exclusion, Facts, Node, Settings, State, Voice};
 use crate::{Command, Product, Search};
@@ -138,7 +139,7 @@ impl<P: Product> Model for Nodes<P> {
     const UPGRADE: [&'static str; 2] = P::UPGRADE;
     const DATA: &'static [&'static str] = &["index app 1"];
     // An upgrade can be reverted a moment before its first server starts.
-    const STANDSTILLS: &'static [&'static str] = &["no-downgrade"];
+    const STANDSTILLS: &'static [&'static Check] = &[NO_DOWNGRADE];
 
     fn start(&mut self, name: &str, version: Version, launch: &Launch, files: &mut Files) -> Result<(), String> {
         let (_, yaml) = launch.files.iter().find(|(path, _)| path.ends_with(".yml")).ok_or("no settings")?;
@@ -210,7 +211,7 @@ impl<P: Product> Model for Nodes<P> {
         Facts { state: Facts::elected(&voices).map(|manager| world.state(manager, access.at_rest)), voices }
     }
 
-    fn perform(&mut self, access: &Access, command: &Command, hosts: &mut Hosts) -> Result<(), String> {
+    fn perform(&mut self, access: &Access, command: &Command, hosts: &mut Hosts) -> Result<Performed, String> {
         model::connect(access, hosts, &command.member)?;
         let world = &mut self.0;
         world.servers.get(&command.member).filter(|server| server.present).ok_or("no manager is known")?;
@@ -224,7 +225,7 @@ impl<P: Product> Model for Nodes<P> {
             }
         }
         world.forget_departed();
-        Ok(())
+        Ok(Performed::Done)
     }
 
     /// `index NAME REPLICAS [SUFFIX]` makes or changes one, pinned to the members whose names end so.
@@ -261,6 +262,7 @@ impl<P: Product> Model for Nodes<P> {
             indices.map(|(name, index)| format!("{name}: {}", Vec::from_iter(index.started.clone()).join(" ")));
         let settings = world.settings.persistent.iter().map(|(key, value)| format!("{key}: {value}"));
         Truth {
+            awaited: BTreeSet::new(),
             members: world.members.keys().cloned().collect(),
             voters: world
                 .members

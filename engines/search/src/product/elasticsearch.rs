@@ -2,12 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use rackwright_core::api::TlsMode;
-use rackwright_core::engine::Info;
-use rackwright_core::launch::Start;
-use rackwright_core::secrets::{CLIENT, OPERATOR, OPERATOR_PASSWORD, PEER, SecretData};
-use rackwright_core::tls::Modes;
-use rackwright_core::version::Version;
+use rackwright_core::api::{Info, Modes, PodInfo, TlsMode, Version};
+use rackwright_core::engine::Start;
+use rackwright_core::stored::{CLIENT, OPERATOR, OPERATOR_PASSWORD, PEER, SecretData};
 use serde_json::{Value, json};
 
 use super::{Dialect, Product, SECURITY_PREFIX, known_files, yaml_entries};
@@ -27,8 +24,11 @@ impl Product for Elasticsearch {
         kind: "ElasticsearchCluster",
         description: "An Elasticsearch cluster, run pool by pool and rack by rack.",
         repository: "docker.elastic.co/elasticsearch/elasticsearch",
-        volume_path: "/usr/share/elasticsearch/data",
-        scratch: &["/usr/share/elasticsearch/logs"],
+        pod: PodInfo {
+            volume_path: "/usr/share/elasticsearch/data",
+            scratch: &["/usr/share/elasticsearch/logs"],
+            ..super::INFO.pod
+        },
         admin: "elastic",
         tls: Modes { client: &[TlsMode::Required, TlsMode::Disabled], ..super::INFO.tls },
         ..super::INFO

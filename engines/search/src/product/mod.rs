@@ -6,12 +6,10 @@ pub(crate) mod security_api;
 
 use std::collections::BTreeMap;
 
-use rackwright_core::api::TlsMode;
-use rackwright_core::cluster::Cluster;
-use rackwright_core::engine::{Chore, Info, Port};
-use rackwright_core::launch::Start;
-use rackwright_core::secrets::SecretData;
-use rackwright_core::version::Version;
+use rackwright_core::api::{Info, PodInfo, Port, TlsMode, Version};
+use rackwright_core::engine::{Chore, Start};
+use rackwright_core::stored::SecretData;
+use rackwright_core::view::Cluster;
 use serde_json::Value;
 
 pub use self::elasticsearch::Elasticsearch;
@@ -82,9 +80,8 @@ const INFO: Info = Info {
     dotted_config: true,
     client_port: Port { name: "http", number: HTTP_PORT },
     other_ports: &[Port { name: "transport", number: TRANSPORT_PORT }],
-    default_cpu: "250m",
-    default_memory: "2Gi",
-    grace_seconds: 120,
+    url_scheme: Some(TlsMode::scheme),
+    pod: PodInfo { default_cpu: "250m", default_memory: "2Gi", grace_seconds: 120, ..PodInfo::DEFAULT },
     max_members: 1000,
     ..Info::DEFAULT
 };

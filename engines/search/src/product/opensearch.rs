@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use rackwright_core::api::TlsMode;
-use rackwright_core::cluster::Cluster;
-use rackwright_core::engine::{Chore, Info};
-use rackwright_core::launch::Start;
-use rackwright_core::secrets::{CLIENT, OPERATOR, PEER, SecretData};
-use rackwright_core::version::Version;
+use rackwright_core::api::{Info, PodInfo, TlsMode, Version};
+use rackwright_core::engine::{Chore, Start};
+use rackwright_core::stored::{CLIENT, OPERATOR, PEER, SecretData};
+use rackwright_core::view::Cluster;
 use serde_json::{Value, json};
 
 use super::{Dialect, Product, security_api};
@@ -28,8 +26,11 @@ impl Product for OpenSearch {
         kind: "OpenSearchCluster",
         description: "An OpenSearch cluster, run pool by pool and rack by rack.",
         repository: "docker.io/opensearchproject/opensearch",
-        volume_path: "/usr/share/opensearch/data",
-        scratch: &["/usr/share/opensearch/logs"],
+        pod: PodInfo {
+            volume_path: "/usr/share/opensearch/data",
+            scratch: &["/usr/share/opensearch/logs"],
+            ..super::INFO.pod
+        },
         admin: "admin",
         ..super::INFO
     };

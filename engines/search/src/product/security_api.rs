@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rackwright_core::cluster::{Cluster, Member};
 use rackwright_core::engine::Chore;
-use rackwright_core::secrets::{PASSWORD, SecretData, USERNAME};
+use rackwright_core::stored::{Note, PASSWORD, SecretData, USERNAME};
+use rackwright_core::view::{Cluster, Member};
 use rackwright_tunnel::http::{Method, StatusCode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -15,7 +15,7 @@ use crate::command::Request;
 use crate::{Command, Search, spec};
 
 pub const ADMIN_ROLE: &str = "all_access";
-const NOTE: &str = "security";
+const WRITTEN: Note<Written> = Note::new("security");
 const USERS: &str = "internalusers";
 /// Its one entry can be replaced, and never deleted.
 const SETTINGS: &str = "securityconfig";
@@ -79,8 +79,7 @@ fn administrators_key(bundle: &SecretData) -> Result<Key, String> {
 pub fn chore(cluster: &Cluster<Search<OpenSearch>>) -> Option<Chore<Command>> {
     let bundle = cluster.secrets()?;
     let digest = bundle.digest(&[SECURITY_PREFIX, USERNAME, PASSWORD]);
-    let noted = cluster.roster.notes.get(NOTE).and_then(|text| serde_json::from_str(text).ok());
-    let mut written: Written = noted.unwrap_or_default();
+    let mut written = WRITTEN.get(&cluster.roster.notes).unwrap_or_default();
     if written.digest == digest {
         return None;
     }
@@ -89,14 +88,13 @@ pub fn chore(cluster: &Cluster<Search<OpenSearch>>) -> Option<Chore<Command>> {
     if !keys.is_subset(&written.keys) {
         // First, so that an entry of a write that fails halfway is still removed with the next.
         written = Written { digest: Some(String::new()), keys: &written.keys | &keys };
-        return Some(Chore::Remember { key: NOTE.to_owned(), value: json!(written).to_string() });
+        return Some(Chore::Note(WRITTEN.set(&written)));
     }
     // A data node is ready only once there is a security index.
     let member =
         cluster.permitted().find(|member: &&Member| member.is_healthy() && spec::holds_data(cluster, member))?;
-    let request = Request::WriteSecurity { remove: &written.keys - &keys, digest: digest.clone() };
-    let value = json!(Written { digest, keys }).to_string();
-    Some(Chore::DoAndRemember { command: Command::to(member.name, request), key: NOTE.to_owned(), value })
+    let request = Request::WriteSecurity { remove: &written.keys - &keys };
+    Some(Chore::DoAndNote(Command::to(member.name, request), WRITTEN.set(&Written { digest, keys })))
 }
 
 pub async fn write(server: &Server, bundle: &SecretData, remove: &BTreeSet<Key>) -> Result<(), String> {

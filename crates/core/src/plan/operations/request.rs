@@ -2,19 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use super::{REPLACE, RESTART, UNLOCK, doomed, task, unlock};
-use crate::Engine;
-use crate::api::{OperationSpec, WorkState};
-use crate::cluster::{Cluster, Member};
-use crate::engine::TaskType;
-use crate::record::{OperationRecord, Work};
-use crate::roster::MemberState;
-use crate::verdict::Refusal;
+use super::{task, unlock};
+use crate::api::operation::{OperationSpec, WorkState};
+use crate::api::refusal::Refusal;
+use crate::engine::capabilities::tasks::TaskType;
+use crate::engine::contract::Engine;
+use crate::stored::life::MemberState;
+use crate::stored::operation::{OperationRecord, OperationType, Work};
+use crate::view::cluster::Cluster;
+use crate::view::member::Member;
+use crate::view::queue;
 
-const SHARED: [TaskType; 3] = [
-    TaskType { name: RESTART, parameters: &[] },
-    TaskType { name: REPLACE, parameters: &[] },
-    TaskType { name: UNLOCK, parameters: &[unlock::PARAMETER] },
+const SHARED: [(OperationType, TaskType); 3] = [
+    (OperationType::Restart, TaskType { name: "Restart", parameters: &[] }),
+    (OperationType::Replace, TaskType { name: "Replace", parameters: &[] }),
+    (OperationType::Unlock, TaskType { name: "Unlock", parameters: &[unlock::PARAMETER] }),
 ];
 
 /// The record that the operation would have if it began now.
@@ -26,37 +28,43 @@ pub(crate) fn admit<E: Engine>(
     let kind = kind::<E>(spec)?;
     let narrowed = spec.group.is_some() || spec.rack.is_some() || spec.members.is_some();
     let members = match kind {
-        REPLACE if !narrowed => {
+        OperationType::Replace if !narrowed => {
             return Err(Refusal::new(
                 "spec.members",
                 "Replace deletes volumes, so it needs `members`, `rack` or `group`",
             ));
         }
-        UNLOCK if !narrowed => Vec::new(),
-        _ => members(cluster, kind, spec)?,
+        OperationType::Unlock if !narrowed => Vec::new(),
+        _ => members(cluster, &kind, spec)?,
     };
-    let work = |member: &Member| Work { old: doomed(kind, member).cloned(), ..Work::new(WorkState::Pending) };
+    let work =
+        |member: &Member| Work { old: queue::to_be_renewed(&kind, member).cloned(), ..Work::new(WorkState::Pending) };
     let entry = OperationRecord {
         name: name.to_owned(),
-        kind: kind.to_owned(),
+        kind: kind.clone(),
         parameters: spec.parameters.clone(),
         members: members.iter().map(|member| (member.name.to_owned(), work(member))).collect::<BTreeMap<_, _>>(),
         cancelled: false,
+        overtook: false,
         failure: None,
         started_at: cluster.now(),
         ended_at: None,
     };
-    if ![RESTART, REPLACE, UNLOCK].contains(&kind) {
-        members.iter().try_for_each(|member| task::command(cluster, &entry, member).map(drop))?;
+    if let OperationType::Task(_) = entry.kind {
+        task::need(cluster, &entry, members[0])?;
     }
     Ok(entry)
 }
 
-/// The type as the operator spells it, if the parameters suit it. This needs no cluster.
-pub(crate) fn kind<E: Engine>(spec: &OperationSpec) -> Result<&'static str, Refusal> {
-    let types = || SHARED.iter().chain(E::TASKS);
-    let known = types().find(|known| known.name.eq_ignore_ascii_case(&spec.kind));
-    let known = known.ok_or_else(|| unknown("spec.type", &spec.kind, types().map(|known| known.name)))?;
+/// The type, if the parameters suit it. This needs no cluster.
+pub(crate) fn kind<E: Engine>(spec: &OperationSpec) -> Result<OperationType, Refusal> {
+    let types = || {
+        let own = E::TASKS.types().iter().map(|task| (OperationType::Task(task.name.to_owned()), *task));
+        SHARED.into_iter().chain(own)
+    };
+    let known = types().find(|(_, known)| known.name.eq_ignore_ascii_case(&spec.kind));
+    let (kind, known) =
+        known.ok_or_else(|| Refusal::not_among("spec.type", &spec.kind, types().map(|(_, known)| known.name)))?;
     if let Some(key) = spec.parameters.keys().find(|key| !known.parameters.contains(&key.as_str())) {
         let taken = if known.parameters.is_empty() {
             "no parameters".to_owned()
@@ -65,28 +73,32 @@ pub(crate) fn kind<E: Engine>(spec: &OperationSpec) -> Result<&'static str, Refu
         };
         return Err(Refusal::new(format!("spec.parameters.{key}"), format!("{} takes {taken}", known.name)));
     }
-    if known.name == UNLOCK {
+    if kind == OperationType::Unlock {
         unlock::validate::<E>(&spec.parameters)?;
     }
-    Ok(known.name)
+    Ok(kind)
 }
 
 /// Each of `group`, `rack` and `members` narrows the others.
 fn members<'c, 'a, E: Engine>(
     cluster: &'c Cluster<'a, E>,
-    kind: &str,
+    kind: &OperationType,
     spec: &OperationSpec,
 ) -> Result<Vec<&'c Member<'a>>, Refusal> {
     let mut racks: Vec<_> = cluster.racks.iter().collect();
     if let Some(group) = &spec.group {
         racks.retain(|rack| rack.entry.group == *group);
         if racks.is_empty() {
-            return Err(unknown("spec.group", group, cluster.racks.iter().map(|rack| rack.entry.group.as_str())));
+            return Err(Refusal::not_among(
+                "spec.group",
+                group,
+                cluster.racks.iter().map(|rack| rack.entry.group.as_str()),
+            ));
         }
     }
     if let Some(name) = &spec.rack {
         if racks.iter().all(|rack| rack.entry.name != *name) {
-            return Err(unknown("spec.rack", name, racks.iter().map(|rack| rack.entry.name.as_str())));
+            return Err(Refusal::not_among("spec.rack", name, racks.iter().map(|rack| rack.entry.name.as_str())));
         }
         racks.retain(|rack| rack.entry.name == *name);
     }
@@ -94,7 +106,7 @@ fn members<'c, 'a, E: Engine>(
     for (at, name) in spec.members.iter().flatten().enumerate() {
         let field = format!("spec.members[{at}]");
         let Some(member) = members.iter().find(|member| member.name == name) else {
-            return Err(unknown(&field, name, members.iter().map(|member| member.name)));
+            return Err(Refusal::not_among(&field, name, members.iter().map(|member| member.name)));
         };
         if !can_take(kind, member) {
             return Err(Refusal::new(field, format!("{name} has not joined, or is leaving")));
@@ -116,23 +128,11 @@ fn members<'c, 'a, E: Engine>(
     Ok(members)
 }
 
-pub(super) fn can_take(kind: &str, member: &Member) -> bool {
+pub(super) fn can_take(kind: &OperationType, member: &Member) -> bool {
     let stays = member.wanted && member.state != MemberState::Leaving;
     match kind {
-        UNLOCK => true,
-        REPLACE => stays && member.state.is_permitted(),
+        OperationType::Unlock => true,
+        OperationType::Replace => stays && member.state.is_permitted(),
         _ => stays && member.is_joined(),
     }
-}
-
-pub(super) fn unknown<'a>(field: &str, given: &str, known: impl Iterator<Item = &'a str>) -> Refusal {
-    const SHOWN: usize = 24;
-    let mut known: Vec<&str> = known.collect();
-    known.sort_unstable();
-    known.dedup();
-    if known.len() > SHOWN {
-        known.truncate(SHOWN);
-        known.push("...");
-    }
-    Refusal::new(field, format!("{given:?} is not one of: {}", known.join(", ")))
 }

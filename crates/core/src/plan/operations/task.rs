@@ -1,72 +1,81 @@
-//! An engine's own tasks run on one member at a time. No restart, join or removal begins meanwhile.
+//! An engine's own tasks run on one member at a time, as jobs. No restart, join or removal begins while one runs.
 
-use super::{REPLACE, RESTART, running};
-use crate::Engine;
-use crate::api::WorkState;
-use crate::cluster::{Cluster, Member};
-use crate::engine::Task;
-use crate::plan::Next;
-use crate::record::{OperationRecord, Work};
-use crate::snapshot::Sent;
-use crate::step::{Milestone, Step, Write, command_id};
-use crate::verdict::{Checks, Refusal, Wait};
+use crate::api::checks::{COMMAND_DONE, WRITE_SUCCEEDS};
+use crate::api::operation::WorkState;
+use crate::api::refusal::Refusal;
+use crate::engine::capabilities::tasks::{Task, TaskType};
+use crate::engine::contract::Engine;
+use crate::plan::step::Next;
+use crate::plan::{decision, jobs};
+use crate::stored::job::{JobRecord, Purpose};
+use crate::stored::operation::{OperationRecord, OperationType, Work};
+use crate::view::cluster::Cluster;
+use crate::view::member::Member;
+use crate::view::verdict::{Progress, Wait};
 
-pub(super) fn command<E: Engine>(
+/// What the task still needs on this member.
+pub(super) fn need<E: Engine>(
     cluster: &Cluster<E>,
     entry: &OperationRecord,
     member: &Member,
-) -> Result<(E::Command, Checks), Refusal> {
-    let sent_from = entry.members.get(member.name).and_then(|work| work.sent_from);
-    let resumed = sent_from.is_some_and(|from| from < cluster.snapshot.remembers_from);
-    let task = Task { operation: &entry.name, kind: &entry.kind, parameters: &entry.parameters, resumed };
-    let (command, checks) = E::task(cluster, member, &task)?;
-    Ok((command, Checks::new().unless("member-up", member.trouble()).and(checks)))
+) -> Result<Progress<E::Command>, Refusal> {
+    let is_own = |known: &&TaskType| matches!(&entry.kind, OperationType::Task(name) if name == known.name);
+    let kind =
+        *E::TASKS.types().iter().find(is_own).ok_or(Refusal::new("spec.type", "this release has no such task"))?;
+    let work = &entry.members[member.name];
+    let (operation, parameters, resumed) = (&entry.name, &entry.parameters, work.sent_from.is_some());
+    E::TASKS.next(cluster, member, &Task { operation, kind, parameters, resumed, finished: &work.finished })
 }
 
-pub(super) fn next<E: Engine>(cluster: &Cluster<E>, uid: &str, entry: &OperationRecord) -> Option<Next<E>> {
-    let first = |state| {
-        cluster.members.iter().find(|member| entry.members.get(member.name).is_some_and(|work| work.state == state))
+pub(in crate::plan) fn next<E: Engine>(cluster: &Cluster<E>, uid: &str, entry: &OperationRecord) -> Option<Next<E>> {
+    let running = job_of(cluster, uid);
+    let member = match running {
+        Some(job) => cluster.member(&job.member),
+        None => cluster.members.iter().find(|member| entry.open_work_on(member.name).is_some()),
     };
-    if let Some(member) = first(WorkState::Running) {
-        let (command, _) = command(cluster, entry, member).ok()?;
-        let milestone = Milestone::on("Command", member.name, command.to_string());
-        return Some(Ok(Step::new(Write::Perform(command)).telling(milestone)));
-    }
-    let member = first(WorkState::Pending).filter(|_| cluster.record.slot.is_none())?;
-    let verdict = command(cluster, entry, member).ok()?.1.verdict();
-    Some(verdict.map(|_| {
-        cluster.write(|record| {
-            if let Some(work) = record.operations.get_mut(uid).and_then(|entry| entry.members.get_mut(member.name)) {
-                work.state = WorkState::Running;
-                work.sent_from.get_or_insert(cluster.now());
-            }
-        })
+    let member = member.filter(|_| !entry.cancelled && cluster.record.slot.is_none())?;
+    let offer = match (member.trouble(), need(cluster, entry, member)) {
+        (Some(trouble), _) => Err(trouble),
+        (None, Ok(Progress::Do(command))) => {
+            jobs::send::next(cluster, Purpose::Operation(uid.to_owned()), member.name, &command)
+        }
+        (None, Ok(Progress::Wait(wait))) => Err(wait),
+        // Neither lasts: `progress` puts them into the record.
+        (None, Ok(Progress::Done) | Err(_)) => return None,
+    };
+    // The checks for sending a job need not hold while it runs.
+    Some(offer.map_err(|wait| match running.filter(|_| wait.check != WRITE_SUCCEEDS) {
+        Some(job) => decision::in_progress(&job.description, Some(job.member.clone())),
+        None => wait,
     }))
 }
 
-/// A command that is under way is seen to its end. One that is not is sent only while its checks pass.
-pub(super) fn progress<E: Engine>(cluster: &Cluster<E>, entry: &OperationRecord, work: &Work, member: &Member) -> Work {
-    let failed = |message: String| Work { message: Some(message), ..Work::new(WorkState::Failed) };
-    let (command, checks) = match command(cluster, entry, member) {
-        Ok(command) => command,
-        Err(refusal) => return failed(refusal.to_string()),
-    };
-    if work.state == WorkState::Pending {
+pub(super) fn progress<E: Engine>(cluster: &Cluster<E>, uid: &str, entry: &OperationRecord, member: &Member) -> Work {
+    let work = &entry.members[member.name];
+    let with = |state| Work { state, ..work.clone() };
+    if job_of(cluster, uid).is_some_and(|job| job.member == member.name) {
+        return with(WorkState::Running);
+    }
+    let is_next = || cluster.members.iter().find(|it| entry.open_work_on(it.name).is_some()).map(|it| it.name);
+    if work.state == WorkState::Pending && is_next() != Some(member.name) {
         return work.clone();
     }
-    match (cluster.snapshot.commands.get(&command_id(&command)), cluster.snapshot.failures.get(&command.to_string())) {
-        (Some(Sent::Succeeded), _) => Work::new(WorkState::Done),
-        (Some(Sent::Running { .. }), _) => work.clone(),
-        (None, Some(failure)) => failed(failure.message.clone()),
-        (None, None) if entry.cancelled || checks.verdict().is_err() => {
-            Work { state: WorkState::Pending, ..work.clone() }
-        }
-        (None, None) => work.clone(),
+    match need(cluster, entry, member) {
+        Ok(Progress::Done) => Work::new(WorkState::Done),
+        Err(refusal) => Work::failed(refusal.to_string()),
+        Ok(_) if entry.cancelled || work.finished.is_empty() => with(WorkState::Pending),
+        Ok(_) => with(WorkState::Running),
     }
 }
 
+fn job_of<'a, E: Engine>(cluster: &Cluster<'a, E>, uid: &str) -> Option<&'a JobRecord> {
+    cluster.record.jobs.values().find(|job| matches!(&job.purpose, Purpose::Operation(own) if own == uid))
+}
+
+/// A job that is being stopped holds nothing up: it may take a restart to stop it.
 pub(in crate::plan) fn holds_turn<E: Engine>(cluster: &Cluster<E>) -> Option<Wait> {
-    let (_, entry) = running(cluster.record).filter(|(_, entry)| ![RESTART, REPLACE].contains(&entry.kind.as_str()))?;
-    let (name, _) = entry.members.iter().find(|(_, work)| work.state == WorkState::Running)?;
-    Some(Wait::on("command-done", name, format!("operation {} has yet to finish on {name}", entry.name)))
+    cluster.record.operations.iter().find_map(|(uid, entry)| {
+        let JobRecord { member, .. } = job_of(cluster, uid).filter(|job| job.stop.is_none())?;
+        Some(Wait::on(COMMAND_DONE, member, format!("operation {} has yet to finish on {member}", entry.name)))
+    })
 }

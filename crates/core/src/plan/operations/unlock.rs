@@ -1,48 +1,31 @@
 //! `Unlock`: the next restart or join skips one named check. The write that begins that step spends the unlock.
 //! The steps that delete a volume never ask here.
 
+use crate::api::checks::with_shared;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{REPLACE, UNLOCK, end, request, running};
-use crate::Engine;
-use crate::api::WorkState;
-use crate::cluster::{Cluster, Member};
+use crate::api::operation::WorkState;
+use crate::api::refusal::Refusal;
+use crate::engine::contract::Engine;
 use crate::plan::agenda;
-use crate::plan::restart::LIMIT_CHECK;
-use crate::record::{OperationRecord, Record, SlotAction, Work};
-use crate::verdict::Refusal;
+use crate::stored::operation::{OperationRecord, OperationType, Work};
+use crate::stored::record::Record;
+use crate::stored::slot::SlotAction;
+use crate::view::cluster::Cluster;
+use crate::view::member::Member;
 
 pub(super) const PARAMETER: &str = "check";
-
-const UNLOCKABLE: [&str; 15] = [
-    "quorum-kept",
-    "cluster-serving",
-    "members-known",
-    LIMIT_CHECK,
-    "others-healthy",
-    // The names under which status reports `others-healthy`.
-    "image-pulled",
-    "member-joined",
-    "member-reachable",
-    "member-up",
-    "pod-exists",
-    "pod-ready",
-    "pod-running",
-    "pod-scheduled",
-    "server-started",
-    "volume-intact",
-];
 
 pub(super) fn validate<E: Engine>(parameters: &BTreeMap<String, String>) -> Result<(), Refusal> {
     let field = format!("spec.parameters.{PARAMETER}");
     let check = parameters
         .get(PARAMETER)
         .ok_or_else(|| Refusal::new(&field, "is required; it is the cluster's status.waiting.check"))?;
-    let unlockable = || UNLOCKABLE.iter().chain(E::UNLOCKABLE).copied();
+    let unlockable = || with_shared(E::CHECKS).filter(|check| check.unlockable).map(|check| check.name);
     if unlockable().any(|name| name == check) {
         return Ok(());
     }
-    let refusal = request::unknown(&field, check, unlockable());
+    let refusal = Refusal::not_among(&field, check, unlockable());
     Err(Refusal::new(field, format!("{}; no other check can be unlocked", refusal.message)))
 }
 
@@ -52,7 +35,7 @@ fn covers(entry: &OperationRecord, member: &Member) -> bool {
 
 /// The UID of the oldest unspent unlock of each check, for a step on this member.
 fn available<'a>(record: &'a Record, member: &Member) -> BTreeMap<&'a String, &'a String> {
-    let open = |entry: &OperationRecord| entry.kind == UNLOCK && entry.ended_at.is_none() && !entry.cancelled;
+    let open = |entry: &OperationRecord| entry.kind == OperationType::Unlock && entry.is_open() && !entry.cancelled;
     let mut unlocks: Vec<_> =
         record.operations.iter().filter(|(_, entry)| open(entry) && covers(entry, member)).collect();
     unlocks.sort_by_key(|(_, entry)| (entry.started_at, &entry.name));
@@ -82,7 +65,7 @@ pub(in crate::plan) fn spend<E: Engine>(
     let unlocks = available(cluster.record, member);
     for (_, entry) in record.operations.iter_mut().filter(|(uid, _)| unlocks.values().any(|spent| spent == uid)) {
         entry.members = [(member.name.to_owned(), Work::new(WorkState::Done))].into();
-        end(cluster, entry);
+        entry.end(cluster.now());
     }
     unlocks.into_keys().cloned().collect()
 }
@@ -94,18 +77,17 @@ pub(in crate::plan) fn warning(member: &str, unlocked: &BTreeSet<String>) -> Opt
 
 /// Ends an unlock that is cancelled, or whose step turns out to be one that deletes a volume.
 pub(super) fn follow<E: Engine>(cluster: &Cluster<E>, entry: &mut OperationRecord) {
-    let replacing = running(cluster.record).filter(|(_, other)| other.kind == REPLACE);
-    let doomed = match agenda::current(cluster) {
+    let loses_volume = match agenda::current(cluster) {
         Some((action, member)) => matches!(action, SlotAction::Remove | SlotAction::Replace).then_some(member),
-        None => replacing.and_then(|(_, other)| super::new_volume::next_member(cluster, other)),
+        None => cluster.next_to_replace(),
     };
-    if let Some(member) = doomed.filter(|member| covers(entry, member) && !entry.cancelled) {
+    if let Some(member) = loses_volume.filter(|member| covers(entry, member) && !entry.cancelled) {
         entry.failure = Some(format!(
             "spec.parameters.{PARAMETER}: the next step gives up the volume of {}, so none of its checks can be unlocked",
             member.name
         ));
     }
     if entry.cancelled || entry.failure.is_some() {
-        end(cluster, entry);
+        entry.end(cluster.now());
     }
 }

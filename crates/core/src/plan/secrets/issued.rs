@@ -2,12 +2,13 @@
 
 use jiff::Timestamp;
 
-use crate::cluster::Cluster;
-use crate::plan::Next;
-use crate::secrets::{CA, ISSUED_EXPIRY, MEMBER_PAIR, OPERATOR_PAIR, OPERATOR_PASSWORD, SecretData, Terms};
-use crate::step::{Step, Write};
-use crate::verdict::Wait;
-use crate::{Engine, render};
+use crate::api::checks::AUTHORITY_EXISTS;
+use crate::engine::contract::Engine;
+use crate::plan::step::{Next, Step, Write};
+use crate::render;
+use crate::stored::secrets::{CA, ISSUED_EXPIRY, MEMBER_PAIR, OPERATOR_PAIR, OPERATOR_PASSWORD, SecretData, Terms};
+use crate::view::cluster::Cluster;
+use crate::view::verdict::Wait;
 
 const DEFAULT_LIFETIME_SECONDS: u32 = 365 * 24 * 60 * 60;
 
@@ -34,7 +35,7 @@ pub(super) fn renewal<E: Engine>(cluster: &Cluster<E>, issued: Option<&Issued>) 
              or set stopped: true for a moment to get a new authority",
             cluster.names.selector_text()
         );
-        return Some(Err(Wait::new("authority-exists", message)));
+        return Some(Err(Wait::new(AUTHORITY_EXISTS, message)));
     }
     let terms = Terms { hosts: hosts.to_vec(), issued_at: cluster.now(), lifetime_seconds };
     let authority = present.filter(|_| has_authority).map(|secret| secret.data.clone());

@@ -5,13 +5,15 @@
 
 use std::collections::BTreeSet;
 
-use super::read;
-use crate::Engine;
-use crate::api::{TlsSide, TlsSpec};
-use crate::cluster::{Cluster, Member};
-use crate::secrets::given::{self, Identity};
-use crate::secrets::{CA, CLIENT, ISSUED_EXPIRY, MEMBER_PAIR, PEER, SecretData, Side};
-use crate::verdict::Wait;
+use super::given::{self, Identity};
+use super::store;
+use crate::api::checks::CERTIFICATES_LOADED;
+use crate::api::tls::{TlsSide, TlsSpec};
+use crate::engine::contract::Engine;
+use crate::stored::secrets::{CA, CLIENT, ISSUED_EXPIRY, MEMBER_PAIR, PEER, SecretData, Side};
+use crate::view::cluster::Cluster;
+use crate::view::member::Member;
+use crate::view::verdict::Wait;
 
 #[derive(Clone)]
 struct Stance {
@@ -39,7 +41,7 @@ pub(super) fn add<E: Engine>(cluster: &Cluster<E>, bundle: &mut SecretData, wait
     let overdue = cluster.record.bundle.as_ref().is_some_and(|noted| cluster.is_overdue(noted.since));
     waits.extend(behind(cluster).filter(|member| moving || (overdue && member.is_running())).map(|member| {
         let message = format!("{} has yet to load the present certificates; if that lasts, see its log", member.name);
-        Wait::on("certificates-loaded", member.name, message)
+        Wait::on(CERTIFICATES_LOADED, member.name, message)
     }));
     let (Some(peer), Some(client)) = (peer, client.or(present_client)) else { return false };
     for (side, Stance { identity, trusted }) in [(PEER, peer), (CLIENT, client)] {
@@ -105,11 +107,11 @@ fn named<E: Engine>(
     check: impl Fn(&Identity) -> Result<(), String>,
 ) -> Result<Stance, Wait> {
     let trusted = match &spec.trusted_ca_secret_name {
-        Some(name) => read(cluster, &format!("spec.tls.{side}.trustedCASecretName"), name, given::authorities)?,
+        Some(name) => store::read(cluster, &format!("spec.tls.{side}.trustedCASecretName"), name, given::authorities)?,
         None => String::new(),
     };
     let identity = match &spec.secret_name {
-        Some(name) => read(cluster, &format!("spec.tls.{side}.secretName"), name, |data| {
+        Some(name) => store::read(cluster, &format!("spec.tls.{side}.secretName"), name, |data| {
             given::identity(data, &trusted, cluster.now()).and_then(|identity| check(&identity).map(|()| identity))
         })?,
         None => ours.clone(),

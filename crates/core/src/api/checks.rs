@@ -1,0 +1,293 @@
+//! The checks that the planner makes for every database. An engine may use them too.
+
+use super::check::Check;
+
+crate::checks! {
+    /// Those about pods and Kubernetes.
+    OF_KUBERNETES;
+
+    POD_EXISTS "pod-exists" (unlockable: true) {
+        meaning: "The member has no pod, or its pod is terminating.",
+        remedy: "See the StatefulSet's events for a quota or a policy. If the node is gone for good, delete the \
+            Node.",
+    }
+
+    POD_SCHEDULED "pod-scheduled" (unlockable: true) {
+        meaning: "No node fits the pod.",
+        remedy: "Add capacity in the rack's zone, or revert the spec. If the volume's node is gone for good, \
+            replace the member.",
+    }
+
+    IMAGE_PULLED "image-pulled" (unlockable: true) {
+        meaning: "The database's image, or the operator's, cannot be pulled.",
+        remedy: "Correct or revert `version` or `image`, or add pull secrets in `podTemplate`. The operator then \
+            makes the pod again.",
+    }
+
+    POD_RUNNING "pod-running" (unlockable: true) {
+        meaning: "The container is starting, or keeps ending.",
+        remedy: "Read `kubectl logs POD --previous`. If an edit caused it, revert the edit.",
+    }
+
+    POD_READY "pod-ready" (unlockable: true) {
+        meaning: "The database has the member up, and the pod is not ready.",
+        remedy: "Look for a failing sidecar in `kubectl describe pod`.",
+    }
+
+    POD_CURRENT "pod-current" {
+        meaning: "A pod that waits to join is about to be made again.",
+        remedy: "See whether the old pod is stuck terminating.",
+    }
+
+    POD_GONE "pod-gone" {
+        meaning: "The pod of a member that stops or has left is still there.",
+        remedy: "Look for finalizers. If its node is gone for good, delete the Node.",
+    }
+
+    PLACE_FREE "place-free" {
+        meaning: "A new member's name is still held by an old pod or claim.",
+        remedy: "Look for finalizers on both, and at the storage driver.",
+    }
+
+    PLACE_KEPT "place-kept" {
+        meaning: "A pod that waits to join must go before a restart.",
+        remedy: "See why that pod does not terminate.",
+    }
+
+    STATEFUL_SET_CURRENT "stateful-set-current" {
+        meaning: "Kubernetes has not taken up a StatefulSet's change.",
+        remedy: "See the StatefulSet's events, and whether the controller manager runs.",
+    }
+
+    RACK_GONE "rack-gone" {
+        meaning: "A dropped rack's StatefulSet is still there.",
+        remedy: "Scale it to 0 if it has pods, and look for finalizers.",
+    }
+
+    OBJECT_GONE "object-gone" {
+        meaning: "An object that the cluster needs is being deleted.",
+        remedy: "Look for finalizers on it. It is made again once it has gone.",
+    }
+
+    BUDGET_CLOSED "budget-closed" {
+        meaning: "An eviction is in flight, or the disruption budget has not closed.",
+        remedy: "Let the node drain finish, and see `kubectl describe pdb`.",
+    }
+
+    MEMBER_REACHABLE "member-reachable" (unlockable: true) {
+        meaning: "The operator cannot reach the pod.",
+        remedy: "Check its node. A NetworkPolicy must let the operator reach the pod's tunnels, such as port 17980.",
+    }
+
+    CLASS_EXPANDS "class-expands" {
+        meaning: "A volume grows only where its StorageClass allows expansion. `plan` assumes that it does.",
+        remedy: "Set `allowVolumeExpansion` on the class, or revert the size.",
+    }
+}
+
+crate::checks! {
+    /// Those about members.
+    OF_MEMBERS;
+
+    OTHERS_HEALTHY "others-healthy" (unlockable: true) {
+        meaning: "A step needs every other staying member healthy. Status names that member's own check.",
+        remedy: "Bring that member back first.",
+    }
+
+    SERVER_STARTED "server-started" (unlockable: true) {
+        meaning: "The launcher has not started the server.",
+        remedy: "Read the pod's log. Its permit can take a minute to arrive.",
+    }
+
+    MEMBER_UP "member-up" (unlockable: true) {
+        meaning: "Its peers have it as down or catching up, or do not answer.",
+        remedy: "Read its log, and check the network between the members. If its data is damaged, replace it.",
+    }
+
+    MEMBER_JOINED "member-joined" (unlockable: true) {
+        meaning: "It runs, and its peers do not list it.",
+        remedy: "Read its log. A first join takes as long as its data does.",
+    }
+
+    CLUSTER_SERVING "cluster-serving" (unlockable: true) {
+        meaning: "The database is not seen to serve.",
+        remedy: "Bring back the members that are down. If most voters have lost their data, see [Lost \
+            quorum](#lost-quorum).",
+    }
+
+    QUORUM_KEPT "quorum-kept" (unlockable: true) {
+        meaning: "The step would leave the voters without a majority.",
+        remedy: "Bring the other voters back. With two voters, grow to three, or accept an outage and unlock this \
+            check once for each.",
+    }
+
+    VOLUME_INTACT "volume-intact" (unlockable: true) {
+        meaning: "The member's volume came back empty.",
+        remedy: "It refills once its peers serve. If they do not, see [Lost quorum](#lost-quorum).",
+    }
+
+    DATA_SET_ASIDE "data-set-aside" {
+        meaning: "The launcher has yet to move a kept volume's old data aside.",
+        remedy: "Read the pod's log. The volume may be read-only.",
+    }
+
+    ONE_AT_A_TIME "one-at-a-time" {
+        meaning: "Another member has the turn.",
+        remedy: "See what that member waits for.",
+    }
+
+    ONE_VERSION "one-version" {
+        meaning: "No member joins or leaves on mixed versions.",
+        remedy: "Let the version change finish, or revert it.",
+    }
+
+    MEMBERS_PLANNED "members-planned" {
+        meaning: "A wanted member has no place yet. Status names `place-free`.",
+        remedy: "Let the old pod and claim go.",
+    }
+
+    MEMBERS_KNOWN "members-known" (unlockable: true) {
+        meaning: "The database has a member that the record lacks.",
+        remedy: "Restore the right record, or remove that member with the database's own tools.",
+    }
+
+    ID_FREE "id-free" {
+        meaning: "Every member id is in use.",
+        remedy: "Shrink before you grow.",
+    }
+
+    VOLUME_GROWN "volume-grown" {
+        meaning: "The storage driver has yet to grow a volume.",
+        remedy: "See the claim's events. If the driver cannot meet the request, lower the size again.",
+    }
+
+    LEADER_ELECTED "leader-elected" {
+        meaning: "No leader with a quorum answers.",
+        remedy: "Bring back the voters that are down, and check that they can reach each other.",
+    }
+
+    COPIES_ELSEWHERE "copies-elsewhere" {
+        meaning: "The member may have the only copy of some data.",
+        remedy: "Give that data another copy first.",
+    }
+
+    COMMAND_DONE "command-done" {
+        meaning: "A database command or a job, such as a cleanup, is running.",
+        remedy: "Follow it in `status.jobs` and in the member's log. A job can take hours. To end an operation's \
+            job, cancel the operation.",
+    }
+
+    JOB_PROGRESS "job-progress" {
+        meaning: "The job by which a member joins or leaves has made no progress for its deadline.",
+        remedy: "Read the member's log. If the job hangs, delete the member's pod: the job then starts again.",
+    }
+
+    JOB_STOPPED "job-stopped" {
+        meaning: "A job is being stopped: it was cancelled, it hangs, or a replacement goes first.",
+        remedy: "Wait. If the server cannot stop the job, the operator restarts the member.",
+    }
+}
+
+crate::checks! {
+    /// Those about the spec, the record and Secrets.
+    OF_THE_SPEC;
+
+    SPEC_ACCEPTED "spec-accepted" {
+        meaning: "The spec is refused, and the last accepted one runs.",
+        remedy: "Correct or revert the field that is named. `kubectl rackwright plan -f FILE` tries an edit first.",
+    }
+
+    NOT_PAUSED "not-paused" {
+        meaning: "The cluster is paused, and has work to do.",
+        remedy: "Find out who paused it, then resume it.",
+    }
+
+    SAFE_TOGETHER "safe-together" {
+        meaning: "The member is left out of its rack's round, because the database could not spare it as well.",
+        remedy: "Nothing: it goes in a later round. For larger rounds, see [what each engine \
+            needs](clusters.md#rack-by-rack).",
+    }
+
+    ROLLOUT_LIMIT "rollout-limit" (unlockable: true) {
+        meaning: "The canary has restarted its members.",
+        remedy: "Raise or remove `rollout.limit`, or revert the edit.",
+    }
+
+    MIN_READY_SECONDS "min-ready-seconds" {
+        meaning: "A restarted member must stay healthy for a while.",
+        remedy: "Wait, or lower `rollout.minReadySeconds`.",
+    }
+
+    WRITE_SUCCEEDS "write-succeeds" {
+        meaning: "The API server or the database rejects a write.",
+        remedy: "Remove the cause that is quoted, such as a quota or a webhook. The write is tried again within 30 \
+            seconds.",
+    }
+
+    NAME_FREE "name-free" {
+        meaning: "Something else has a name that the cluster needs.",
+        remedy: "Remove that object, or choose another name.",
+    }
+
+    CLAIM_OURS "claim-ours" {
+        meaning: "The member's claim is not this cluster's, or is being deleted.",
+        remedy: "Remove the claim, or give it the labels in the message.",
+    }
+
+    SECRET_USABLE "secret-usable" {
+        meaning: "A Secret that the cluster needs is missing or malformed.",
+        remedy: "Create or correct it. Running members keep what they had.",
+    }
+
+    CREDENTIALS_EXIST "credentials-exist" {
+        meaning: "Every copy of the administrator's password is gone.",
+        remedy: "Restore the admin Secret or the connection Secret.",
+    }
+
+    AUTHORITY_EXISTS "authority-exists" {
+        meaning: "The CA's Secret is gone, so certificates cannot be renewed.",
+        remedy: "Restore it. Otherwise stop and start the cluster for a new CA, and give that to the clients.",
+    }
+
+    CERTIFICATES_LOADED "certificates-loaded" {
+        meaning: "A member has not loaded the present certificates.",
+        remedy: "Read its log, and check that the operator can reach it.",
+    }
+
+    OPERATOR_GRANTED "operator-granted" {
+        meaning: "A new password waits until the operator has its own access.",
+        remedy: "Bring the members that are down back. The old password works until then.",
+    }
+
+    RECORD_EXISTS "record-exists" {
+        meaning: "There are claims and no record.",
+        remedy: "Restore the record's ConfigMap; see [Lost record](#lost-record). Running members keep running, but \
+            no pod can start without it.",
+    }
+
+    RECORD_READABLE "record-readable" {
+        meaning: "The record is damaged, or is of a later release.",
+        remedy: "Run that release of the operator, or see [Lost record](#lost-record).",
+    }
+
+    VOLUME_EMPTY "volume-empty" {
+        meaning: "A founder's volume has an earlier cluster's data.",
+        remedy: "Restore that cluster's record, or start afresh as the message says.",
+    }
+
+    SERVER_IDLE "server-idle" {
+        meaning: "A server runs that the record gave no permit.",
+        remedy: "The record is older than the cluster. Restore the right one.",
+    }
+
+    EARLIER_CLUSTER_GONE "earlier-cluster-gone" {
+        meaning: "Objects of a deleted cluster of this name are still going.",
+        remedy: "Look for finalizers on the object that is named.",
+    }
+}
+
+/// An engine's own checks, and then these. One of its own takes the place of a shared one of that name.
+pub fn with_shared(own: &[&'static Check]) -> impl Iterator<Item = &'static Check> + Clone {
+    let shared = [OF_KUBERNETES, OF_MEMBERS, OF_THE_SPEC].into_iter().flatten();
+    own.iter().chain(shared.filter(|check| !own.contains(check))).copied()
+}

@@ -1,0 +1,40 @@
+//! What an engine adds to status.
+
+use crate::api::database::Database;
+use crate::api::status::{ActionState, ShutdownStatus};
+use crate::view::cluster::Cluster;
+use crate::view::member::Member;
+use crate::view::rack::Rack;
+
+/// An engine's own part of what users are told.
+pub trait Reports<E: Database> {
+    /// Its own conditions.
+    fn conditions(&self, _cluster: &Cluster<E>) -> Vec<Advisory> {
+        Vec::new()
+    }
+
+    /// Its own status fields.
+    fn status(&self, _cluster: &Cluster<E>) -> E::Status {
+        E::Status::default()
+    }
+
+    /// The upkeep to show as a rack's action, while the rack has no other.
+    fn activity(&self, _cluster: &Cluster<E>, _rack: &Rack) -> Option<(&'static str, ActionState)> {
+        None
+    }
+
+    /// How far a member that is to leave has handed over its data, where that is work of its own.
+    /// While a departure is `Stalled`, the staying members can be restarted.
+    fn departure(&self, _cluster: &Cluster<E>, _member: &Member) -> Option<(ShutdownStatus, String)> {
+        None
+    }
+}
+
+/// A condition that is true while there is something to warn of. Becoming true emits a warning event.
+#[derive(Clone, Debug)]
+pub struct Advisory {
+    /// The condition's type, such as `RackHoldsQuorum`.
+    pub kind: &'static str,
+    /// Its message, while it is true.
+    pub warning: Option<String>,
+}

@@ -1,0 +1,53 @@
+//! Types of `ClusterOperation` that an engine adds.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use crate::api::database::Database;
+use crate::api::refusal::Refusal;
+use crate::view::cluster::Cluster;
+use crate::view::member::Member;
+use crate::view::verdict::Progress;
+
+/// A task runs on one member at a time, as one or more [jobs](crate::engine::Jobs).
+pub trait Tasks<E: Database> {
+    /// The types that there are.
+    fn types(&self) -> &'static [TaskType] {
+        &[]
+    }
+
+    /// What the task still needs on a member, or what is wrong with its parameters. A command should name its operation.
+    fn next(&self, _cluster: &Cluster<E>, _member: &Member, _task: &Task) -> Result<Progress<E::Command>, Refusal> {
+        Ok(Progress::Done)
+    }
+}
+
+/// A type of operation that an engine adds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TaskType {
+    /// What an operation gives as `spec.type`.
+    pub name: &'static str,
+    /// The keys that `spec.parameters` may have.
+    pub parameters: &'static [&'static str],
+}
+
+/// An operation of one of the engine's own types, on one member.
+#[derive(Clone, Copy, Debug)]
+pub struct Task<'a> {
+    /// The operation's name.
+    pub operation: &'a str,
+    /// One of the engine's [`types`](Tasks::types).
+    pub kind: TaskType,
+    /// Its `spec.parameters`.
+    pub parameters: &'a BTreeMap<String, String>,
+    /// An earlier job of it may have been cut short on this member.
+    pub resumed: bool,
+    pub(crate) finished: &'a [String],
+}
+
+impl Task<'_> {
+    /// Whether a job that reads as this command does has succeeded on the member.
+    pub fn has_finished(&self, command: &impl Display) -> bool {
+        self.finished.contains(&command.to_string())
+    }
+}

@@ -1,0 +1,31 @@
+//! The rules by which a launcher reads the roster. The operator and the simulator go by the same.
+
+use super::contract::Engine;
+use crate::stored::roster::{ROSTER_FORMAT, Roster, Seat, Stamp};
+
+/// What a launcher may do with its volume.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Permit<'a> {
+    /// Start the server, as this member.
+    Start(&'a Seat),
+    /// Move its old data aside.
+    SetAside,
+}
+
+/// What the pod `name` may do with its volume. A permit names one volume, so a wiped disk has none, however old the
+/// mounted roster is.
+pub fn permit<'a, E: Engine>(roster: &'a Roster, name: &str, stamp: &Stamp) -> Option<Permit<'a>> {
+    if roster.format != ROSTER_FORMAT {
+        return None;
+    }
+    if roster.set_aside.contains(&stamp.volume) {
+        return Some(Permit::SetAside);
+    }
+    let seat = roster.seat(name).filter(|seat| seat.volume == stamp.volume)?;
+    E::ADMISSION.may_start(seat, stamp, roster).then_some(Permit::Start(seat))
+}
+
+/// The value that running servers' live files should have.
+pub fn live_note<E: Engine>(roster: &Roster) -> Option<&str> {
+    E::UPKEEP.live_note()?.text(&roster.notes)
+}

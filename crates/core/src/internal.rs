@@ -1,0 +1,41 @@
+//! What Rackwright's other crates need and no engine does. It may change in any release.
+
+pub use crate::api::crd::{API_GROUP, API_VERSION, operation_crd};
+pub use crate::api::embedded::read_metadata;
+pub use crate::api::operation::{
+    ClusterReference, OPERATION_KIND, OPERATION_PLURAL, OperationMember, OperationPhase, OperationSpec,
+    OperationStatus, WorkState,
+};
+pub use crate::api::status::{
+    ClusterStatus, Condition, ConditionStatus, DownscaleNode, GroupStatus, JobStatus, LastAction, MemberPhase,
+    MemberStatus, Phase, RackStatus, UpgradeNode, UpgradeStatus, Waiting,
+};
+pub use crate::engine::contract::crd;
+pub use crate::engine::launch::{CURRENT_FOLDER, LAUNCHER_PORT, MOUNTED_DIRECTORY, SETTINGS_FILE};
+pub use crate::engine::permit::{Permit, live_note, permit};
+pub use crate::pass::memory::Memory;
+pub use crate::pass::planning::{Plan, plan};
+pub use crate::pass::platform::{Error, Platform, Source};
+pub use crate::pass::run::{Outcome, run as run_pass};
+pub use crate::plan::lookahead::{all_joiners, like_turns, queued_jobs, skip_turns, steps_beside};
+pub use crate::plan::secrets::named::sample_secrets;
+pub use crate::plan::step::{Event, Milestone, OperationWrite, Step, Write};
+pub use crate::render::object::{Kind, Object, name_taken};
+pub use crate::render::record::record as render_record;
+pub use crate::render::secrets::secret as render_secret;
+pub use crate::status::operations::without_their_cluster;
+pub use crate::stored::job::{JobId, JobRecord, Purpose};
+pub use crate::stored::life::LifeEvent;
+pub use crate::stored::member::ClaimUse;
+pub use crate::stored::record::{RECORD_KEY, Record};
+pub use crate::stored::roster::{LauncherReport, ROSTER_KEY, roster_of};
+pub use crate::stored::secrets::{CA, ISSUED_EXPIRY, MEMBER_PAIR, OPERATOR_PAIR, TERMS, Terms};
+pub use crate::support::copy_on_write::CopyOnWrite;
+pub use crate::support::memo::Memo;
+pub use crate::view::calls::{Call, Request};
+pub use crate::view::cluster::DEFAULT_PROGRESS_DEADLINE_SECONDS;
+pub use crate::view::observation::Answers;
+pub use crate::view::snapshot::{
+    Budget, Claim, ConfigMap, Expansion, Failure, Fault, Installation, Meta, Objects, Operation, Pod, Resource, Secret,
+    Service, Snapshot, StatefulSet,
+};

@@ -1,0 +1,42 @@
+//! A job that is to stop is stopped on its server. Where that cannot be done, its member is due for a restart.
+
+use super::job::{self, Job};
+use crate::api::checks::{JOB_PROGRESS, JOB_STOPPED};
+use crate::engine::contract::Engine;
+use crate::plan::command;
+use crate::plan::step::Next;
+use crate::stored::job::{JobRecord, Purpose, StopReason};
+use crate::view::cluster::Cluster;
+use crate::view::verdict::Wait;
+
+pub(in crate::plan) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
+    job::all(cluster).filter_map(|job| stop(cluster, &job).or_else(|| hang(cluster, &job).map(Err))).collect()
+}
+
+fn stop<E: Engine>(cluster: &Cluster<E>, job: &Job<E>) -> Option<Next<E>> {
+    let JobRecord { member, description, .. } = job.entry;
+    let stop = job.entry.stop.as_ref()?;
+    let message = format!("the job to {description} is being stopped, because {}", stop.reason.explanation());
+    let Some(command) = job.stop_command().filter(|_| job.is_running() && !stop.by_restart) else {
+        // The restart has waits of its own to tell.
+        return (!stop.by_restart || cluster.record.slot.as_ref().is_some_and(|slot| !slot.has(member)))
+            .then(|| Err(Wait::on(JOB_STOPPED, member, message)));
+    };
+    let mut step = command::send(command, Some(member), None);
+    if let Some(milestone) = step.milestone.as_mut().filter(|_| stop.reason == StopReason::Hung) {
+        milestone.warning = Some(message);
+    }
+    Some(Ok(step))
+}
+
+fn hang<E: Engine>(cluster: &Cluster<E>, job: &Job<E>) -> Option<Wait> {
+    let JobRecord { member, description, purpose, .. } = job.entry;
+    (*purpose == Purpose::Step && job.is_hung(cluster)).then(|| {
+        let seconds = job::deadline_seconds(cluster);
+        let message = format!(
+            "the job to {description} has made no progress for {seconds} seconds; see the log of {member}, and delete \
+             that pod to start the job again"
+        );
+        Wait::on(JOB_PROGRESS, member, message)
+    })
+}

@@ -1,0 +1,126 @@
+//! `Replace`: takes the slot, and deletes a member's claim and then its pod. The StatefulSet makes both again,
+//! and the rule in `refill` lets the empty volume refill.
+
+use crate::api::checks::{CLAIM_OURS, MEMBER_JOINED, ONE_AT_A_TIME, PLACE_FREE};
+use crate::api::names;
+use crate::engine::contract::Engine;
+use crate::plan::step::{Milestone, Next, Step};
+use crate::plan::{checks, objects, slot};
+use crate::render::object::Kind;
+use crate::stored::life::MemberState;
+use crate::stored::operation::OperationType;
+use crate::stored::slot::{Slot, SlotAction};
+use crate::view::cluster::Cluster;
+use crate::view::member::Member;
+use crate::view::snapshot::{Claim, Pod};
+use crate::view::verdict::{Checks, Wait};
+
+pub(in crate::plan) fn next<E: Engine>(cluster: &Cluster<E>) -> Option<Next<E>> {
+    let member = cluster.next_to_replace().filter(|member| is_asked(cluster, member) && !member.has_lost_volume())?;
+    // A step can be stuck on the very member that is to be replaced. A join or removal is taken up again afterwards.
+    let gives_way = |slot: &Slot| match slot.action {
+        SlotAction::Replace => false,
+        SlotAction::Restart => slot.has(member.name) && !member.is_up(),
+        SlotAction::Join | SlotAction::Remove => slot.member == member.name || member.is_down(),
+    };
+    cluster.record.slot.as_ref().is_none_or(gives_way).then(|| start(cluster, member))
+}
+
+fn is_asked<E: Engine>(cluster: &Cluster<E>, member: &Member) -> bool {
+    cluster.is_asked_to(&OperationType::Replace, member)
+}
+
+/// One that is down need not wait for the others, or two dead members would wait for each other.
+fn may_replace<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Checks {
+    let refilling =
+        cluster.members.iter().filter(|other| other.name != member.name && other.state == MemberState::Replacing);
+    let doomed = cluster.doomed().find(|other| other.name != member.name);
+    let restarts_first = |other: &Member| {
+        Wait::on(ONE_AT_A_TIME, other.name, format!("the restart of {} has begun, and ends first", other.name))
+    };
+    let health = match member.is_down() {
+        true => checks::serving(cluster).unless(ONE_AT_A_TIME, refilling.filter_map(Member::trouble)),
+        false => checks::may_change_members(cluster, member).unless(ONE_AT_A_TIME, doomed.map(restarts_first)),
+    };
+    let stopping = if member.is_down() { Checks::new() } else { E::may_restart(cluster, &[member]) };
+    health.and(E::may_replace(cluster, member)).and(stopping)
+}
+
+pub(in crate::plan) fn start<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Next<E> {
+    let name = member.name;
+    may_replace(cluster, member).verdict()?;
+    let Some(claim) = member.claim else {
+        let message =
+            format!("claim {} is missing, or lacks the labels {}", names::claim(name), cluster.names.selector_text());
+        return Err(Wait::on(CLAIM_OURS, name, message));
+    };
+    let slot = Slot {
+        claim: Some(claim.meta.uid.clone()),
+        cause: Some("ReplaceMember".to_owned()),
+        ..Slot::new(SlotAction::Replace, name)
+    };
+    Ok(cluster.advance(|record| record.slot = Some(slot)))
+}
+
+pub(in crate::plan) fn carry_on<E: Engine>(cluster: &Cluster<E>, slot: &Slot, member: &Member) -> Next<E> {
+    let old_claim = member.claim.filter(|claim| slot.claim.as_ref() == Some(&claim.meta.uid));
+    match (old_claim, member.live_pod()) {
+        (Some(claim), _) if !slot.begun || !claim.meta.terminating => delete_claim(cluster, slot, member, claim),
+        (None, _) if !slot.begun => Ok(slot::call_off(cluster)),
+        (Some(_), Some(pod)) => delete_pod(cluster, member, pod),
+        // A pod that was made in the claim's last moment gets no new one until its StatefulSet looks again.
+        (None, Some(pod)) if member.claim.is_none() && member.is_faulty() => {
+            Ok(Step::delete_as_seen(member.name, &pod.meta))
+        }
+        _ => await_refill(cluster, member, old_claim.is_some()),
+    }
+}
+
+/// Until the claim is deleted nothing is lost, and the step can be called off.
+fn delete_claim<E: Engine>(cluster: &Cluster<E>, slot: &Slot, member: &Member, claim: &Claim) -> Next<E> {
+    let (true, Ok(passed)) = (is_asked(cluster, member), may_replace(cluster, member).verdict()) else {
+        return Ok(slot::call_off(cluster));
+    };
+    objects::budget_closed(cluster)?;
+    objects::rack_applied(cluster, cluster.rack_of(member))?;
+    if !slot.begun {
+        return Ok(cluster.advance(|record| record.slot = Some(Slot { begun: true, ..slot.clone() })));
+    }
+    let name = names::claim(member.name);
+    let milestone =
+        Milestone::on("DeleteClaim", member.name, format!("deleting claim {name} on request")).after(passed);
+    Ok(Step::delete(Kind::PersistentVolumeClaim, &name, &claim.meta).telling(milestone))
+}
+
+/// The claim lasts as long as its pod, so a member that may still serve is kept while the others need it.
+fn delete_pod<E: Engine>(cluster: &Cluster<E>, member: &Member, pod: &Pod) -> Next<E> {
+    if member.may_be_running() && !member.is_down() {
+        checks::others_healthy(cluster, member).and(E::may_replace(cluster, member)).verdict()?;
+        if let Some(offer) = slot::work(cluster, member, E::RESTARTS.prepare(cluster, member), Checks::new) {
+            return offer;
+        }
+    }
+    let milestone =
+        Milestone::on("DeletePod", member.name, format!("deleting {} to give it a new volume", member.name));
+    Ok(Step::delete(Kind::Pod, member.name, &pod.meta).telling(milestone))
+}
+
+fn await_refill<E: Engine>(cluster: &Cluster<E>, member: &Member, old_claim_stays: bool) -> Next<E> {
+    let name = member.name;
+    let wanted = cluster.operation_to(&OperationType::Replace).is_some_and(|entry| entry.open_work_on(name).is_some());
+    // The refill needs no slot, so one that is stuck and no longer wanted gives it back. A joiner joins again.
+    let abandoned = !wanted && (cluster.is_stalled() || member.is_faulty());
+    let joins = member.state == MemberState::Joining || member.is_dropped();
+    if abandoned || (joins && !is_asked(cluster, member)) {
+        return Ok(slot::call_off(cluster));
+    }
+    if old_claim_stays && member.pod.is_none() {
+        let message = format!("claim {} has yet to go; if that lasts, see its finalizers", names::claim(name));
+        return Err(Wait::on(PLACE_FREE, name, message));
+    }
+    member.trouble().map_or(Ok(()), Err)?;
+    if member.state != MemberState::Joined {
+        return Err(Wait::on(MEMBER_JOINED, name, format!("{name} is refilling its volume")));
+    }
+    Ok(cluster.advance(|record| record.slot = None))
+}

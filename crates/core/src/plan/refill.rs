@@ -1,0 +1,70 @@
+//! A member whose volume is not the one that it was given refills from its peers, and never starts alone.
+
+use super::checks;
+use super::step::{Milestone, Next};
+use crate::api::checks::{CLUSTER_SERVING, DATA_SET_ASIDE, ONE_AT_A_TIME};
+use crate::engine::contract::Engine;
+use crate::stored::life::{LifeEvent, MemberState};
+use crate::stored::roster::Stamp;
+use crate::view::cluster::Cluster;
+use crate::view::member::Member;
+use crate::view::verdict::{Checks, Wait};
+
+pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
+    let mut offers: Vec<Next<E>> = Vec::new();
+    for member in cluster.permitted().filter(|member| member.state != MemberState::Leaving) {
+        let name = member.name;
+        if let Some(stamp) = member.strange_volume() {
+            offers.push(refill(cluster, member, stamp));
+        } else if matches!(member.state, MemberState::Founding | MemberState::Replacing) && member.is_healthy() {
+            let step = cluster.advance(|record| record.member_mut(name).undergo(LifeEvent::Confirm));
+            offers.push(Ok(step.telling(Milestone::on("Joined", name, format!("{name} has joined")))));
+        }
+    }
+    offers
+}
+
+fn refill<E: Engine>(cluster: &Cluster<E>, member: &Member, stamp: &Stamp) -> Next<E> {
+    let name = member.name;
+    let refilling = |other: &&Member| other.state == MemberState::Replacing && other.strange_volume().is_none();
+    let earlier = cluster.members.iter().filter(|other| other.wanted).find(refilling);
+    let passed = Checks::new()
+        .require(CLUSTER_SERVING, cluster.observation.serving == Some(true), || nothing_to_refill_from(cluster))
+        .unless(ONE_AT_A_TIME, earlier.and_then(Member::trouble))
+        .and(E::may_join(cluster, member))
+        .verdict()
+        .map_err(|wait| Wait { member: wait.member.clone().or(Some(name.to_owned())), ..wait })?;
+    if stamp.used {
+        return set_aside(cluster, member, stamp);
+    }
+    let step = cluster.advance(|record| record.permit(name, LifeEvent::Refill, &stamp.volume, E::INFO.max_members));
+    let milestone = Milestone::on("Replace", name, format!("{name} may refill its empty volume from its peers"));
+    Ok(step
+        .telling(Milestone { warning: Some(format!("{name} has lost its volume's data")), ..milestone }.after(passed)))
+}
+
+fn nothing_to_refill_from<E: Engine>(cluster: &Cluster<E>) -> String {
+    let (lost, rest): (Vec<&Member>, Vec<&Member>) =
+        cluster.permitted().partition(|member| member.strange_volume().is_some());
+    let names = |members: &[&Member]| members.iter().map(|member| member.name).collect::<Vec<_>>().join(", ");
+    let afresh = checks::how_to_start_afresh(cluster.names);
+    if rest.is_empty() {
+        return format!("every member has lost its data; restore their volumes, or {afresh}");
+    }
+    format!(
+        "the data of {} is lost, and the intact members ({}) are not serving to refill it; bring them back, or restore \
+         the lost volumes, or {afresh}",
+        names(&lost),
+        names(&rest)
+    )
+}
+
+/// Old data is never served and never erased. The launcher moves it aside, and reports a new, empty volume.
+pub(super) fn set_aside<E: Engine>(cluster: &Cluster<E>, member: &Member, stamp: &Stamp) -> Next<E> {
+    let name = member.name;
+    if member.entry.set_aside.as_ref() == Some(&stamp.volume) {
+        return Err(Wait::on(DATA_SET_ASIDE, name, format!("{name} has yet to set its old data aside; see its log")));
+    }
+    let step = cluster.advance(|record| record.member_mut(name).set_aside = Some(stamp.volume.clone()));
+    Ok(step.telling(Milestone::on("SetAside", name, format!("{name} sets the old data on its volume aside"))))
+}

@@ -1,0 +1,66 @@
+//! Keeps the generated Secrets: the administrator, the certificates, the pods' bundle and the connection details.
+
+use super::{administrator, issued, sides, store};
+use crate::engine::contract::Engine;
+use crate::plan::step::Next;
+use crate::render;
+use crate::stored::notes::SECRETS_NOTE;
+use crate::stored::record::{BundleRecord, Record};
+use crate::stored::secrets::{PASSWORD, SecretData, USERNAME};
+use crate::view::cluster::Cluster;
+use crate::view::verdict::Wait;
+
+pub(in crate::plan) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
+    let names = cluster.names;
+    let (admin, mut offers) = administrator::in_force(cluster);
+    let issued = issued::Issued::of(cluster);
+    offers.extend(issued::renewal(cluster, issued.as_ref()));
+    let (Some(admin), Some(mut bundle)) = (admin, issued.and_then(issued::for_pods)) else { return offers };
+    bundle.0.extend(SecretData::from(admin).0);
+    let mut waits = Vec::new();
+    let has_certificates = sides::add(cluster, &mut bundle, &mut waits);
+    add_engines(cluster, &mut bundle, &mut waits);
+    // The first members must not start without what the user meant them to have.
+    if has_certificates && (waits.is_empty() || cluster.secrets().is_some() || cluster.has_formed()) {
+        offers.extend(store::keep(cluster, names.bundle_secret(), &bundle));
+    }
+    if let Some(connection) = render::connection(cluster, &bundle).filter(|_| has_certificates) {
+        offers.extend(store::keep(cluster, names.connection_secret(), &connection));
+    }
+    offers.extend(waits.into_iter().map(Err));
+    offers
+}
+
+/// Notes a new bundle. A change of what the servers read only when they start begins a rollout.
+pub(in crate::plan) fn note<E: Engine>(cluster: &Cluster<E>, record: &mut Record) {
+    let Some(bundle) = cluster.secrets() else { return };
+    if cluster.edition.as_ref() != record.bundle.as_ref().map(|noted| &noted.edition) {
+        record.bundle = cluster.edition.clone().map(|edition| BundleRecord { edition, since: cluster.now() });
+    }
+    let secrets = E::ACCOUNTS.secrets(&cluster.topology.spec);
+    let mut prefixes: Vec<&str> = secrets.iter().filter(|secret| secret.restarts).map(|secret| secret.prefix).collect();
+    prefixes.extend([USERNAME, PASSWORD].iter().filter(|_| E::ACCOUNTS.restarts_for_administrator()));
+    let digest = bundle.digest(&prefixes);
+    if SECRETS_NOTE.get(&record.notes) != digest {
+        record.notes.apply(&digest.map_or(SECRETS_NOTE.unset(), |digest| SECRETS_NOTE.set(&digest)));
+        record.begin_rollout(cluster.now());
+    }
+}
+
+/// Where a user's Secret cannot be used, the bundle keeps what it had.
+fn add_engines<E: Engine>(cluster: &Cluster<E>, bundle: &mut SecretData, waits: &mut Vec<Wait>) {
+    for secrets in E::ACCOUNTS.secrets(&cluster.topology.spec).chunk_by(|one, other| one.prefix == other.prefix) {
+        let prefix = secrets[0].prefix;
+        let sources = secrets.iter().map(|secret| {
+            store::read(cluster, &secret.field, &secret.name, |data| (secret.check)(data).map(|()| data))
+        });
+        let entries: Vec<(&str, &[u8])> = match sources.collect::<Result<Vec<_>, _>>() {
+            Ok(sources) => sources.into_iter().flat_map(|source| source.under("")).collect(),
+            Err(flaw) => {
+                waits.push(flaw);
+                cluster.secrets().into_iter().flat_map(|present| present.under(prefix)).collect()
+            }
+        };
+        entries.into_iter().for_each(|(key, value)| bundle.set(format!("{prefix}{key}"), value));
+    }
+}

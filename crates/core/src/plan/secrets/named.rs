@@ -1,0 +1,46 @@
+//! The user's Secrets that a spec names.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::sides;
+use crate::api::parse::Spec;
+use crate::engine::contract::Engine;
+use crate::stored::record::Record;
+use crate::stored::secrets::{PASSWORD, SecretData, USERNAME};
+use crate::support::memo::Memo;
+use crate::view::snapshot::Resource;
+
+/// The user's Secrets that the live spec or the accepted one names.
+pub(crate) fn referenced<E: Engine>(
+    memo: &Memo,
+    resource: &Resource,
+    record: Option<&Record>,
+) -> Arc<BTreeSet<String>> {
+    let specs = [record.map(|record| record.accepted().1), Some(&resource.spec)];
+    memo.get(("referenced Secrets", specs), || {
+        let mut names = BTreeSet::new();
+        for spec in specs.into_iter().flatten().filter_map(|spec| Spec::<E>::parse(spec).ok()) {
+            names.extend(sides::secret_names(&spec.shared.tls).cloned());
+            names.extend(E::ACCOUNTS.secrets(&spec).into_iter().map(|secret| secret.name));
+            names.extend(spec.shared.credentials.map(|credentials| credentials.secret_name));
+        }
+        names
+    })
+}
+
+/// A usable stand-in for each Secret that a spec names. `certificate` stands in for those of `spec.tls`.
+pub fn sample_secrets<E: Engine>(spec: &Value, certificate: &SecretData) -> BTreeMap<String, SecretData> {
+    let Ok(spec) = Spec::<E>::parse(spec) else { return BTreeMap::new() };
+    let mut samples =
+        BTreeMap::from_iter(sides::secret_names(&spec.shared.tls).map(|name| (name.clone(), certificate.clone())));
+    let own = E::ACCOUNTS.secrets(&spec).into_iter().map(|secret| (secret.name, secret.sample));
+    let administrator = spec.shared.credentials.map(|credentials| (credentials.secret_name, &[USERNAME, PASSWORD][..]));
+    for (name, keys) in own.chain(administrator) {
+        let sample = samples.entry(name.clone()).or_default();
+        keys.iter().for_each(|key| sample.set(*key, format!("sample-{name}")));
+    }
+    samples
+}

@@ -1,0 +1,30 @@
+//! What outlives the operator: the record, the roster, a volume's stamp, and the Secrets that the operator makes.
+//!
+//! These are stored formats. A later release must open all that an earlier one wrote.
+
+#[expect(missing_docs, reason = "it is public only through `internal`")]
+pub(crate) mod job;
+pub(crate) mod launch_settings;
+pub(crate) mod life;
+pub(crate) mod member;
+pub(crate) mod notes;
+pub(crate) mod operation;
+pub(crate) mod peer_tls;
+#[expect(missing_docs, reason = "it is public only through `internal`")]
+pub(crate) mod record;
+pub(crate) mod revision;
+pub(crate) mod roster;
+pub(crate) mod secrets;
+pub(crate) mod slot;
+
+pub use self::launch_settings::LaunchSettings;
+pub use self::life::MemberState;
+pub use self::notes::{Note, NoteChange, NoteFamily, Notes, STAGE_NOTE};
+pub use self::peer_tls::PeerTls;
+pub use self::revision::Revision;
+pub use self::roster::{Roster, Seat, Stamp};
+pub use self::secrets::{
+    CLIENT, Credentials, MEMBER, OPERATOR, OPERATOR_PASSWORD, PASSWORD, PEER, Pair, SecretData, Side, USERNAME,
+    UserSecret, cryptography,
+};
+pub use self::slot::SlotAction;

@@ -1,0 +1,125 @@
+//! The roster, which every pod mounts, and what a launcher says of its volume and its server.
+//!
+//! A running pod keeps its launcher through operator upgrades, so the roster and the report only gain fields.
+
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+use super::life::MemberState;
+use super::notes::Notes;
+use super::record::Record;
+use crate::api::names::{self, Names};
+use crate::support::memo::Memo;
+
+pub(crate) const ROSTER_FORMAT: u32 = 1;
+
+/// The roster's key in the record's ConfigMap. One write changes both, so they never disagree.
+pub const ROSTER_KEY: &str = "roster.json";
+
+/// Who may run a server, and on which volume.
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Roster {
+    /// The stored format's version.
+    pub format: u32,
+    /// The resource's name.
+    #[serde(default)]
+    pub cluster: String,
+    /// The members that have a permit, sorted by name.
+    pub seats: Vec<Seat>,
+    /// The volumes whose data is to be set aside.
+    pub set_aside: Vec<String>,
+    /// The founders' names.
+    pub founders: Vec<String>,
+    /// What the engine's chores have remembered.
+    #[serde(default)]
+    pub notes: Notes,
+}
+
+/// One member's permit.
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
+pub struct Seat {
+    /// Its pod's name.
+    pub name: String,
+    /// Its stable DNS name.
+    pub host: String,
+    /// Its number in the cluster, from 1 to the engine's `max_members`. A new volume keeps it.
+    pub id: u32,
+    /// Its group's name.
+    pub group: String,
+    /// Its rack's name in the spec.
+    pub rack: String,
+    /// Whether its group's members vote.
+    pub voter: bool,
+    /// Where it stands.
+    pub state: MemberState,
+    /// The only volume that may start as this member.
+    pub volume: String,
+}
+
+/// The file that gives a volume its identity. This is a stored format.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Stamp {
+    /// Random, and given when the volume was found empty.
+    pub volume: String,
+    /// Whether it may hold data.
+    pub used: bool,
+}
+
+/// What a launcher tells the operator.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LauncherReport {
+    /// Addresses are reused, so the operator checks who answered.
+    pub pod_uid: String,
+    /// Its volume's.
+    pub stamp: Stamp,
+    /// Whether it has started the server.
+    pub running: bool,
+    /// The engine's live note, as the server's files have it.
+    #[serde(rename = "staged")]
+    pub live_note: Option<String>,
+    /// The edition of the bundle that the server has loaded.
+    pub bundle: Option<String>,
+}
+
+impl Roster {
+    /// It is made once for as long as the record has the same members and notes.
+    pub(crate) fn shared(memo: &Memo, record: &Record, names: &Names, cluster_domain: &str) -> Arc<Self> {
+        let places: Vec<_> = record.racks.iter().map(|(id, rack)| (id, &rack.group, &rack.name, rack.voters)).collect();
+        let inputs = (names, cluster_domain, places, &record.members, &record.founders, &record.notes);
+        memo.get(inputs, || roster_of(record, names, cluster_domain))
+    }
+
+    /// By its pod's name.
+    pub fn seat(&self, name: &str) -> Option<&Seat> {
+        self.seats.get(self.seats.binary_search_by(|seat| seat.name.as_str().cmp(name)).ok()?)
+    }
+}
+
+/// The roster that goes with a record.
+pub fn roster_of(record: &Record, names: &Names, cluster_domain: &str) -> Roster {
+    let domain = names.service_host(&names.members_service(), cluster_domain);
+    let seats =
+        record.members.iter().filter(|(_, member)| member.state().is_permitted()).filter_map(|(name, member)| {
+            let rack = record.racks.get(names::split_pod(name)?.0)?;
+            Some(Seat {
+                name: name.clone(),
+                host: [name, ".", &domain].concat(),
+                id: member.id?,
+                group: rack.group.clone(),
+                rack: rack.name.clone(),
+                voter: rack.voters,
+                state: member.state(),
+                volume: member.volume.clone()?,
+            })
+        });
+    Roster {
+        format: ROSTER_FORMAT,
+        cluster: names.cluster.clone(),
+        seats: seats.collect(),
+        set_aside: record.members.values().filter_map(|member| member.set_aside.clone()).collect(),
+        founders: record.founders.keys().cloned().collect(),
+        notes: record.notes.clone(),
+    }
+}

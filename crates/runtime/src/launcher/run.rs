@@ -1,0 +1,187 @@
+//! Waits for a permit, prepares the server's files, and runs it.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use rackwright_core::Engine;
+use rackwright_core::engine::{LAUNCHER_DIRECTORY, Launch, PRIVATE_DIRECTORY, Start};
+use rackwright_core::internal::{Permit, live_note, permit};
+use rackwright_core::stored::{Seat, Stamp};
+use rustix::process::{Pid, Signal, kill_process};
+use tokio::process::Command;
+use tokio::sync::watch;
+use tracing::{info, warn};
+
+use super::container::ThisContainer;
+use super::error::{Error, failed_to};
+use super::mounted::Mounted;
+pub(crate) use super::state::{Identity, State};
+use super::volume::Volume;
+use super::{mounted, ports, record_copy, setup};
+use crate::signals::Termination;
+
+const AGENTS_DIRECTORY: &str = "/agents";
+const PERMIT_POLL: Duration = Duration::from_millis(200);
+const REFRESH_POLL: Duration = Duration::from_millis(500);
+const AFTER_FAILURE: Duration = Duration::from_secs(5);
+
+/// Copies this executable, and the named agents, to where the database's container finds them.
+pub fn install(agents: &[String]) -> Result<(), Error> {
+    let executable = std::env::current_exe().map_err(failed_to("find this executable"))?;
+    let agents = agents.iter().map(|agent| (Path::new(AGENTS_DIRECTORY).join(agent), agent.as_str()));
+    for (source, name) in agents.chain([(executable, "rackwright")]) {
+        let target = Path::new(LAUNCHER_DIRECTORY).join(name);
+        fs::copy(&source, &target).map_err(failed_to(format!("copy {} to {}", source.display(), target.display())))?;
+    }
+    Ok(())
+}
+
+/// Waits for a permit, runs the server and ends as it does.
+pub async fn run<E: Engine>(identity: Identity) -> Result<ExitCode, Error> {
+    crate::cryptography::install();
+    let mut termination = Termination::listen().map_err(failed_to("listen for signals"))?;
+    let volume = Volume::at(E::INFO.pod.volume_path);
+    let state = watch::Sender::new(State::idle(volume.stamp()?));
+    ports::answer::<E>(&identity, state.subscribe()).await?;
+    info!(volume = state.borrow().stamp.volume, "looking for a permit; the cluster's status says what holds one back");
+    let launcher = Launcher { identity, volume, private: Volume::at(PRIVATE_DIRECTORY), state };
+    let (launch, mounted) = tokio::select! {
+        prepared = launcher.prepare::<E>() => prepared?,
+        () = termination.requested() => return Ok(ExitCode::SUCCESS),
+    };
+    ports::open_tunnels(&launcher.identity, &launch.tunnels).await?;
+    tokio::select! {
+        ended = supervise(&launch, &launcher.volume, &mut termination) => ended,
+        never = launcher.keep_files_current::<E>(mounted) => match never {},
+        never = record_copy::keep(&launcher.volume) => match never {},
+    }
+}
+
+struct Launcher {
+    identity: Identity,
+    volume: Volume,
+    private: Volume,
+    state: watch::Sender<State>,
+}
+
+impl Launcher {
+    /// Waits for a permit, and does all that comes before the server's start.
+    async fn prepare<E: Engine>(&self) -> Result<(Launch, Mounted), Error> {
+        loop {
+            // Read each time, so that a disk that is wiped during the wait loses its identity too.
+            let stamp = self.volume.stamp()?;
+            self.state.send_replace(State::idle(stamp.clone()));
+            let mounted = Mounted::read()?;
+            match permit::<E>(&mounted.roster, &self.identity.name, &stamp) {
+                None => tokio::time::sleep(PERMIT_POLL).await,
+                Some(Permit::SetAside) => {
+                    info!(folder = %self.volume.set_aside(&stamp)?.display(), "set the old data aside")
+                }
+                Some(Permit::Start(seat)) => {
+                    info!(state = ?seat.state, id = seat.id, "starting the server");
+                    let launch = self.launch::<E>(&stamp, &mounted, seat)?;
+                    self.private.clear()?;
+                    self.write(&launch.files)?;
+                    self.put_in_place::<E>(&launch, stamp, &mounted, seat)?;
+                    self.state.send_modify(|state| state.bundle = mounted.bundle.edition());
+                    setup::run(&launch).await?;
+                    return Ok((launch, mounted));
+                }
+            }
+        }
+    }
+
+    /// A failure here must not end a running server. The operator sees that the files are not current.
+    async fn keep_files_current<E: Engine>(&self, mut written: Mounted) -> Infallible {
+        loop {
+            tokio::time::sleep(REFRESH_POLL).await;
+            if let Err(error) = self.refresh::<E>(&mut written).await {
+                warn!(?error, "failed to refresh the server's files");
+                tokio::time::sleep(AFTER_FAILURE).await;
+            }
+        }
+    }
+
+    async fn refresh<E: Engine>(&self, written: &mut Mounted) -> Result<(), Error> {
+        let (stamp, mounted) = (self.state.borrow().stamp.clone(), Mounted::read()?);
+        if let Some(Permit::Start(seat)) = permit::<E>(&mounted.roster, &self.identity.name, &stamp)
+            && mounted != *written
+        {
+            self.put_in_place::<E>(&self.launch::<E>(&stamp, &mounted, seat)?, stamp, &mounted, seat)?;
+            let edition = mounted.bundle.edition();
+            if edition != self.state.borrow().bundle {
+                // Until the reload ends, the server may have either.
+                self.state.send_modify(|state| state.bundle = None);
+                E::reload(&mounted.bundle).await.map_err(Error::Engine)?;
+                self.state.send_modify(|state| state.bundle = edition);
+            }
+        }
+        *written = mounted;
+        Ok(())
+    }
+
+    fn launch<E: Engine>(&self, stamp: &Stamp, mounted: &Mounted, seat: &Seat) -> Result<Launch, Error> {
+        let no_administrator = || Error::Engine("the bundle has no administrator".to_owned());
+        let launch = E::launch(&Start {
+            seat,
+            stamp,
+            roster: &mounted.roster,
+            settings: &mounted::settings()?,
+            credentials: &mounted.bundle.credentials().ok_or_else(no_administrator)?,
+            secrets: &mounted.bundle,
+            address: &self.identity.address.to_string(),
+            directory: &self.volume.current().to_string_lossy(),
+            container: &ThisContainer,
+        });
+        launch.map_err(Error::Engine)
+    }
+
+    /// Writes the live files, and from then on reports the note that they were made from.
+    fn put_in_place<E: Engine>(
+        &self,
+        launch: &Launch,
+        stamp: Stamp,
+        mounted: &Mounted,
+        seat: &Seat,
+    ) -> Result<(), Error> {
+        self.write(&launch.live_files)?;
+        let (stamp, note) = (self.volume.mark_used(stamp)?, live_note::<E>(&mounted.roster).map(str::to_owned));
+        self.state.send_modify(|state| (state.stamp, state.seat, state.live_note) = (stamp, Some(seat.clone()), note));
+        Ok(())
+    }
+
+    /// Servers reload a file when it is touched, so one that is right already is left alone.
+    fn write(&self, files: &BTreeMap<String, String>) -> Result<(), Error> {
+        let mut changed = files.iter().filter(|(path, text)| fs::read_to_string(path).ok().as_ref() != Some(text));
+        changed.try_for_each(|(path, text)| {
+            if path.starts_with(PRIVATE_DIRECTORY) { &self.private } else { &self.volume }.write(Path::new(path), text)
+        })
+    }
+}
+
+async fn supervise(launch: &Launch, volume: &Volume, termination: &mut Termination) -> Result<ExitCode, Error> {
+    let mut command = Command::new(&launch.program);
+    let mut server = command
+        .args(&launch.arguments)
+        .envs(&launch.environment)
+        .current_dir(volume.current())
+        .spawn()
+        .map_err(failed_to(format!("run {}", launch.program)))?;
+    let status = loop {
+        tokio::select! {
+            status = server.wait() => break status.map_err(failed_to("wait for the server"))?,
+            () = termination.requested() => {
+                if let Some(pid) = server.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
+                    kill_process(pid, Signal::TERM).map_err(|errno| Error::Io("stop the server".to_owned(), errno.into()))?;
+                }
+            }
+        }
+    };
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    Ok(code.and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from))
+}

@@ -1,0 +1,31 @@
+//! Who a launcher is, and what it tells the operator and the kubelet.
+
+use rackwright_core::stored::{Seat, Stamp};
+use std::net::IpAddr;
+
+/// Who the launcher is, from the downward API.
+#[derive(Clone, Debug)]
+pub struct Identity {
+    /// Its pod's name.
+    pub name: String,
+    /// Its pod's UID.
+    pub uid: String,
+    /// Its pod's IP address.
+    pub address: IpAddr,
+}
+
+#[derive(Clone)]
+pub struct State {
+    pub stamp: Stamp,
+    /// Set once the server runs.
+    pub seat: Option<Seat>,
+    pub live_note: Option<String>,
+    /// The edition of the bundle that its server has loaded.
+    pub bundle: Option<String>,
+}
+
+impl State {
+    pub fn idle(stamp: Stamp) -> Self {
+        Self { stamp, seat: None, live_note: None, bundle: None }
+    }
+}

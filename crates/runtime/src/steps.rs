@@ -1,0 +1,30 @@
+//! Carries a step out on the API server.
+
+use rackwright_core::internal::{Error, Resource, Write, render_record};
+
+use crate::writes::Writer;
+
+impl Writer {
+    pub async fn carry_out<Command>(&self, resource: &Resource, write: &Write<Command>) -> Result<(), Error> {
+        match write {
+            Write::Apply { object, over } => self.put(object, over.as_ref()).await,
+            Write::Store { record, over, .. } => {
+                self.put(&render_record(&self.names, record, &self.cluster_domain), over.as_ref()).await
+            }
+            Write::Delete { kind, name, uid, version } => self.delete(*kind, name, uid, version.clone()).await,
+            Write::Orphan { name, uid } => self.orphan(name, uid).await,
+            Write::GrowClaim { name, uid, size } => self.grow_claim(name, uid, size).await,
+            Write::GenerateAdministrator => self.generate_administrator().await,
+            Write::Issue { terms, authority, over } => self.issue(terms, authority.as_ref(), over.as_ref()).await,
+            Write::Nudge { pod, uid } => self.nudge(pod, uid).await,
+            Write::SetFinalizers(finalizers) => self.set_finalizers(resource, finalizers).await,
+            Write::RevertSpec(spec) => self.set_spec(resource, spec).await,
+            Write::Perform { .. } => Err(Error::Failed("a command is for the database".to_owned())),
+        }
+    }
+}
+
+#[cfg(test)]
+mod api_server;
+#[cfg(test)]
+mod tests;

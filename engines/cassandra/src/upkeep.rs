@@ -1,0 +1,62 @@
+//! The chores, in their order, and the check that they are done.
+
+use rackwright_core::engine::{Chore, Upkeep};
+use rackwright_core::stored::{Note, SlotAction};
+use rackwright_core::view::{Checks, Cluster, Wait};
+
+use crate::checks::{SCHEMA_AGREED, UPKEEP_DONE};
+use crate::facts::Mode;
+use crate::{Cassandra, Command, data, identity, schema, seeds, upgrade};
+
+impl Upkeep<Self> for Cassandra {
+    fn chores(&self, cluster: &Cluster<Self>) -> Vec<Chore<Command>> {
+        let notes = [identity::notes(cluster), data::notes(cluster)].into_iter().flatten();
+        let notes = notes.chain(upgrade::note_format(cluster)).chain(seeds::note_settled(cluster));
+        let work = seeds::chore(cluster).map(|chore| vec![chore]).or_else(|| has_room(cluster).then(|| next(cluster)));
+        notes.map(Chore::Note).chain(work.into_iter().flatten()).collect()
+    }
+
+    fn live_note(&self) -> Option<Note<String>> {
+        Some(seeds::SEEDS)
+    }
+}
+
+/// The next work that must not overlap a change of the ring, or be cut short by a restart.
+/// None of it is safe unless every member is up and on one version.
+fn next(cluster: &Cluster<Cassandra>) -> Vec<Chore<Command>> {
+    let mut members = cluster.permitted().peekable();
+    let whole = members.peek().is_some() && members.all(|member| member.is_joined() && member.is_up());
+    if !whole || cluster.mixed_versions {
+        return Vec::new();
+    }
+    let Some(keyspaces) = &cluster.facts.keyspaces else {
+        // What is due is unknown, as after each change of the schema. One that lasts may need a restart to cure it.
+        return Vec::from_iter((!cluster.is_stalled()).then(|| Chore::Wait(disagreement())));
+    };
+    let work = schema::next(cluster, keyspaces).unwrap_or_else(|| data::next(cluster, keyspaces));
+    if work.is_empty() { Vec::from_iter(upgrade::next_stage(cluster)) } else { work }
+}
+
+/// A removal or a replacement that has the slot waits for upkeep as well, so that goes on while its member serves.
+fn has_room(cluster: &Cluster<Cassandra>) -> bool {
+    cluster.disruption().is_none_or(|(action, member)| {
+        let mode = cluster.facts.nodes.get(member).map(|node| node.mode);
+        matches!(action, SlotAction::Remove | SlotAction::Replace)
+            && matches!(mode, Some(Mode::Normal | Mode::DecommissionFailed))
+    })
+}
+
+pub fn done(cluster: &Cluster<Cassandra>) -> Checks {
+    let due = seeds::chore(cluster).or_else(|| next(cluster).into_iter().next()).map(|chore| match chore {
+        Chore::Wait(wait) => wait.message,
+        Chore::Do(command) | Chore::DoAndNote(command, _) => format!("first: {command}"),
+        Chore::Note(_) => "the record is being brought up to date".to_owned(),
+    });
+    Checks::new().unless(UPKEEP_DONE, due.map(|message| Wait::new(UPKEEP_DONE, message)))
+}
+
+pub fn disagreement() -> Wait {
+    let message =
+        "the members do not agree on the schema yet, or a keyspace has a strategy that the operator does not know";
+    Wait::new(SCHEMA_AGREED, message)
+}

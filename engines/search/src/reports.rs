@@ -1,0 +1,21 @@
+//! What search adds to status.
+
+use rackwright_core::api::ShutdownStatus;
+use rackwright_core::engine::{Advisory, Reports};
+use rackwright_core::view::{Cluster, Member};
+
+use crate::{Product, Search, SearchStatus, config, drain, founding};
+
+impl<P: Product> Reports<Self> for Search<P> {
+    fn conditions(&self, cluster: &Cluster<Self>) -> Vec<Advisory> {
+        config::mmap_advisory(cluster).into_iter().collect()
+    }
+
+    fn status(&self, cluster: &Cluster<Self>) -> SearchStatus {
+        SearchStatus { cluster_uuid: founding::UUID.get(&cluster.roster.notes) }
+    }
+
+    fn departure(&self, cluster: &Cluster<Self>, member: &Member) -> Option<(ShutdownStatus, String)> {
+        drain::progress(cluster, member)
+    }
+}

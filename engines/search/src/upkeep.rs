@@ -1,0 +1,23 @@
+//! The chores, in their order.
+
+use rackwright_core::engine::{Chore, Upkeep};
+use rackwright_core::view::Cluster;
+
+use crate::{Command, Product, Search, drain, founding, restart, upgrade, voting};
+
+impl<P: Product> Upkeep<Self> for Search<P> {
+    fn chores(&self, cluster: &Cluster<Self>) -> Vec<Chore<Command>> {
+        let chores = [
+            founding::note_uuid(cluster),
+            upgrade::note_newest(cluster),
+            upgrade::note_tried(cluster),
+            restart::release(cluster),
+            drain::exclude_leavers(cluster),
+            voting::clear_exclusions(cluster),
+            P::security_chore(cluster),
+            upgrade::await_newer_spec(cluster),
+            restart::await_recovery(cluster),
+        ];
+        chores.into_iter().flatten().collect()
+    }
+}
