@@ -1,5 +1,6 @@
 mod access;
 mod datacenters;
+mod jobs;
 mod life_cycle;
 mod recovery;
 mod removals;

@@ -1,0 +1,143 @@
+//! Tasks that take long, on members whose streams and compactions are throttled. The servers' logs tell what they did.
+
+use anyhow::{Result, ensure};
+use rackwright_e2e::cassandra::Ring;
+use rackwright_e2e::cassandra::manifest::{A0, B0, C0, THREE};
+use rackwright_e2e::database::Database;
+use rackwright_e2e::faults::operator;
+use rackwright_e2e::plugin;
+use rackwright_e2e::run::{self, Alone};
+use rackwright_e2e::wait::{REACTION, ROLLOUT, eventually};
+use scylla::statement::{Consistency, Statement};
+use serde_json::json;
+
+const THROTTLE: &str = "1MiB/s";
+/// A third of them keeps a job busy for 40 seconds.
+const ROWS: i64 = 480;
+const ROW_BYTES: usize = 256 << 10;
+
+#[tokio::test]
+async fn a_job_outlives_the_operator_and_is_stopped_on_its_server() -> Result<()> {
+    run::test_alone("cass-jobs", async |namespace, alone| {
+        let config = json!({
+            "num_tokens": 4,
+            "compaction_throughput": THROTTLE,
+            "stream_throughput_outbound": THROTTLE,
+            "entire_sstable_stream_throughput_outbound": THROTTLE,
+        });
+        let ring = Ring::create(namespace, json!({"config": config}), THREE).await?;
+        let writes = ring.write().await?;
+        let pods = ring.cluster.incarnations().await?;
+
+        outlive_the_operator(&ring, alone).await?;
+        cancel_a_cleanup(&ring).await?;
+        cancel_a_repair(&ring).await?;
+        assert_eq!(ring.cluster.incarnations().await?, pods);
+
+        cancel_a_rebuild(&ring).await?;
+        let after = ring.cluster.incarnations().await?;
+        assert_eq!(Vec::from_iter(pods.keys().filter(|name| pods[*name] != after[*name])), [C0]);
+        ring.read_back(&writes).await
+    })
+    .await
+}
+
+async fn outlive_the_operator(ring: &Ring, alone: &Alone) -> Result<()> {
+    fill(ring, "lasting", [1, 3]).await?;
+    let operation = begin(ring, "repair -p keyspace=lasting", A0, "Performing streaming repair").await?;
+    operator::stop(alone).await?;
+    operator::start(alone).await?;
+    await_phase(ring, &operation, "Succeeded").await?;
+    assert_eq!(logged(ring, A0, "repairing keyspace lasting").await?, 1, "the repair was begun again");
+    Ok(())
+}
+
+async fn cancel_a_cleanup(ring: &Ring) -> Result<()> {
+    replicate(ring, "lasting", 1).await?;
+    let operation = begin(ring, "cleanup -p keyspace=lasting", A0, "Cleaning up ").await?;
+    cancel(ring, &operation).await?;
+    await_logged(ring, A0, "Compaction interrupted: Cleanup").await
+}
+
+async fn cancel_a_repair(ring: &Ring) -> Result<()> {
+    fill(ring, "cut", [1, 3]).await?;
+    let operation = begin(ring, "repair -p keyspace=cut", B0, "repairing keyspace cut").await?;
+    cancel(ring, &operation).await?;
+    await_logged(ring, B0, "Terminate session is called").await
+}
+
+/// Cassandra has no call that stops one.
+async fn cancel_a_rebuild(ring: &Ring) -> Result<()> {
+    fill(ring, "thin", [1, 3]).await?;
+    let operation = begin(ring, "rebuild -p keyspace=thin -p source=dc1", C0, "rebuild from dc: dc1, thin").await?;
+    cancel(ring, &operation).await?;
+    ring.settles(THREE).await
+}
+
+/// Writes rows that do not compress with the first number of copies, and then asks for the second.
+async fn fill(ring: &Ring, keyspace: &str, [written, wanted]: [u32; 2]) -> Result<()> {
+    let session = ring.session().await?;
+    session.query_unpaged(format!("CREATE KEYSPACE {keyspace} WITH {}", replication(written)), ()).await?;
+    let table = "(id bigint PRIMARY KEY, bulk blob) \
+                 WITH compaction = {'class': 'SizeTieredCompactionStrategy', 'enabled': 'false'}";
+    session.query_unpaged(format!("CREATE TABLE {keyspace}.rows {table}"), ()).await?;
+    let mut insert = Statement::new(format!("INSERT INTO {keyspace}.rows (id, bulk) VALUES (?, ?)"));
+    insert.set_consistency(Consistency::All);
+    let (insert, mut bulk) = (session.prepare(insert).await?, vec![0u8; ROW_BYTES]);
+    rand::fill(&mut bulk[..]);
+    for id in 0..ROWS {
+        session.execute_unpaged(&insert, (id, &bulk)).await?;
+    }
+    replicate(ring, keyspace, wanted).await
+}
+
+async fn replicate(ring: &Ring, keyspace: &str, copies: u32) -> Result<()> {
+    let alter = format!("ALTER KEYSPACE {keyspace} WITH {}", replication(copies));
+    Ok(ring.session().await?.query_unpaged(alter, ()).await.map(drop)?)
+}
+
+fn replication(copies: u32) -> String {
+    format!("replication = {{'class': 'NetworkTopologyStrategy', 'dc1': {copies}}}")
+}
+
+/// Gives the operation's name once its member has logged `trace`, and status lists the job.
+async fn begin(ring: &Ring, task: &str, member: &str, trace: &str) -> Result<String> {
+    let (namespace, before) = (&ring.cluster.namespace, logged(ring, member, trace).await?);
+    let operation = plugin::submit(namespace, &format!("run orders {task} {member}")).await?;
+    let begun = eventually(&format!("{member} has begun to {task}"), REACTION, async || {
+        let status = ring.cluster.get().await?.data["status"].take();
+        ensure!(status["jobs"][0]["member"] == member, "{status}");
+        ensure!(logged(ring, member, trace).await? > before, "its log has no new {trace:?}");
+        Ok(())
+    });
+    begun.await.map(|()| operation)
+}
+
+async fn cancel(ring: &Ring, operation: &str) -> Result<()> {
+    let patch = ["patch", "rwop", operation, "--type=merge", r#"--patch={"spec": {"cancel": true}}"#];
+    ring.cluster.namespace.kubectl(&patch).await?;
+    await_phase(ring, operation, "Cancelled").await
+}
+
+async fn await_phase(ring: &Ring, operation: &str, wanted: &str) -> Result<()> {
+    let ended = eventually(&format!("{operation} has ended"), ROLLOUT, async || {
+        let phase = ring.cluster.namespace.kubectl(&["get", "rwop", operation, "-ojsonpath={.status.phase}"]).await?;
+        let status = ring.cluster.get().await?.data["status"].take();
+        ensure!(!["Pending", "Running"].contains(&phase.as_str()) && status["jobs"][0].is_null(), "{phase}: {status}");
+        Ok(phase)
+    });
+    assert_eq!(ended.await?, wanted);
+    Ok(())
+}
+
+async fn logged(ring: &Ring, member: &str, trace: &str) -> Result<usize> {
+    Ok(ring.cluster.namespace.kubectl(&["logs", member]).await?.matches(trace).count())
+}
+
+async fn await_logged(ring: &Ring, member: &str, trace: &str) -> Result<()> {
+    let check = async || {
+        ensure!(logged(ring, member, trace).await? > 0, "it is not there");
+        Ok(())
+    };
+    eventually(&format!("{member} has logged {trace:?}"), REACTION, check).await
+}
