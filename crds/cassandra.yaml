@@ -837,6 +837,41 @@ spec:
               internalClientEndpoint:
                 description: Where clients inside Kubernetes connect.
                 type: string
+              jobs:
+                description: The long work that the database is doing for the operator, such as a cleanup.
+                items:
+                  properties:
+                    description:
+                      description: What it does.
+                      type: string
+                    id:
+                      description: No other job of this cluster has had this number.
+                      format: int64
+                      type: integer
+                    lastProgressTime:
+                      description: >-
+                        When its progress was last written down. That is done about twice in each
+                        deadline.
+                      format: date-time
+                      type: string
+                    member:
+                      description: The member that runs it.
+                      type: string
+                    startTime:
+                      description: When it was asked for.
+                      format: date-time
+                      type: string
+                    stopping:
+                      description: Why it is being stopped, if it is.
+                      type: string
+                  required:
+                  - id
+                  - member
+                  - description
+                  - startTime
+                  - lastProgressTime
+                  type: object
+                type: array
               lastAction:
                 description: Rolled up from the racks' actions.
                 properties:

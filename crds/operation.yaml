@@ -43,7 +43,9 @@ spec:
             description: What to do. Only `cancel` and `ttlSecondsAfterFinished` can be edited.
             properties:
               cancel:
-                description: Ends the operation once the member in progress is done.
+                description: >-
+                  Ends the operation. A task is stopped on the server; a restart or a replacement
+                  that has begun finishes first.
                 type: boolean
               cluster:
                 description: The cluster, which must be in the same namespace.

@@ -1,12 +1,12 @@
 //! An engine, with its type erased, so that one executable can hold several.
 
-use rackwright_core::Database;
-use rackwright_core::Engine;
-use rackwright_core::api::Check;
 use std::pin::Pin;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use rackwright_core::Database;
+use rackwright_core::Engine;
+use rackwright_core::api::Check;
 use rackwright_core::api::Info;
 use rackwright_core::engine::model::Model;
 use rackwright_core::internal::crd;

@@ -1,9 +1,9 @@
 //! What the watches have seen, by cluster, for every engine.
 
-use rackwright_core::internal as seen;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use rackwright_core::internal as seen;
 use rackwright_core::internal::{ClusterStatus, Objects, Resource};
 use tokio::sync::Notify;
 

@@ -1,6 +1,5 @@
 //! From Kubernetes' objects to the few fields that the planner reads. Only these are cached.
 
-use rackwright_core::internal as seen;
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::sync::Arc;
@@ -18,6 +17,7 @@ use rackwright_core::api::Quantity;
 use rackwright_core::api::names::{
     APPLIED_ANNOTATION, ENGINE_LABEL, NUDGE_ANNOTATION, PAUSED_ANNOTATION, REVISION_ANNOTATION,
 };
+use rackwright_core::internal as seen;
 use rackwright_core::internal::{API_GROUP, Fault, Meta, RECORD_KEY, Record};
 use rackwright_core::stored::{Revision, SecretData};
 use serde::Serialize;

@@ -1,11 +1,11 @@
 //! One task for each cluster, so that a hung database or a bad spec holds up no other.
 
-use rackwright_core::internal::Platform;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use futures::FutureExt;
 use rackwright_core::Engine;
+use rackwright_core::internal::Platform;
 use rackwright_core::internal::{Error, Memory, Outcome, run_pass};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};

@@ -1,10 +1,10 @@
 //! A command's way to a server, and its result's way back.
 
-use rackwright_core::view::Access;
 use std::sync::Arc;
 
 use rackwright_core::engine::model::Model;
 use rackwright_core::internal::{Error, Resource};
+use rackwright_core::view::Access;
 use rackwright_core::view::Performed;
 
 use crate::state::{InFlight, State, WriteOf};

@@ -1,11 +1,11 @@
 //! All of a simulation at one moment: the world, the operator, and what is on its way between them.
 
-use rackwright_core::Engine;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use futures::executor::block_on;
 use rackwright_core::Database;
+use rackwright_core::Engine;
 use rackwright_core::engine::model::Model;
 use rackwright_core::internal::{
     Answers, Error, Event, Installation, Kind, Memo, Memory, Milestone, Objects, Outcome, Resource, Snapshot, Write,

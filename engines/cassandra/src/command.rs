@@ -1,8 +1,9 @@
 //! What the operator asks of Cassandra.
 
-use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+
+use serde::{Deserialize, Serialize};
 
 /// One request to Cassandra.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,8 +1,8 @@
 //! Cassandra's own fields, and its datacenters.
 
-use rackwright_core::Database;
 use std::collections::BTreeSet;
 
+use rackwright_core::Database;
 use rackwright_core::api::{DNS_LABEL, GroupSpec, Names, Refusal, Rule, Spec};
 use rackwright_core::engine::{ClientService, GroupList, Layout};
 use rackwright_core::view::{Cluster, Group, Member, RackPlan, Topology};

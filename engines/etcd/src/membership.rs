@@ -120,11 +120,14 @@ impl Upkeep<Etcd> for Etcd {
         let login = login.map(|digest| Chore::DoAndNote(command("", Change::RequireLogin), LOGIN.set(&digest)));
         let has_volume = |seat: &Seat| cluster.member(&seat.name).is_some_and(|member| !member.has_lost_volume());
         let entering = || roster.seats.iter().filter(|seat| seat.state.is_entering() && has_volume(seat));
-        // etcd adds no learner while a voter is down, so those that wait for their turn to refill go first.
-        let emptied = cluster.members.iter().filter(|member| member.has_lost_volume() && entering().next().is_some());
-        let emptied = emptied.filter_map(|member| entry_at(members, roster.seat(member.name)?));
+        // etcd adds no learner beside another, or while a voter is down. So a leaver with no vote goes first, and so do
+        // those that wait for their turn to refill.
+        let is_leaving_learner = |it: &Member| it.state == MemberState::Leaving && it.view.listed == Some(false);
+        let in_the_way = cluster.members.iter().filter(|member| member.has_lost_volume() || is_leaving_learner(member));
+        let in_the_way = in_the_way.filter(|_| entering().next().is_some());
+        let in_the_way = in_the_way.filter_map(|member| entry_at(members, roster.seat(member.name)?));
         // A request to add a learner can land after its member has gone.
-        let removals = emptied.chain(strangers(members, roster).filter(is_unused)).map(remove);
+        let removals = in_the_way.chain(strangers(members, roster).filter(is_unused)).map(remove);
         let gone = IDENTITY.all(&roster.notes).filter(|(pod, _)| pod != "login" && roster.seat(pod).is_none());
         let gone = gone.map(|(pod, _)| Chore::Note(IDENTITY.of(pod).unset()));
         login.into_iter().chain(removals).chain(entering().filter_map(let_in)).chain(gone).collect()

@@ -1,12 +1,12 @@
 //! What the operator asks of the cluster, and how.
 
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
 use rackwright_core::view::Access;
 use rackwright_tunnel::http::Method;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::client::{self, Client, Server};

@@ -1,8 +1,8 @@
 //! `opensearch.yml` or `elasticsearch.yml`: the user's settings, and the keys that the operator owns.
 
-use rackwright_core::api::dotted;
 use std::collections::BTreeMap;
 
+use rackwright_core::api::dotted;
 use rackwright_core::api::{Layer, Refusal, TlsMode, jvm};
 use rackwright_core::engine::{Advisory, Start};
 use rackwright_core::view::Cluster;

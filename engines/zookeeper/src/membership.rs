@@ -1,8 +1,9 @@
 //! ZooKeeper's dynamic configuration: who the members are.
 
+use std::collections::BTreeMap;
+
 use rackwright_core::stored::Seat;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 
 use crate::{ELECTION_PORT, QUORUM_PORT};
 

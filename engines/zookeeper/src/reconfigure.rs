@@ -1,10 +1,11 @@
 //! Who is added to the configuration or removed from it, and when.
 
+use std::fmt;
+
 use rackwright_core::engine::{Chore, Upkeep};
 use rackwright_core::stored::{MemberState, Note, Roster};
 use rackwright_core::view::{Access, Cluster, Liveness, Member, Progress, Wait};
 use serde::{Deserialize, Serialize};
-use std::fmt;
 
 use crate::checks::{JOINER_IN_SYNC, LEADER_ELECTED, REMOVAL_CONFIRMED};
 use crate::facts::MetaRoot;

@@ -104,7 +104,7 @@ fn replication(copies: u32) -> String {
 async fn begin(ring: &Ring, task: &str, member: &str, trace: &str) -> Result<String> {
     let (namespace, before) = (&ring.cluster.namespace, logged(ring, member, trace).await?);
     let operation = plugin::submit(namespace, &format!("run orders {task} {member}")).await?;
-    let begun = eventually(&format!("{member} has begun to {task}"), REACTION, async || {
+    let begun = eventually("the job has begun", REACTION, async || {
         let status = ring.cluster.get().await?.data["status"].take();
         ensure!(status["jobs"][0]["member"] == member, "{status}");
         ensure!(logged(ring, member, trace).await? > before, "its log has no new {trace:?}");
@@ -120,7 +120,7 @@ async fn cancel(ring: &Ring, operation: &str) -> Result<()> {
 }
 
 async fn await_phase(ring: &Ring, operation: &str, wanted: &str) -> Result<()> {
-    let ended = eventually(&format!("{operation} has ended"), ROLLOUT, async || {
+    let ended = eventually("the operation and its job have ended", ROLLOUT, async || {
         let phase = ring.cluster.namespace.kubectl(&["get", "rwop", operation, "-ojsonpath={.status.phase}"]).await?;
         let status = ring.cluster.get().await?.data["status"].take();
         ensure!(!["Pending", "Running"].contains(&phase.as_str()) && status["jobs"][0].is_null(), "{phase}: {status}");

@@ -1,6 +1,5 @@
 //! `plan`: the offline preview, started from the spec that the live cluster has accepted.
 
-use serde_json::Value;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -10,6 +9,7 @@ use kube::Api;
 use rackwright_core::api::Names;
 use rackwright_core::internal::{Phase, RECORD_KEY, Record};
 use rackwright_simulator::preview::Manifest;
+use serde_json::Value;
 
 use super::clusters::{self, Cluster};
 use super::connection::Session;

@@ -2,11 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::embedded::read;
 use super::refusal::Refusal;
 use super::spec::RefusedChanges;
-
-use super::embedded::read;
-
 use crate::support::json;
 
 const SWITCHES: [&str; 3] = ["paused", "stopped", "refusedChanges"];

@@ -10,7 +10,6 @@ use super::names::MAX_RACK_OBJECT_NAME;
 use super::operation::{OPERATION_KIND, OPERATION_PLURAL, OperationSpec, OperationStatus};
 use super::spec::SharedSpec;
 use super::status::ClusterStatus;
-
 use crate::support::json;
 
 /// Of every kind.

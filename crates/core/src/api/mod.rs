@@ -13,6 +13,7 @@ pub mod names;
 #[expect(missing_docs, reason = "it is public only through `internal`")]
 pub(crate) mod operation;
 pub(crate) mod parse;
+pub(crate) mod patterns;
 pub(crate) mod quantity;
 pub(crate) mod refusal;
 pub(crate) mod spec;
@@ -29,11 +30,12 @@ pub use self::embedded::PodTemplate;
 pub use self::layer::{Layer, dotted};
 pub use self::names::Names;
 pub use self::parse::Spec;
+pub use self::patterns::{DNS_LABEL, OBJECT_NAME};
 pub use self::quantity::Quantity;
 pub use self::refusal::Refusal;
 pub use self::spec::{
-    ClusterStorage, CredentialsSpec, DNS_LABEL, DisruptionBudget, GroupSpec, OBJECT_NAME, RackSpec, RefusedChanges,
-    Resources, Retention, RetentionPolicy, Rollout, ServiceSpec, SharedSpec, Storage, Strategy, Tuning,
+    ClusterStorage, CredentialsSpec, DisruptionBudget, GroupSpec, RackSpec, RefusedChanges, Resources, Retention,
+    RetentionPolicy, Rollout, ServiceSpec, SharedSpec, Storage, Strategy, Tuning,
 };
 pub use self::status::{ActionState, ShutdownStatus};
 pub use self::tls::{TlsMode, TlsSide, TlsSpec};

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::spec::OBJECT_NAME;
+use super::patterns::OBJECT_NAME;
 use crate::support::json;
 
 pub const OPERATION_KIND: &str = "ClusterOperation";

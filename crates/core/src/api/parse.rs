@@ -4,11 +4,10 @@ use k8s_openapi::api::core::v1::ServiceSpec;
 use serde_json::Value;
 
 use super::database::Database;
+use super::embedded::{read, read_strictly};
 use super::refusal::Refusal;
 use super::spec::SharedSpec;
 use super::{conform, crd};
-
-use super::embedded::{read, read_strictly};
 
 /// A cluster's spec. The shared fields and the engine's own stand side by side in the resource.
 pub struct Spec<E: Database> {

@@ -7,15 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::embedded::PodTemplate;
+use super::patterns::{DNS_LABEL, OBJECT_NAME};
 use super::quantity::Quantity;
 use super::tls::TlsSpec;
 use super::version::Version;
 
-/// The shape of rack and group names, which become parts of pod names.
-pub const DNS_LABEL: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
 const SERVICE_NAME: &str = "^[a-z]([-a-z0-9]*[a-z0-9])?$";
-/// The shape of a Secret's name.
-pub const OBJECT_NAME: &str = "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
 const LABEL_VALUE: &str = "^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$";
 
 /// The fields that every kind of cluster has.

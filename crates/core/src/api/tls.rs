@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::spec::OBJECT_NAME;
+use super::patterns::OBJECT_NAME;
 
 /// TLS between the members, and for clients.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -1,8 +1,7 @@
 //! Which TLS modes a database has, and which changes between them are safe.
 
-use super::tls::TlsMode::{Disabled, Optional, Required};
-
 use super::refusal::Refusal;
+use super::tls::TlsMode::{Disabled, Optional, Required};
 use super::tls::{TlsMode, TlsSpec};
 
 /// The modes that a database can run in. The first of each list is the default.

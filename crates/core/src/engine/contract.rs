@@ -13,6 +13,7 @@ use super::launch::{Launch, Start};
 use super::quorum;
 use crate::api::check::Check;
 use crate::api::checks::COPIES_ELSEWHERE;
+use crate::api::crd::cluster_crd;
 use crate::api::database::Database;
 use crate::api::refusal::Refusal;
 use crate::stored::roster::{Roster, Seat};
@@ -23,8 +24,6 @@ use crate::view::member::Member;
 use crate::view::observation::{Access, Observation};
 use crate::view::topology::Topology;
 use crate::view::verdict::{Checks, Progress};
-
-use crate::api::crd::cluster_crd;
 
 /// How a database is run. Only [`observe`](Self::observe), [`perform`](Self::perform), [`probe`](Self::probe) and
 /// [`reload`](Self::reload) do I/O; the rest are pure functions of what was observed.

@@ -1,7 +1,8 @@
 //! Brings the record's racks and members into line with the accepted spec, where that disrupts nothing.
 
-use jiff::Timestamp;
 use std::collections::BTreeMap;
+
+use jiff::Timestamp;
 
 use super::{agenda, jobs, operations, secrets};
 use crate::api::names;

@@ -1,5 +1,7 @@
 //! Work that disrupts nothing, and so takes no turn.
 
+use std::iter::from_fn;
+
 use super::step::{Next, Step, Write};
 use super::{agenda, command, jobs};
 use crate::api::checks::ONE_AT_A_TIME;
@@ -12,7 +14,6 @@ use crate::view::calls::Call;
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
 use crate::view::verdict::Wait;
-use std::iter::from_fn;
 
 /// The kubelet's copy of the roster can be older than a nudge, so one that did not help is repeated, ever more rarely.
 const NUDGE_SECONDS: i64 = 2;

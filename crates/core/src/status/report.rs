@@ -60,6 +60,8 @@ fn status<E: Engine>(cluster: &Cluster<E>, basis: &Basis) -> (ClusterStatus, Con
     let target = cluster.topology.spec.shared.version;
     let upgrading = is_upgrading(cluster, target);
     let services = &cluster.snapshot.objects.services;
+    // A time that is not stored yet moves with the clock, and each pass would write status again.
+    let stored = cluster.snapshot.objects.record(cluster.names);
     let status = ClusterStatus {
         phase: racks::cluster_phase(cluster),
         replicas: (members.ready.len() + members.unready.len()) as u32,
@@ -75,7 +77,7 @@ fn status<E: Engine>(cluster: &Cluster<E>, basis: &Basis) -> (ClusterStatus, Con
         last_action: actions::correction(basis).or_else(|| actions::rolled_up(&groups, basis)),
         groups,
         in_progress: progress::reports(cluster, basis),
-        jobs: cluster.record.jobs.iter().map(job).collect(),
+        jobs: stored.into_iter().flat_map(|record| &record.jobs).map(job).collect(),
         own: match json::without_nulls(json::value(&E::REPORTS.status(cluster))) {
             Value::Object(fields) => fields,
             _ => serde_json::Map::new(),

@@ -2,8 +2,9 @@
 //!
 //! A running pod keeps its launcher through operator upgrades, so the roster and the report only gain fields.
 
-use serde::{Deserialize, Serialize};
 use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 
 use super::life::MemberState;
 use super::notes::Notes;

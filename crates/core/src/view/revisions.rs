@@ -7,7 +7,6 @@ use serde_json::json;
 use super::topology::Settings;
 use crate::api::quantity::Quantity;
 use crate::stored::revision::{Release, Revision};
-
 use crate::support::json;
 
 pub(crate) fn of(settings: &Settings, release: &Release) -> Revision {

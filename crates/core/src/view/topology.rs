@@ -1,6 +1,5 @@
 //! From a spec to its racks: how many members each has, and with which settings.
 
-use crate::support::copy_on_write::CopyOnWrite;
 use std::collections::{BTreeMap, HashMap};
 
 use k8s_openapi::api::core::v1::PodTemplateSpec;
@@ -17,6 +16,7 @@ use crate::api::tls::TlsMode;
 use crate::stored::notes::{Notes, SECRETS_NOTE, STAGE_NOTE};
 use crate::stored::peer_tls::PeerTls;
 use crate::stored::revision::Release;
+use crate::support::copy_on_write::CopyOnWrite;
 use crate::support::json;
 
 /// A group as its engine declares it.

@@ -1,7 +1,8 @@
 //! Who a launcher is, and what it tells the operator and the kubelet.
 
-use rackwright_core::stored::{Seat, Stamp};
 use std::net::IpAddr;
+
+use rackwright_core::stored::{Seat, Stamp};
 
 /// Who the launcher is, from the downward API.
 #[derive(Clone, Debug)]

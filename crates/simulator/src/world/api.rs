@@ -1,6 +1,5 @@
 //! The API server: what a write does, and when its precondition fails.
 
-use rackwright_core::api::names::LAUNCH_ANNOTATION;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -8,6 +7,7 @@ use k8s_openapi::ByteString;
 use k8s_openapi::serde::Deserialize;
 use rackwright_core::Database;
 use rackwright_core::api::Quantity;
+use rackwright_core::api::names::LAUNCH_ANNOTATION;
 use rackwright_core::api::names::REVISION_ANNOTATION;
 use rackwright_core::engine::model::Model;
 use rackwright_core::internal::{

@@ -1,11 +1,11 @@
 //! The scheduler, the kubelets and the launchers. Permits and launch files come from the real rules.
 
-use rackwright_core::Database;
-use rackwright_core::Engine;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use rackwright_core::Database;
+use rackwright_core::Engine;
 use rackwright_core::api::Quantity;
 use rackwright_core::api::names::{self, LAUNCH_ANNOTATION};
 use rackwright_core::engine::Start;

@@ -2,15 +2,15 @@
 
 use std::cell::Cell;
 
+use rackwright_core::engine::model::Model;
+use rackwright_core::internal::crd;
+use rackwright_simulator::simulation::Simulation;
 use rand::Rng;
 use rand::rngs::StdRng;
 use rand::seq::IteratorRandom;
 use serde_json::{Value, json};
 
 use super::{cases, founded, garble, spec};
-use rackwright_core::engine::model::Model;
-use rackwright_core::internal::crd;
-use rackwright_simulator::simulation::Simulation;
 
 /// Enough to begin on whatever an accepted spec asks for.
 const STEPS: u32 = 8;

@@ -1,20 +1,20 @@
 //! Where a history starts, and what edits and faults do to it.
 
-use rackwright_core::Database;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use jiff::SignedDuration;
-use serde_json::{Value, json};
-
-use super::event::{Edit, Fault};
-use super::situation::{Situation, Undo, digest};
+use rackwright_core::Database;
 use rackwright_core::engine::model::{Mischance, Model};
 use rackwright_core::internal::{Kind, OperationSpec};
 use rackwright_simulator::simulation::Simulation;
 use rackwright_simulator::world::DEADLINE;
+use serde_json::{Value, json};
+
+use super::event::{Edit, Fault};
+use super::situation::{Situation, Undo, digest};
 
 const MISSING_IMAGE: &str = "missing";
 const EMPTY_ZONE: &str = "empty";
@@ -110,7 +110,10 @@ impl<M: Model> Situation<M> {
             Edit::OtherTask => return self.ask_for(TASK, M::TASKS.last().unwrap_or(&"Restart"), true),
             Edit::Cure => {
                 let world = &mut self.state.world;
-                world.roster.clone().seats.first().into_iter().for_each(|first| world.corrupt(&first.name));
+                if let Some(first) = world.roster.clone().seats.first() {
+                    self.losses += u8::from(world.database.truth().sole_holders.contains(&first.name));
+                    world.corrupt(&first.name);
+                }
                 self.ask_for(TASK, M::TASKS.first().unwrap_or(&"Restart"), false);
                 return self.ask_for_replacement();
             }

@@ -15,12 +15,12 @@ mod report;
 mod rest;
 mod situation;
 
-use rackwright_core::Database;
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::time::Instant;
 use std::{fs, thread};
 
+use rackwright_core::Database;
 use rackwright_core::engine::model::Model;
 
 use self::disturbance::Origin;

@@ -3,12 +3,13 @@
 //! Each fault leaves its mark on those for ever, so no two recoveries would end in the same state. The rest of an edit
 //! is explored once for each outline.
 
-use rackwright_core::Engine;
 use std::hash::Hash;
 
-use super::situation::{Situation, digest};
+use rackwright_core::Engine;
 use rackwright_core::engine::model::Model;
 use rackwright_simulator::state::State;
+
+use super::situation::{Situation, digest};
 
 impl<M: Model> Situation<M> {
     /// `None` unless every fault has ended, nothing is on its way, and every member is well.

@@ -2,12 +2,12 @@
 
 use jiff::SignedDuration;
 use rackwright_core::Database;
-
-use super::disturbance::is_impossible;
-use super::situation::Situation;
 use rackwright_core::engine::model::Model;
 use rackwright_core::internal::Operation;
 use rackwright_simulator::world::{DEADLINE, World};
+
+use super::disturbance::is_impossible;
+use super::situation::Situation;
 
 /// Past every backoff, and then twice past the progress deadline.
 pub const WAITS: [SignedDuration; 3] = [SignedDuration::from_secs(60), DEADLINE, DEADLINE];
@@ -31,7 +31,7 @@ impl<M: Model> Situation<M> {
             return Ok(has_time);
         }
         let is_done = status.is("Ready") || (resource.spec["stopped"] == true && status.waiting.is_none());
-        let mut open = self.state.world.objects.operations.values().filter(|operation| !operation.has_ended());
+        let open = self.state.world.objects.operations.values().filter(|operation| !operation.has_ended());
         // An operation waits for as long as its cluster is stopped, but one that is cancelled ends at the deadline.
         let mut recorded = self.state.world.record().into_iter().flat_map(|record| record.operations.values());
         let has_work = open.clone().next().is_some() || recorded.any(|entry| entry.ended_at.is_none());
@@ -55,8 +55,8 @@ impl<M: Model> Situation<M> {
         if has_time || is_hopeless || !self.pending().is_empty() {
             return Ok(has_time);
         }
-        let told = open.find_map(|operation| operation.status.as_ref()?.message.as_ref());
-        let why = status.waiting.as_ref().map(|waiting| &waiting.message).or(told);
+        let told = open.filter_map(|operation| operation.status.as_ref()?.message.as_ref());
+        let why = Vec::from_iter(status.waiting.iter().map(|waiting| &waiting.message).chain(told));
         Err(format!("the faults are over, and the {} never gets to its spec: {why:?}", M::Engine::INFO.kind))
     }
 }

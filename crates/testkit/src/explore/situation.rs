@@ -5,15 +5,15 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use foldhash::quality::FixedState;
-use serde_json::Value;
-
-use super::event::{Event, Fault};
-use super::rest::WAITS;
 use rackwright_core::api::checks::JOB_PROGRESS;
 use rackwright_core::engine::model::Model;
 use rackwright_core::internal::{Error, Kind, Outcome, Request, Write};
 use rackwright_simulator::state::{Mishap, State};
 use rackwright_simulator::world::Watched;
+use serde_json::Value;
+
+use super::event::{Event, Fault};
+use super::rest::WAITS;
 
 /// Longer than any timer of a model.
 const DATABASE_TICKS: u32 = 30;

@@ -1,12 +1,9 @@
 //! What a scenario can do to the world.
 
-use rackwright_core::Database;
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::SignedDuration;
-use serde_json::{Value, json};
-
-use super::transcript;
+use rackwright_core::Database;
 use rackwright_core::api::names;
 use rackwright_core::engine::model::{Mischance, Model};
 use rackwright_core::internal::{Kind, OperationSpec, Phase};
@@ -15,6 +12,9 @@ use rackwright_simulator::certificates::Authority;
 use rackwright_simulator::simulation::Simulation;
 use rackwright_simulator::state::View;
 use rackwright_simulator::world::{Driver, Faults, Watched};
+use serde_json::{Value, json};
+
+use super::transcript;
 
 pub struct Script<M: Model> {
     pub simulation: Simulation<M>,

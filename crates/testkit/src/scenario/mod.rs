@@ -11,12 +11,12 @@ mod transcript;
 use std::fs;
 use std::path::Path;
 
-use serde_json::Value;
-
-use self::commands::Script;
 use rackwright_core::engine::model::Model;
 use rackwright_core::internal::Kind;
 use rackwright_simulator::simulation::Simulation;
+use serde_json::Value;
+
+use self::commands::Script;
 
 const NAME: &str = "test";
 const NAMESPACE: &str = "lab";

@@ -19,8 +19,8 @@ use crate::source_copy::SourceCopy;
 
 pub const LAB_REPOSITORY: &str = "lab.local/rackwright";
 
-const POD_TEMPLATE: &str = "crates/core/src/render/stateful_set.rs";
-const ENVIRONMENT: &str = r#""env": ["#;
+const POD_TEMPLATE: &str = "crates/core/src/render/pod.rs";
+const ENVIRONMENT: &str = "env: Some(vec![";
 
 pub(super) const AGENTS: Recipe =
     Recipe { name: "agents", script: include_str!("agents.sh"), version: "1", needs: &[MAVEN] };
@@ -43,11 +43,8 @@ impl OperatorImage {
     /// A development build of a source that renders pods differently, as a later release may.
     pub fn next_for_lab() -> Result<Self> {
         let copy = SourceCopy::new("next")?;
-        copy.replace(
-            POD_TEMPLATE,
-            ENVIRONMENT,
-            &format!(r#"{ENVIRONMENT} {{"name": "NEXT_RELEASE", "value": "1"}},"#),
-        )?;
+        let variable = r#"EnvVar { name: "NEXT_RELEASE".into(), value: Some("1".into()), value_from: None },"#;
+        copy.replace(POD_TEMPLATE, ENVIRONMENT, &format!("{ENVIRONMENT}{variable}"))?;
         Self::tagged(copy.cargo(), "dev")
     }
 
@@ -116,4 +113,15 @@ pub fn release(reference: String, output: &Path) -> Result<()> {
     operator.image.reference = reference;
     let write = || super::write_archive(&[&operator.image], BufWriter::new(File::create(output)?));
     write().with_context(|| format!("failed to write {}", output.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_next_release_has_a_place_for_its_change() {
+        let source = fs::read_to_string(cargo::workspace().join(POD_TEMPLATE)).unwrap();
+        assert_eq!(source.matches(ENVIRONMENT).count(), 1);
+    }
 }

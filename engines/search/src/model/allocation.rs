@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use rackwright_core::api::names::split_pod;
+
 use super::World;
 use crate::facts::{ENABLE, EXCLUDE, Explanation};
 use crate::shards::{Place, Shard, ShardCopy};
@@ -112,8 +114,12 @@ impl World {
             index.started.retain(|name| Some(name) != spare.as_ref());
         } else if index.recovery.is_none() {
             let short = index.started.len() < wanted;
-            let mut targets = self.data_nodes().filter(|name| self.veto(index, name).is_none());
-            let to = targets.find(|name| !short || index.delay == 0 || index.lost_with.contains(*name));
+            let targets = self.data_nodes().filter(|name| self.veto(index, name).is_none());
+            // The security index spreads over the racks. The others crowd together, which is the harder case.
+            let rack = |name: &str| split_pod(name).map(|(rack, _)| rack.to_owned());
+            let crowds = |name: &str| index.replicas.is_none() && index.started.iter().any(|it| rack(it) == rack(name));
+            let targets = targets.filter(|name| !short || index.delay == 0 || index.lost_with.contains(*name));
+            let to = targets.min_by_key(|name| crowds(name));
             let from = misplaced.filter(|_| !short && !self.throttled);
             index.recovery = to.filter(|_| short || from.is_some()).map(|to| Recovery {
                 to: to.clone(),

@@ -1,9 +1,9 @@
 //! `Unlock`: the next restart or join skips one named check. The write that begins that step spends the unlock.
 //! The steps that delete a volume never ask here.
 
-use crate::api::checks::with_shared;
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::api::checks::with_shared;
 use crate::api::operation::WorkState;
 use crate::api::refusal::Refusal;
 use crate::engine::contract::Engine;

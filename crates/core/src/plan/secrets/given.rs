@@ -17,9 +17,8 @@ use rustls::sign::CertifiedKey;
 use rustls::{CertificateError, Error, RootCertStore, SignatureAlgorithm};
 use x509_cert::Certificate;
 
-use crate::stored::secrets::{CA, SecretData};
-
 use crate::stored::secrets::cryptography;
+use crate::stored::secrets::{CA, SecretData};
 
 const CHAIN: &str = "tls.crt";
 const KEY: &str = "tls.key";
