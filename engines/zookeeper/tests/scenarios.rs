@@ -39,6 +39,7 @@ rackwright_testkit::scenarios! {
     a_removal_begins_only_once_no_eviction_can,
     a_removal_finishes_after_the_operator_dies,
     a_removed_server_that_comes_back_is_removed_again,
+    a_replacement_does_not_count_a_voter_that_has_left,
     a_restart_on_request_runs_once,
     a_restart_that_has_begun_ends_before_any_other,
     a_round_ends_early_when_another_member_fails,

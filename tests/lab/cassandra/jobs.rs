@@ -53,15 +53,15 @@ async fn outlive_the_operator(ring: &Ring, alone: &Alone) -> Result<()> {
 }
 
 async fn cancel_a_cleanup(ring: &Ring) -> Result<()> {
-    replicate(ring, "lasting", 1).await?;
-    let operation = begin(ring, "cleanup -p keyspace=lasting", A0, "Cleaning up ").await?;
+    fill(ring, "spare", [3, 1]).await?;
+    let operation = begin(ring, "cleanup -p keyspace=spare", A0, "Cleaning up ").await?;
     cancel(ring, &operation).await?;
     await_logged(ring, A0, "Compaction interrupted: Cleanup").await
 }
 
 async fn cancel_a_repair(ring: &Ring) -> Result<()> {
     fill(ring, "cut", [1, 3]).await?;
-    let operation = begin(ring, "repair -p keyspace=cut", B0, "repairing keyspace cut").await?;
+    let operation = begin(ring, "repair -p keyspace=cut", B0, "Performing streaming repair").await?;
     cancel(ring, &operation).await?;
     await_logged(ring, B0, "Terminate session is called").await
 }
@@ -88,12 +88,8 @@ async fn fill(ring: &Ring, keyspace: &str, [written, wanted]: [u32; 2]) -> Resul
     for id in 0..ROWS {
         session.execute_unpaged(&insert, (id, &bulk)).await?;
     }
-    replicate(ring, keyspace, wanted).await
-}
-
-async fn replicate(ring: &Ring, keyspace: &str, copies: u32) -> Result<()> {
-    let alter = format!("ALTER KEYSPACE {keyspace} WITH {}", replication(copies));
-    Ok(ring.session().await?.query_unpaged(alter, ()).await.map(drop)?)
+    let alter = format!("ALTER KEYSPACE {keyspace} WITH {}", replication(wanted));
+    Ok(session.query_unpaged(alter, ()).await.map(drop)?)
 }
 
 fn replication(copies: u32) -> String {

@@ -9,6 +9,7 @@ use crate::api::names::MAX_RACK_OBJECT_NAME;
 use crate::api::parse::Spec;
 use crate::api::refusal::Refusal;
 use crate::api::spec::GroupSpec;
+use crate::stored::life::MemberState;
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
 use crate::view::topology::Group;
@@ -120,6 +121,9 @@ pub fn survives_round<E: Database>(cluster: &Cluster<E>, round: &[&Member]) -> C
 /// The voters keep their majority without `member`, so they have all that it ever acknowledged.
 pub fn survives_loss<E: Database>(cluster: &Cluster<E>, member: &Member) -> Checks {
     let (voters, others) = count(cluster, &[member]);
+    // The end of a removal may wait for this very member, though the database has already let the leaver go.
+    let is_out = |it: &&Member| it.voter && it.state == MemberState::Leaving && it.view.listed == Some(false);
+    let voters = voters - cluster.members.iter().filter(is_out).count();
     Checks::new().require(QUORUM_KEPT, others >= majority(voters), || {
         let way_out = if voters < 3 { "grow to three voters first" } else { "bring the others back" };
         format!("only {others} of {voters} voters would be up to refill {}; {way_out}", member.name)

@@ -12,7 +12,7 @@ use rackwright_simulator::state::{Mishap, State};
 use rackwright_simulator::world::Watched;
 use serde_json::Value;
 
-use super::event::{Event, Fault};
+use super::event::{Edit, Event, Fault};
 use super::rest::WAITS;
 
 /// Longer than any timer of a model.
@@ -168,8 +168,10 @@ impl<M: Model> Situation<M> {
         }
         in_flight.retain(|late| world.admits(&late.seen, &late.write));
         let lags = !in_flight.is_empty() || outdated.is_some();
-        let is_news =
-            matches!(event, Event::Fault(fault) if fault.mishap().is_none() && *fault != Fault::OutdatedAnswers);
+        let is_news = match event {
+            Event::Fault(fault) => fault.mishap().is_none() && *fault != Fault::OutdatedAnswers,
+            other => *other == Event::Edit(Edit::Cure),
+        };
         invariants.overtaken = lags && (invariants.overtaken || is_news);
         if effect.changed && !matches!(event, Event::Operator | Event::Probes | Event::Controllers) {
             self.state.check_always();
