@@ -17,3 +17,9 @@ rackwright_testkit::scenarios! {
 fn what_the_last_release_stored_opens_whole() {
     rackwright_testkit::stored::check::<rackwright_etcd::Raft>(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored"));
 }
+
+#[test]
+fn rare_histories_keep_the_promises() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/histories");
+    rackwright_testkit::explore::replay_each::<rackwright_etcd::Raft>(folder);
+}

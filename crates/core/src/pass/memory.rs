@@ -39,12 +39,16 @@ impl<Handle> Default for Memory<Handle> {
 }
 
 impl<Handle> Memory<Handle> {
-    /// Begins a pass: takes in the results that have come.
-    pub fn collect(&mut self, reply: impl Fn(&mut Handle) -> Reply, now: Timestamp, generation: i64) {
-        self.since.get_or_insert(now);
+    /// For the generation as it is read live. A stale cache's would look like an edit on every pass.
+    pub fn note_generation(&mut self, generation: i64) {
         if std::mem::replace(&mut self.generation, generation) != generation {
             self.failures.clear();
         }
+    }
+
+    /// Begins a pass: takes in the results that have come.
+    pub fn collect(&mut self, reply: impl Fn(&mut Handle) -> Reply, now: Timestamp) {
+        self.since.get_or_insert(now);
         for (mut call, mut handle) in std::mem::take(&mut self.calls) {
             if call.is_open() {
                 let is_overdue = !call.is_job() && now.duration_since(call.since) >= COMMAND_DEADLINE;

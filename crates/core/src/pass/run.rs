@@ -84,8 +84,11 @@ async fn look<E: Engine, P: Platform<E>>(
     for (claim, rack) in volumes::to_try::<E>(&memo, &names, &resource, &objects) {
         objects.expansions.insert(rack.id, platform.try_expansion(&claim, &rack.size).await);
     }
+    if source == Source::Live {
+        memory.note_generation(resource.generation);
+    }
     // Before the database is asked, so that what it says is no older than any result.
-    memory.collect(|call| platform.reply(call), platform.now(), resource.generation);
+    memory.collect(|call| platform.reply(call), platform.now());
     if source == Source::Live {
         memory.keep_to(objects.record(&names));
     }

@@ -10,7 +10,6 @@ use crate::view::cluster::Cluster;
 use crate::view::due;
 use crate::view::member::Member;
 use crate::view::observation::Liveness;
-use crate::view::snapshot::Fault;
 
 pub(crate) type Turn<'c, 'a> = (SlotAction, &'c Member<'a>);
 
@@ -61,19 +60,6 @@ pub(super) fn joiners<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Vec<&'c
     let mut joiners: Vec<_> = cluster.members.iter().filter(|member| member.state == MemberState::Planned).collect();
     joiners.sort_by_key(|member| place(cluster, member));
     joiners
-}
-
-/// Whether the members without a permit must do without pods. A pending pod would take the host of a member
-/// that restarts, and keep it down.
-pub(crate) fn joiners_yield<E: Engine>(cluster: &Cluster<E>) -> bool {
-    let displaced = |member: &Member| member.wanted && matches!(member.fault(), Some(Fault::Unschedulable(_)));
-    cluster.mixed_versions
-        || cluster
-            .record
-            .slot
-            .as_ref()
-            .is_some_and(|slot| matches!(slot.action, SlotAction::Restart | SlotAction::Replace))
-        || cluster.permitted().any(displaced)
 }
 
 /// Members leave in the reverse of the order in which they join.

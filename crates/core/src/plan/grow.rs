@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use super::operations::unlock;
 use super::step::{Milestone, Next};
 use super::{checks, refill, slot};
-use crate::api::checks::ID_FREE;
+use crate::api::checks::{ID_FREE, STATEFUL_SET_CURRENT};
 use crate::engine::contract::Engine;
 use crate::stored::life::{LifeEvent, MemberState};
 use crate::stored::slot::{Slot, SlotAction};
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
-use crate::view::verdict::Checks;
+use crate::view::verdict::{Checks, Wait};
 
 pub(super) fn start<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Next<E> {
     let name = member.name;
@@ -27,6 +27,10 @@ pub(super) fn start<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Next<E>
         .and(E::may_join(cluster, member))
         .skipping(&unlocked)
         .verdict()?;
+    if cluster.record.joiners_yield {
+        let message = format!("{name} has been told to give its pod up, and joins from the next one");
+        return Err(Wait::on(STATEFUL_SET_CURRENT, name, message));
+    }
     if stamp.used {
         return refill::set_aside(cluster, member, stamp);
     }

@@ -4,17 +4,19 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::{agenda, jobs, operations, secrets};
+use super::{jobs, objects, operations, secrets};
 use crate::api::names;
 use crate::engine::contract::Engine;
 use crate::stored::life::{LifeEvent, MemberState};
 use crate::stored::member::{ClaimUse, MemberRecord};
 use crate::stored::record::{RackRecord, Record, Template};
+use crate::stored::slot::{Slot, SlotAction};
 use crate::view::cluster::Cluster;
 use crate::view::due;
 use crate::view::member::Member;
 use crate::view::observation::Liveness;
 use crate::view::rack::Rack;
+use crate::view::snapshot::Fault;
 
 /// The record as it should be, if it is not.
 pub(super) fn update<E: Engine>(cluster: &Cluster<E>) -> Option<Record> {
@@ -23,6 +25,7 @@ pub(super) fn update<E: Engine>(cluster: &Cluster<E>) -> Option<Record> {
     operations::progress::note(cluster, &mut record);
     jobs::follow::note(cluster, &mut record);
     record.down_since = down_since(cluster);
+    record.joiners_yield = joiners_yield(cluster);
     add_racks(cluster, &mut record);
     for rack in &cluster.racks {
         plan_members(cluster, rack, &mut record);
@@ -100,12 +103,24 @@ fn update_member<E: Engine>(cluster: &Cluster<E>, member: &Member, record: &mut 
     if entry.claim == ClaimUse::Fresh && member.idle_volume().is_some_and(|stamp| stamp.used) {
         record.member_mut(name).claim = ClaimUse::Kept;
     }
-    let withheld =
-        || cluster.record.stopped || (member.state == MemberState::Planned && agenda::joiners_yield(cluster));
+    let withheld = || cluster.record.stopped || (member.state == MemberState::Planned && cluster.record.joiners_yield);
     let podless = member.pod.is_none() && due::is_out_of_date(cluster, member) && !withheld();
     if podless != entry.podless_since.is_some() {
         record.member_mut(name).podless_since = podless.then(|| cluster.now());
     }
+}
+
+/// A pending pod would take the host of a member that restarts, and keep it down.
+fn joiners_yield<E: Engine>(cluster: &Cluster<E>) -> bool {
+    if cluster.members.iter().all(|member| member.state != MemberState::Planned) {
+        return false;
+    }
+    let renews_pod = |slot: &Slot| matches!(slot.action, SlotAction::Restart | SlotAction::Replace);
+    let is_displaced = |member: &Member| member.wanted && matches!(member.fault(), Some(Fault::Unschedulable(_)));
+    cluster.mixed_versions
+        || cluster.record.slot.as_ref().is_some_and(renews_pod)
+        || cluster.permitted().any(is_displaced)
+        || (cluster.record.joiners_yield && cluster.racks.iter().any(|rack| objects::is_to_shrink(cluster, rack)))
 }
 
 /// Each change is a write, so this is followed only where a rule asks: for a leaver, which may be given up, and for a

@@ -1,6 +1,5 @@
 //! Keeps the roster, the Services, the StatefulSets and the budget as the record describes them.
 
-use super::agenda;
 use super::step::{Milestone, Next, Step, Write};
 use crate::api::checks::{BUDGET_CLOSED, NAME_FREE, OBJECT_GONE, STATEFUL_SET_CURRENT};
 use crate::api::names;
@@ -118,7 +117,7 @@ fn replicas<E: Engine>(cluster: &Cluster<E>, rack: &Rack) -> u32 {
     }
     let has_pod = |member: &&Member| match member.state {
         MemberState::Left => false,
-        MemberState::Planned => !agenda::joiners_yield(cluster),
+        MemberState::Planned => !cluster.record.joiners_yield,
         _ => true,
     };
     let recorded = cluster.members_of(rack).rfind(has_pod).map(|member| member.ordinal);
@@ -131,6 +130,10 @@ fn replicas<E: Engine>(cluster: &Cluster<E>, rack: &Rack) -> u32 {
                 .then_some(ordinal)
         });
     unrecorded.chain(recorded).max().map_or(0, |highest| highest + 1)
+}
+
+pub(super) fn is_to_shrink<E: Engine>(cluster: &Cluster<E>, rack: &Rack) -> bool {
+    cluster.snapshot.objects.stateful_sets.get(rack.id).is_some_and(|set| set.replicas > replicas(cluster, rack))
 }
 
 /// Waits until the StatefulSet controller works from the rack's present size and template.

@@ -135,8 +135,9 @@ fn take_down<E: Engine>(
     verdict: Result<Vec<&'static Check>, Wait>,
 ) -> Next<E> {
     let (name, pod) = (member.name, member.live_pod().expect("it is in its old pod"));
-    // One that `prepare` has taken down costs nothing more by going.
-    let passed = verdict.or_else(|wait| if member.is_down() { Ok(Vec::new()) } else { Err(wait) })?;
+    // One that `prepare` has taken down costs nothing more by going. One that is out of reach may only seem down.
+    let is_out = member.is_down() && (member.launcher.is_some() || !pod.running);
+    let passed = verdict.or_else(|wait| if is_out { Ok(Vec::new()) } else { Err(wait) })?;
     if let Some(offer) = slot::work_if(cluster, member, E::RESTARTS.prepare(cluster, member), || Ok(())) {
         return offer;
     }

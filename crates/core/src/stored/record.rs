@@ -3,6 +3,7 @@
 //! This is a stored format. A later release must open every record that an earlier one wrote.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Not;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -50,6 +51,10 @@ pub struct Record {
     /// The members that the present rollout has restarted, for `rollout.limit`.
     pub restarted: CopyOnWrite<BTreeSet<String>>,
     pub stopped: bool,
+    /// The members without a permit do without pods. None gets a permit meanwhile, since a request to shrink its rack
+    /// may be on its way.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub joiners_yield: bool,
     /// When the cluster last moved towards its spec.
     pub progress_at: Timestamp,
     pub notes: Notes,
@@ -108,6 +113,7 @@ impl Record {
             doomed_pods: BTreeSet::new(),
             restarted: CopyOnWrite::default(),
             stopped: false,
+            joiners_yield: false,
             progress_at: now,
             notes: Notes::default(),
             bundle: None,

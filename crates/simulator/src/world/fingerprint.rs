@@ -80,6 +80,7 @@ impl<M: Model> World<M> {
             doomed_pods,
             restarted,
             stopped,
+            joiners_yield,
             progress_at,
             notes,
             bundle,
@@ -89,7 +90,7 @@ impl<M: Model> World<M> {
             last_job: _,
             down_since,
         } = record;
-        let membership = (founders, racks, members, last_id, retired_ids);
+        let membership = (founders, racks, members, last_id, retired_ids, joiners_yield);
         let job = |job: &'a JobRecord| {
             let stop = job.stop.as_ref().map(|stop| (stop.reason, stop.by_restart, self.age(stop.since)));
             (&job.purpose, &job.description, &job.pod, &job.receipt, job.mark, self.age(job.progress_at), stop)

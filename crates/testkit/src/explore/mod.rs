@@ -16,6 +16,7 @@ mod rest;
 mod situation;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Mutex;
 use std::time::Instant;
 use std::{fs, thread};
@@ -82,6 +83,16 @@ pub fn run<M: Model>() {
     println!("{engine}: {total} in {:.0?}\n{coverage}", start.elapsed());
     assert!(total.failures.is_empty(), "a promise is broken in each of the transcripts above");
     assert!(complete || !settings.is_whole(), "a kind of fault never met a kind of step");
+}
+
+/// Plays each transcript in a folder: the histories that are too rare for a test's slice to come upon.
+///
+/// # Panics
+/// If there is none, or if a promise is broken.
+pub fn replay_each<M: Model>(folder: impl AsRef<Path>) {
+    let files: Vec<_> = fs::read_dir(folder).expect("the folder is there").flatten().collect();
+    assert!(!files.is_empty(), "there is no transcript");
+    files.iter().for_each(|file| replay::<M>(&fs::read_to_string(file.path()).expect("the file is text")));
 }
 
 fn replay<M: Model>(transcript: &str) {
