@@ -164,6 +164,7 @@ fn an_invalid_spec_is_refused_by_field() {
             "over the limit",
         ),
         (json!({"config": many(257)}), "spec.config", "limit of 256"),
+        (json!({"config": {"snapCount": "1".repeat(192 << 10)}}), "spec.config", "limit of 196608"),
         (json!({"config": {"skipACL": "yes"}}), "spec.config.skipACL", "owns"),
         (json!({"config": {"server.9": "x"}}), "spec.config.server.9", "owns"),
         (json!({"config": {"snapCount": "1\nskipACL=yes"}}), "spec.config.snapCount", "line break"),
@@ -201,6 +202,22 @@ fn an_invalid_spec_is_refused_by_field() {
     ] {
         assert_refused(&plan(None, &edited(patch)), field, cause);
     }
+}
+
+#[test]
+fn the_record_has_less_room_for_a_spec_the_more_members_there_are() {
+    let bulky = |replicas: u32| {
+        let annotations = json!({"bulk": "x".repeat(900 << 10)});
+        edited(json!({"replicas": replicas, "podTemplate": {"metadata": {"annotations": annotations}}}))
+    };
+    assert_eq!(steps(&plan(None, &bulky(1))), ["Found a-0"]);
+    assert_refused(&plan(None, &bulky(201)), "spec", "the record has room for 919936");
+}
+
+#[test]
+fn a_restart_says_what_it_is_for() {
+    let plan = plan(Some(EXAMPLE), &edited(json!({"config": {"snapCount": 1}})));
+    assert_eq!(plan["steps"][0]["message"], "restarting example-zk-a-0 for UpdateConfig");
 }
 
 #[test]
