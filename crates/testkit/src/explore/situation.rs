@@ -234,6 +234,9 @@ impl<M: Model> Situation<M> {
         let action = milestone.map(|milestone| milestone.action);
         if action.is_some_and(|action| action != "Command") || mishap == Some(Mishap::HungCommand) {
             self.waits = 0;
+        } else if mishap.is_some() {
+            // However late it strikes, its backoff gets the time to end.
+            self.waits = self.waits.min(WAITS.len() - 1);
         }
         self.outdated_for = self.outdated_for.saturating_sub(1);
         self.state.outdated.take_if(|_| self.outdated_for == 0);
