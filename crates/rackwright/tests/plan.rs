@@ -109,7 +109,7 @@ fn an_unsafe_edit_is_refused_by_field() {
         (json!({"storage": {"storageClassName": "fast"}}), "spec.storage.storageClassName", "class"),
         (json!({"racks": moved}), "spec.racks[0].zone", "zone-1"),
         (json!({"tls": {"peer": {"mode": "Disabled"}}}), "spec.tls.peer.mode", "Optional first"),
-        (json!({"paused": "yes"}), "spec.paused", "boolean"),
+        (json!({"paused": "yes"}), "spec.paused", "true or false"),
     ] {
         assert_refused(&plan(Some(EXAMPLE), &edited(patch)), field, cause);
     }

@@ -59,6 +59,11 @@ fn plan<M: Model>(
     [found, settle]: [Settle<M>; 2],
 ) -> Result<Preview, Error> {
     if let Some(old) = old {
+        // A spec that no cluster could have is refused without the seconds that it takes to found a large one.
+        let alone = converge(&mut simulation.clone(), new, take_one_step)?;
+        if !alone.refusals.is_empty() {
+            return Ok(alone);
+        }
         // It must have run before it can be paused or stopped.
         let mut running = Manifest { paused_by_annotation: false, ..old.clone() };
         if let Some(spec) = running.spec.as_object_mut() {
@@ -72,6 +77,10 @@ fn plan<M: Model>(
         }
     }
     converge(&mut simulation, new, settle)
+}
+
+fn take_one_step<M: Model>(simulation: &mut Simulation<M>) -> Result<(), String> {
+    simulation.run_to(|_, _| true).map(drop)
 }
 
 fn converge<M: Model>(
