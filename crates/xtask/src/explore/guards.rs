@@ -46,7 +46,7 @@ pub const GUARDS: &[Guard] = &[
     Guard {
         name: "the resource version precondition",
         file: "crates/simulator/src/world/api.rs",
-        code: "is_as_seen(self.meta(object.kind, &object.name), over)",
+        code: "present.map(|meta| &meta.resource_version) == over.as_ref().map(|meta| &meta.resource_version)",
         switched: "OFF || CODE",
         engine: "zookeeper",
         search: "3 members, Delete, Edit Resize 5; one order",

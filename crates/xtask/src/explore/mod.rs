@@ -15,6 +15,8 @@ use serde_json::Value;
 use crate::cargo;
 use crate::process::Run;
 
+const HISTORIES: u64 = 100_000;
+
 #[derive(Args)]
 pub struct Options {
     /// Only the engine in this folder of engines/
@@ -29,7 +31,7 @@ pub struct Options {
     #[arg(long, requires = "faults")]
     one_order: bool,
     /// How many random histories each engine gets
-    #[arg(long, value_name = "N", default_value_t = 100_000)]
+    #[arg(long, value_name = "N", default_value_t = HISTORIES)]
     histories: u64,
     /// Another seed gives other histories
     #[arg(long, value_name = "N", default_value_t = 0)]

@@ -17,6 +17,7 @@ pub fn run() -> Result<()> {
     for guard in GUARDS {
         let mut command = super::conformance(&suites[guard.engine]);
         command.env(SWITCH, guard.name).env("RACKWRIGHT_EXPLORE_ONLY", guard.search);
+        command.env("RACKWRIGHT_EXPLORE_HISTORIES", super::HISTORIES.to_string());
         let printed = command.read().unwrap_or_else(|failure| failure.to_string());
         match printed.lines().find_map(|line| line.strip_prefix("# ").filter(|it| it.contains(guard.violation))) {
             Some(violation) => println!("without {} ({}): {violation}", guard.name, guard.engine),
