@@ -12,6 +12,10 @@ use crate::{CLIENT_PORT, config};
 /// A peer's address changes with each restart, so the JVM must not cache it for long.
 const DNS_CACHE: &str = "networkaddress.cache.ttl=1\nnetworkaddress.cache.negative.ttl=0\n";
 
+/// A follower calls a new leader five times, by default within 400 ms. A leader that is short of CPU listens later
+/// than that, and then waits out `initLimit` for the follower that has given up.
+const LEADER_PATIENCE: &str = "-Dzookeeper.leaderConnectDelayDuringRetryMs=750";
+
 /// The connections of probes and observations would otherwise fill the log.
 const LOGGING: &str = r#"<configuration>
   <appender name="console" class="ch.qos.logback.core.ConsoleAppender">
@@ -70,8 +74,11 @@ pub fn launch(start: &Start) -> Result<Launch, String> {
     if start.founds() {
         files.insert(paths.initialize, String::new());
     }
-    let mut arguments =
-        vec![format!("-Djava.security.properties={dns_cache}"), format!("-Dlogback.configurationFile={logging}")];
+    let mut arguments = vec![
+        format!("-Djava.security.properties={dns_cache}"),
+        format!("-Dlogback.configurationFile={logging}"),
+        LEADER_PATIENCE.to_owned(),
+    ];
     arguments.extend(jvm::options(start.settings.heap_mib, &start.settings.jvm_options));
     arguments.extend(["-cp".to_owned(), format!("{bin}/../lib/*")]);
     arguments.extend(["org.apache.zookeeper.server.quorum.QuorumPeerMain".to_owned(), paths.zoo_cfg]);
