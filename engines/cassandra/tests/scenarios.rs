@@ -80,6 +80,11 @@ fn what_the_last_release_stored_opens_whole() {
 }
 
 #[test]
+fn rare_histories_keep_the_promises() {
+    rackwright_testkit::explore::replay_each::<Ring>(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/histories"));
+}
+
+#[test]
 fn a_plan_that_leaps_has_the_same_steps() {
     let datacenters = |sizes: &[u32]| {
         let each = sizes.iter().zip(["x", "y"]).map(|(replicas, name)| json!({"name": name, "replicas": replicas}));

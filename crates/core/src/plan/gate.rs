@@ -78,9 +78,11 @@ fn offers<'c, E: Engine>(cluster: &'c Cluster<E>, tier: Tier) -> Offers<'c, E> {
                 .chain(always().flat_map(volumes::next)),
         ),
         Tier::Requested => Box::new(unless_stopped().flat_map(requested)),
-        Tier::Upkeep => {
-            Box::new((always().flat_map(jobs::send::withdraw_unsent)).chain(always().flat_map(objects::open_budget)))
-        }
+        Tier::Upkeep => Box::new(
+            (always().flat_map(jobs::send::withdraw_unsent))
+                .chain(always().flat_map(objects::open_budget))
+                .chain(unless_stopped().flat_map(jobs::stop::ask_again)),
+        ),
     }
 }
 

@@ -29,6 +29,13 @@ fn stop<E: Engine>(cluster: &Cluster<E>, job: &Job<E>) -> Option<Next<E>> {
     Some(Ok(step))
 }
 
+/// The restart may have to wait, even for a replacement that the job holds up. So the server is still asked.
+pub(in crate::plan) fn ask_again<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
+    let ignored =
+        job::all(cluster).filter(|job| job.is_running() && job.entry.stop.as_ref().is_some_and(|it| it.by_restart));
+    ignored.filter_map(|job| Some(Ok(command::send(job.stop_command()?, Some(&job.entry.member), None)))).collect()
+}
+
 fn hang<E: Engine>(cluster: &Cluster<E>, job: &Job<E>) -> Option<Wait> {
     let JobRecord { member, description, purpose, .. } = job.entry;
     (*purpose == Purpose::Step && job.is_hung(cluster)).then(|| {
