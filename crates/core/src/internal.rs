@@ -20,6 +20,7 @@ pub use crate::pass::run::{Outcome, run as run_pass};
 pub use crate::plan::lookahead::{all_joiners, like_turns, queued_jobs, skip_turns, steps_beside};
 pub use crate::plan::secrets::named::sample_secrets;
 pub use crate::plan::step::{Event, Milestone, OperationWrite, Step, Write};
+pub use crate::plan::validate::refusals_of;
 pub use crate::render::object::{Kind, Object, name_taken};
 pub use crate::render::record::record as render_record;
 pub use crate::render::secrets::secret as render_secret;

@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 use rackwright_core::api::Refusal;
 use rackwright_core::api::checks::MIN_READY_SECONDS;
 use rackwright_core::engine::model::Model;
-use rackwright_core::internal::{Milestone, Waiting, sample_secrets};
+use rackwright_core::internal::{Milestone, Waiting, refusals_of, sample_secrets};
 use serde_json::Value;
 
 use crate::certificates::Authority;
@@ -43,7 +43,13 @@ type Settle<M> = fn(&mut Simulation<M>) -> Result<(), String>;
 
 pub fn preview<M: Model>(old: Option<&Manifest>, new: &Manifest) -> Result<Preview, Error> {
     let mut simulation = Simulation::<M>::new(&new.name, &new.namespace, false);
-    simulation.state().is_checked = false;
+    let state = simulation.state();
+    state.is_checked = false;
+    // A spec that no cluster could have is refused without the seconds that it takes to found a large one.
+    let refusals = refusals_of::<M::Engine>(&state.memo, &state.world.names, new.spec.clone());
+    if !refusals.is_empty() {
+        return Ok(Preview { refusals, ..Preview::default() });
+    }
     plan(simulation, old, new, [Simulation::found_at_once, Simulation::settle_in_leaps])
 }
 
@@ -59,11 +65,6 @@ fn plan<M: Model>(
     [found, settle]: [Settle<M>; 2],
 ) -> Result<Preview, Error> {
     if let Some(old) = old {
-        // A spec that no cluster could have is refused without the seconds that it takes to found a large one.
-        let alone = converge(&mut simulation.clone(), new, take_one_step)?;
-        if !alone.refusals.is_empty() {
-            return Ok(alone);
-        }
         // It must have run before it can be paused or stopped.
         let mut running = Manifest { paused_by_annotation: false, ..old.clone() };
         if let Some(spec) = running.spec.as_object_mut() {
@@ -77,10 +78,6 @@ fn plan<M: Model>(
         }
     }
     converge(&mut simulation, new, settle)
-}
-
-fn take_one_step<M: Model>(simulation: &mut Simulation<M>) -> Result<(), String> {
-    simulation.run_to(|_, _| true).map(drop)
 }
 
 fn converge<M: Model>(

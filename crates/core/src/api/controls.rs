@@ -1,9 +1,8 @@
 //! The fields that count from the live resource even while its spec is refused or unreadable.
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::embedded::read;
-use super::refusal::Refusal;
 use super::spec::RefusedChanges;
 use crate::support::json;
 
@@ -30,14 +29,11 @@ impl Controls {
         }
     }
 
-    /// A mistyped switch would be read as off, so it is named.
-    pub fn check(spec: &Value) -> Vec<Refusal> {
-        let problems = [
-            read::<Option<bool>>(&spec["paused"], "spec.paused").err(),
-            read::<Option<bool>>(&spec["stopped"], "spec.stopped").err(),
-            read::<Option<RefusedChanges>>(&spec["refusedChanges"], "spec.refusedChanges").err(),
-        ];
-        problems.into_iter().flatten().collect()
+    /// A mistyped switch would be read as off.
+    pub fn is_mistyped(spec: &Value) -> bool {
+        Option::<bool>::deserialize(&spec["paused"]).is_err()
+            || Option::<bool>::deserialize(&spec["stopped"]).is_err()
+            || Option::<RefusedChanges>::deserialize(&spec["refusedChanges"]).is_err()
     }
 
     /// The part of a spec that is judged and recorded.

@@ -55,7 +55,8 @@ pub(super) fn intake<'a, E: Engine>(
     };
     let record = stored.record.as_ref().map_err(|why| damaged(names, why))?;
     if validate::is_accepted(&snapshot.memo, live, record) {
-        return Ok((Cow::Borrowed(record), Controls::check(live)));
+        let refusals = Controls::is_mistyped(live).then(validated).and_then(Result::err);
+        return Ok((Cow::Borrowed(record), refusals.unwrap_or_default()));
     }
     let topologies = survey::topologies(&snapshot.memo, record, names).map_err(|why| damaged(names, &why))?;
     let cluster = survey::cluster(names, snapshot, answers, record, &topologies);

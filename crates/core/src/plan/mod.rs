@@ -30,5 +30,5 @@ mod succession;
 mod survey;
 pub(crate) mod tidy;
 mod upkeep;
-mod validate;
+pub(crate) mod validate;
 pub(crate) mod volumes;

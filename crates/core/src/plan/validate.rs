@@ -37,6 +37,11 @@ pub(crate) fn validate<E: Engine>(
     Arc::unwrap_or_clone(memo.get((names, spec), judge))
 }
 
+/// Why no cluster of this name could have the spec.
+pub fn refusals_of<E: Engine>(memo: &Memo, names: &Names, spec: Value) -> Vec<Refusal> {
+    validate::<E>(memo, names, &spec.into()).err().unwrap_or_default()
+}
+
 /// Whether the live spec is the accepted one, but for its controls.
 pub(super) fn is_accepted(memo: &Memo, live: &CopyOnWrite<Value>, record: &Record) -> bool {
     let accepted = record.accepted().1;
