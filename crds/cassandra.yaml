@@ -394,6 +394,30 @@ spec:
                 - Hold
                 - Revert
                 type: string
+              repair:
+                description: Continuous repair, which is on by default.
+                properties:
+                  enabled:
+                    description: "Default: true. With false, rows that were deleted can come back unless something else repairs them."
+                    type: boolean
+                  excludeKeyspaces:
+                    description: Keyspaces that get no cycles.
+                    items:
+                      pattern: ^[A-Za-z0-9_]+$
+                      type: string
+                    maxItems: 1000
+                    type: array
+                  intensity:
+                    description: "The share of the time that a cycle is busy. Default: 0.5. One that is running late takes no pauses."
+                    format: double
+                    maximum: 1
+                    minimum: 0.01
+                    type: number
+                  interval:
+                    description: "From the start of one cycle to the start of the next, such as `3d` or `12h`. Default, and at most: half of each table's `gc_grace_seconds`."
+                    maxLength: 64
+                    type: string
+                type: object
               replicas:
                 description: How many members, spread evenly over the racks with the remainder on the first.
                 format: int32
@@ -936,6 +960,39 @@ spec:
                 maximum: 2147483647
                 minimum: 0
                 type: integer
+              repair:
+                description: "Where the database needs repair: how recently it has had it."
+                properties:
+                  keyspaces:
+                    description: Each keyspace that has several copies.
+                    items:
+                      description: One keyspace's repair.
+                      properties:
+                        failure:
+                          description: The ranges that fail in the present run, and why.
+                          type: string
+                        lastRepairTime:
+                          description: When the last run began that repaired all of it.
+                          format: date-time
+                          type: string
+                        name:
+                          description: The keyspace.
+                          type: string
+                        percentDone:
+                          description: How far the present run is.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                      type: object
+                    type: array
+                  oldestRangeTime:
+                    description: >-
+                      Every range has been repaired since then, but for keyspaces that are excluded
+                      or that the operator found later.
+                    format: date-time
+                    type: string
+                type: object
               replicas:
                 description: How many members there are, ready or not.
                 format: int32

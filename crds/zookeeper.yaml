@@ -897,6 +897,39 @@ spec:
                 maximum: 2147483647
                 minimum: 0
                 type: integer
+              repair:
+                description: "Where the database needs repair: how recently it has had it."
+                properties:
+                  keyspaces:
+                    description: Each keyspace that has several copies.
+                    items:
+                      description: One keyspace's repair.
+                      properties:
+                        failure:
+                          description: The ranges that fail in the present run, and why.
+                          type: string
+                        lastRepairTime:
+                          description: When the last run began that repaired all of it.
+                          format: date-time
+                          type: string
+                        name:
+                          description: The keyspace.
+                          type: string
+                        percentDone:
+                          description: How far the present run is.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                      type: object
+                    type: array
+                  oldestRangeTime:
+                    description: >-
+                      Every range has been repaired since then, but for keyspaces that are excluded
+                      or that the operator found later.
+                    format: date-time
+                    type: string
+                type: object
               replicas:
                 description: How many members there are, ready or not.
                 format: int32

@@ -8,6 +8,8 @@ use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval, timeout};
 
 const FASTEST_POLL: Duration = Duration::from_millis(250);
+/// Nobody waits for scheduled upkeep, and much of a fleet has some.
+const FASTEST_POLL_OF_UPKEEP: Duration = Duration::from_secs(2);
 const SLOWEST_POLL: Duration = Duration::from_secs(15);
 /// Each pass holds several connections to each member, so a thousand at once would take more memory than all else.
 const FIRST_PASSES_AT_ONCE: usize = 16;
@@ -92,6 +94,9 @@ impl Pace {
             // No watch tells of the database. The longer nothing has changed, the less often it is asked.
             Ok(Outcome::Idle { waiting: Some(_), .. }) => {
                 Due::Poll((self.last_change.elapsed() / 10).clamp(FASTEST_POLL, SLOWEST_POLL))
+            }
+            Ok(Outcome::Idle { has_scheduled_work: true, .. }) => {
+                Due::AtRest((self.last_change.elapsed() / 2).clamp(FASTEST_POLL_OF_UPKEEP, SLOWEST_POLL))
             }
             _ => Due::AtRest(SLOWEST_POLL),
         }

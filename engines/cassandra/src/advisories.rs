@@ -1,9 +1,11 @@
 //! What Cassandra adds to status.
 
-use rackwright_core::api::{ActionState, ShutdownStatus};
+use rackwright_core::api::{ActionState, RepairStatus, ShutdownStatus};
 use rackwright_core::engine::{Advisory, Reports};
 use rackwright_core::view::{Cluster, Member, Rack};
 
+use crate::repair::ledger::{self, Copies};
+use crate::repair::report;
 use crate::{Cassandra, data, membership, seeds};
 
 impl Reports<Self> for Cassandra {
@@ -11,18 +13,26 @@ impl Reports<Self> for Cassandra {
         let mut advisories = vec![
             Advisory { kind: "UnevenRacks", warning: uneven_racks(cluster) },
             Advisory { kind: "SeedListDrift", warning: seed_drift(cluster) },
+            Advisory { kind: "RepairOverdue", warning: report::overdue(cluster) },
         ];
         // While the keyspaces are unknown the condition keeps its last value.
         advisories.extend(cluster.facts.keyspaces.as_ref().map(|keyspaces| {
-            let lacking: Vec<String> = data::not_rebuilt(cluster, keyspaces)
-                .iter()
-                .map(|(name, datacenter)| format!("{name} in {datacenter}"))
-                .collect();
-            let warning = (!lacking.is_empty())
-                .then(|| format!("not rebuilt yet, so local reads miss older rows: {}", lacking.join(", ")));
+            let unbuilt = data::not_rebuilt(cluster, keyspaces);
+            let unrepaired =
+                ledger::all(cluster).into_iter().filter(|(_, it)| it.copies != Copies::Real).map(|(name, _)| name);
+            let unrepaired = unrepaired.filter(|name| unbuilt.iter().all(|(keyspace, _)| keyspace != name));
+            let lacking: Vec<String> =
+                unbuilt.iter().map(|(name, datacenter)| format!("{name} in {datacenter}")).chain(unrepaired).collect();
+            let warning = (!lacking.is_empty()).then(|| {
+                format!("not all copies are known to be filled, so reads may miss rows: {}", lacking.join(", "))
+            });
             Advisory { kind: "RebuildPending", warning }
         }));
         advisories
+    }
+
+    fn repair(&self, cluster: &Cluster<Self>) -> Option<RepairStatus> {
+        Some(report::status(cluster))
     }
 
     fn activity(&self, cluster: &Cluster<Self>, rack: &Rack) -> Option<(&'static str, ActionState)> {

@@ -21,7 +21,7 @@ rackwright_core::checks! {
     }
 
     UPKEEP_DONE "upkeep-done" (unlockable: true) {
-        meaning: "A cleanup, a rebuild or a change of seeds goes first.",
+        meaning: "A cleanup, a rebuild, a repair or a change of seeds goes first.",
         remedy: "Let it finish. The message says which it is.",
     }
 
@@ -45,10 +45,16 @@ rackwright_core::checks! {
         remedy: "Gossip takes a moment. Check that the old pod is not running on a node that is cut off.",
     }
 
-    COPIES_ELSEWHERE "copies-elsewhere" {
-        meaning: "The member has, or had, the only copy of some rows.",
-        remedy: "Bring it back with its volume, or give the keyspace more copies. Dropping the keyspace gives the \
-            rows up.",
+    COPIES_ELSEWHERE "copies-elsewhere" (unlockable: true) {
+        meaning: "The member has the only copy of some rows, or may have until the other copies are repaired.",
+        remedy: "Bring it back with its volume, or give the keyspace more copies. If its volume is gone for good, \
+            unlock this check: it then refills, without the rows that only it had.",
+    }
+
+    REPAIR_SUCCEEDS "repair-succeeds" {
+        meaning: "A repair that other steps wait for has failed, and is tried again.",
+        remedy: "Read the log of the member that the message names. If that member is to be replaced because its \
+            files are corrupt, run `nodetool drain` in it: one that is down is replaced without this repair.",
     }
 
     REPLICATION_KEPT "replication-kept" {

@@ -5,6 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::repair::segment::Segment;
+
 /// One request to Cassandra.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Command {
@@ -23,6 +25,7 @@ pub(crate) enum Request {
     Replicate {
         copies: BTreeMap<String, usize>,
     },
+    Repair(Segment),
     RepairRoles {
         copies: usize,
     },
@@ -54,9 +57,9 @@ pub(crate) enum Request {
         address: String,
     },
     Drain,
-    /// Ends all of the member's jobs of one kind, whoever began them.
+    /// Ends all of the member's jobs of one kind, whoever began them, or every member's repairs.
     Stop(Stoppable),
-    /// An operation's. With no keyspace, the node's own list is read when it is sent. A repair always has one.
+    /// An operation's. With no keyspace, the node's own list is read when it is sent.
     Task {
         operation: String,
         job: Job,
@@ -73,7 +76,10 @@ pub(crate) enum Job {
         source: Option<String>,
     },
     UpgradeSsTables,
-    Repair,
+    ListSnapshots,
+    ClearSnapshot {
+        name: String,
+    },
     /// With `may_exist`, a snapshot of this name is the one that an interrupted attempt took.
     Snapshot {
         name: String,
@@ -94,7 +100,7 @@ impl Request {
         match self {
             Self::CleanUp { .. } | Self::Task { job: Job::CleanUp, .. } => Some(Stoppable::Cleanup),
             Self::Task { job: Job::UpgradeSsTables, .. } => Some(Stoppable::Upgrade),
-            Self::RepairRoles { .. } | Self::Task { job: Job::Repair, .. } => Some(Stoppable::Repair),
+            Self::RepairRoles { .. } | Self::Repair(_) => Some(Stoppable::Repair),
             _ => None,
         }
     }
@@ -115,6 +121,7 @@ impl fmt::Display for Command {
         let member = &self.member;
         match &self.request {
             Request::SetRoles { .. } => write!(out, "set the administrator's role and disable the stock one"),
+            Request::Repair(segment) => segment.describe(member, out),
             Request::Replicate { copies } => {
                 let copies: Vec<String> =
                     copies.iter().map(|(datacenter, copies)| format!("{datacenter}={copies}")).collect();
@@ -131,7 +138,7 @@ impl fmt::Display for Command {
             Request::Drain => write!(out, "drain {member}"),
             Request::Stop(Stoppable::Cleanup) => write!(out, "stop the cleanup on {member}"),
             Request::Stop(Stoppable::Upgrade) => write!(out, "stop the upgrade of SSTables on {member}"),
-            Request::Stop(Stoppable::Repair) => write!(out, "stop the repair on {member}"),
+            Request::Stop(Stoppable::Repair) => write!(out, "stop the repairs"),
             Request::Task { operation, job, keyspace, .. } => {
                 let what = keyspace.as_deref().unwrap_or("every keyspace");
                 match job {
@@ -139,7 +146,8 @@ impl fmt::Display for Command {
                     Job::Rebuild { source: Some(source) } => write!(out, "rebuild {what} from {source}"),
                     Job::Rebuild { source: None } => write!(out, "rebuild {what}"),
                     Job::UpgradeSsTables => write!(out, "upgrade the SSTables of {what}"),
-                    Job::Repair => write!(out, "repair {what}"),
+                    Job::ListSnapshots => write!(out, "list the snapshots"),
+                    Job::ClearSnapshot { name } => write!(out, "clear snapshot {name} of {what}"),
                     Job::Snapshot { name, .. } => write!(out, "take snapshot {name} of {what}"),
                 }?;
                 write!(out, " on {member}, for operation {operation}")

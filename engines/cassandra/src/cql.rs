@@ -5,11 +5,13 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::TryStreamExt;
 use rackwright_core::stored::Credentials;
 use rackwright_core::view::Access;
 use rackwright_tunnel::{Bridge, Dialer};
 use scylla::client::session::Session;
 use scylla::client::session_builder::SessionBuilder;
+use scylla::deserialize::row::DeserializeRow;
 use scylla::policies::host_filter::AllowListHostFilter;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -21,9 +23,21 @@ const DEADLINE: Duration = Duration::from_secs(30);
 /// A new cluster makes its stock role some seconds after it starts to serve, and says nothing when it has.
 const STOCK_ROLE_DEADLINE: Duration = Duration::from_secs(60);
 
-struct Connection {
+pub struct Connection {
     session: Session,
     _bridge: Bridge,
+}
+
+impl Connection {
+    /// All the rows of a query.
+    pub async fn rows<Row: for<'a, 'b> DeserializeRow<'a, 'b> + 'static>(
+        &self,
+        query: String,
+    ) -> Result<Vec<Row>, String> {
+        let pages = self.session.query_iter(query, ()).await.map_err(|error| error.to_string())?;
+        let rows = pages.rows_stream::<Row>().map_err(|error| error.to_string())?;
+        rows.try_collect().await.map_err(|error| error.to_string())
+    }
 }
 
 pub async fn set_roles(access: &Access, member: &str, former: &BTreeSet<String>) -> Result<(), String> {
@@ -84,7 +98,7 @@ fn literal(text: &str) -> String {
 }
 
 /// A session with one member only: another may not have the roles yet.
-async fn connect(access: &Access, member: &str, login: &Credentials) -> Result<Connection, String> {
+pub async fn connect(access: &Access, member: &str, login: &Credentials) -> Result<Connection, String> {
     let entrance = access.socket(member, CQL.number)?;
     let bridge = Dialer::new(&access.secrets)?.bridge(entrance).await.map_err(|error| error.to_string())?;
     // The driver knows a node by the address that the node gives, with the port that it was first reached on.

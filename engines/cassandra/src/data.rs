@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 
 use rackwright_core::engine::Chore;
 use rackwright_core::stored::{MemberState, NoteChange, NoteFamily};
-use rackwright_core::view::Cluster;
+use rackwright_core::view::{Cluster, Member};
 use serde::{Deserialize, Serialize};
 
 use crate::command::Request;
 use crate::keyspaces::{Keyspaces, Replication};
+use crate::repair::ledger::{self, Copies};
 use crate::spec::{datacenter_in, datacenter_of, datacenters, joined_in};
 use crate::{Cassandra, Command};
 
@@ -22,7 +23,7 @@ pub const CLEANED: NoteFamily<u32, u32> = NoteFamily::new("cleaned/");
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Holders {
     datacenters: BTreeSet<String>,
-    /// The ids of the members that have rebuilt it, in datacenters where others have not.
+    /// The ids of the members that have rebuilt it, in datacenters that do not have all of it yet.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     members: BTreeSet<u32>,
     /// The datacenters that it has yet to be rebuilt in. If it leaves one meanwhile, that changes the note, and so a
@@ -50,7 +51,9 @@ impl Holders {
         let mut partly = BTreeSet::new();
         for datacenter in &placed {
             let ids: BTreeSet<u32> = joined_in(cluster, datacenter).filter_map(|member| member.id).collect();
-            if ids.is_subset(&holders.members) {
+            // A rebuild streams from one replica, and on 4.1 it skips the ranges that it has ever copied.
+            let is_repaired = || ledger::all(cluster).get(keyspace).is_some_and(|it| it.copies == Copies::Real);
+            if ids.is_subset(&holders.members) && is_repaired() {
                 holders.datacenters.insert((*datacenter).to_owned());
             } else {
                 partly.extend(ids.intersection(&holders.members));
@@ -64,6 +67,14 @@ impl Holders {
             holders.datacenters.retain(|datacenter| placed.contains(&datacenter.as_str()));
         }
         holders
+    }
+
+    fn source(&self, replication: &Replication) -> Option<&String> {
+        self.datacenters.iter().find(|holder| replication.copies_in(holder) > 0)
+    }
+
+    fn lacks(&self, member: &Member) -> bool {
+        member.id.is_some_and(|id| !self.members.contains(&id))
     }
 }
 
@@ -104,11 +115,16 @@ pub fn held_only_by<'a>(cluster: &Cluster<'a, Cassandra>, datacenter: &str) -> i
         .map(|(name, _)| name)
 }
 
-pub fn next<'a>(cluster: &Cluster<'a, Cassandra>, keyspaces: &'a Keyspaces) -> Vec<Chore<Command>> {
+/// Whether a datacenter has yet to stream the keyspace from another that it can get it from.
+pub fn awaits_rebuild(cluster: &Cluster<Cassandra>, keyspace: &str, replication: &Replication) -> bool {
+    let holders = Holders::of(cluster, keyspace, replication);
+    let mut members = holders.awaited.iter().flat_map(|datacenter| joined_in(cluster, datacenter));
+    holders.source(replication).is_some() && members.any(|member| holders.lacks(member))
+}
+
+pub fn next_rebuild<'a>(cluster: &Cluster<'a, Cassandra>, keyspaces: &'a Keyspaces) -> Option<Chore<Command>> {
     let mut lacking = not_rebuilt(cluster, keyspaces).into_iter();
-    let rebuild =
-        lacking.find_map(|(keyspace, datacenter)| rebuild(cluster, keyspace, &keyspaces.0[keyspace], datacenter));
-    rebuild.map_or_else(|| cleanups(cluster, keyspaces), |rebuild| vec![rebuild])
+    lacking.find_map(|(keyspace, datacenter)| rebuild(cluster, keyspace, &keyspaces.0[keyspace], datacenter))
 }
 
 fn rebuild(
@@ -122,9 +138,8 @@ fn rebuild(
         .iter()
         .any(|member| member.state == MemberState::Planned && datacenter_of(cluster, member) == datacenter);
     let mut holders = Some(Holders::of(cluster, keyspace, replication)).filter(|_| !growing)?;
-    let source = holders.datacenters.iter().find(|holder| replication.copies_in(holder) > 0)?.clone();
-    let member =
-        joined_in(cluster, datacenter).find(|member| member.id.is_some_and(|id| !holders.members.contains(&id)))?;
+    let source = holders.source(replication)?.clone();
+    let member = joined_in(cluster, datacenter).find(|member| holders.lacks(member))?;
     holders.members.extend(member.id);
     let request = Request::Rebuild { keyspace: keyspace.to_owned(), datacenter: datacenter.to_owned(), source };
     Some(Chore::DoAndNote(Command::to(member.name, request), HOLDERS.of(keyspace).set(&holders)))
@@ -132,7 +147,7 @@ fn rebuild(
 
 /// Once the growth has ended, and before any shrink: rows that a member kept for ranges that it gave up
 /// would come back to life when it gets those ranges again.
-fn cleanups(cluster: &Cluster<Cassandra>, keyspaces: &Keyspaces) -> Vec<Chore<Command>> {
+pub fn cleanups(cluster: &Cluster<Cassandra>, keyspaces: &Keyspaces) -> Vec<Chore<Command>> {
     if cluster.members.iter().any(|member| member.state == MemberState::Planned) {
         return Vec::new();
     }

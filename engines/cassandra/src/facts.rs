@@ -8,6 +8,7 @@ use rackwright_core::stored::{Roster, Seat};
 use rackwright_core::view::{Liveness, MemberView, Observation};
 use serde::Deserialize;
 
+use crate::definitions::Definitions;
 use crate::identity;
 use crate::keyspaces::Keyspaces;
 
@@ -18,6 +19,9 @@ pub struct Facts {
     pub(crate) nodes: BTreeMap<String, Node>,
     /// Known only while the nodes of each version agree on the schema.
     pub(crate) keyspaces: Option<Keyspaces>,
+    pub(crate) definitions: Definitions,
+    /// By receipt, for those that were asked after.
+    pub(crate) repairs: BTreeMap<String, Repair>,
 }
 
 /// One node's own view.
@@ -38,13 +42,12 @@ pub(crate) struct Node {
     pub validations: u32,
     /// Whether it coordinates the removal of a dead node.
     pub is_removing: bool,
-    /// Those that were asked after, by their numbers.
-    pub repairs: Vec<(String, Repair)>,
 }
 
 #[derive(Clone, Debug, Hash)]
 pub(crate) struct Stream {
     pub is_rebuild: bool,
+    pub is_repair: bool,
     pub mark: u32,
 }
 
@@ -59,11 +62,11 @@ pub(crate) enum Compaction {
     Other,
 }
 
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub(crate) enum Repair {
     Running,
     Ended(Result<(), String>),
-    /// A node forgets them when it restarts, and after a day.
+    /// A node forgets them when it restarts, and after `parent_repair_status_expiry_seconds`.
     Forgotten,
 }
 
@@ -99,6 +102,10 @@ impl Node {
 
     pub fn runs(&self, kind: Compaction) -> bool {
         self.compactions.iter().any(|(running, _)| *running == kind)
+    }
+
+    pub fn is_repairing(&self) -> bool {
+        self.runs(Compaction::Validation) || self.streams.iter().any(|stream| stream.is_repair)
     }
 
     /// It is in the ring and takes part in gossip, so its word on the others counts.

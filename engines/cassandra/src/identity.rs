@@ -28,6 +28,11 @@ pub fn replaced_address<'a>(roster: &'a Roster, seat: &Seat) -> Option<&'a str> 
     REPLACES.of(seat.id).text(&roster.notes)
 }
 
+/// The ids of the members whose empty volumes replace a node, from before their permit until they have joined.
+pub fn replacements(roster: &Roster) -> Vec<u32> {
+    REPLACES.all(&roster.notes).map(|(id, _)| id).collect()
+}
+
 pub fn notes(cluster: &Cluster<Cassandra>) -> Vec<NoteChange> {
     let (roster, noted) = (&cluster.roster, noted_host_ids(&cluster.roster));
     let is_replacing = REPLACES.all(&roster.notes).next().is_some();

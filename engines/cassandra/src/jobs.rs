@@ -12,6 +12,7 @@ impl Jobs<Self> for Cassandra {
             command.request,
             Request::CleanUp { .. }
                 | Request::Rebuild { .. }
+                | Request::Repair(_)
                 | Request::RepairRoles { .. }
                 | Request::Decommission { .. }
                 | Request::RemoveDead { .. }
@@ -28,7 +29,7 @@ impl Jobs<Self> for Cassandra {
         match (&command.request, command.request.stoppable()) {
             (_, Some(Stoppable::Cleanup)) => compacting(node, Compaction::Cleanup),
             (_, Some(Stoppable::Upgrade)) => compacting(node, Compaction::Upgrade),
-            (_, Some(Stoppable::Repair)) => Sighting { state: repair(node, receipt), mark: everywhere(&repair_mark) },
+            (_, Some(Stoppable::Repair)) => Sighting { state: repair(facts, receipt), mark: everywhere(&repair_mark) },
             // Indexes are built from what has arrived before its stream ends.
             (request, _) if request.is_rebuild() => {
                 let mark = sum([streamed(node), compacted(node, |kind| kind == Compaction::Other)]);
@@ -40,6 +41,11 @@ impl Jobs<Self> for Cassandra {
             (Request::RemoveDead { .. }, _) => seen(node.is_removing, everywhere(&streamed)),
             _ => seen(false, 0),
         }
+    }
+
+    fn stuck_on(&self, facts: &Facts, command: &Command) -> Vec<String> {
+        let is_repair = command.request.stoppable() == Some(Stoppable::Repair);
+        facts.nodes.iter().filter(|(_, node)| is_repair && node.is_repairing()).map(|(name, _)| name.clone()).collect()
     }
 
     fn stop(&self, command: &Command) -> Option<Command> {
@@ -64,11 +70,13 @@ fn compacting(node: &Node, kind: Compaction) -> Sighting {
     seen(is_running, compacted(node, |other| other == kind || !is_running))
 }
 
-fn repair(node: &Node, receipt: Option<&str>) -> JobState {
+fn repair(facts: &Facts, receipt: Option<&str>) -> JobState {
     let Some(receipt) = receipt else { return JobState::Idle };
-    match node.repairs.iter().find(|(number, _)| number == receipt).map(|(_, repair)| repair) {
+    match facts.repairs.get(receipt) {
         Some(Repair::Running) => JobState::Running,
         Some(Repair::Ended(result)) => JobState::Ended(result.clone()),
+        // Its coordinator tells of it again when it ends.
+        Some(Repair::Forgotten) if facts.nodes.values().any(Node::is_repairing) => JobState::Running,
         Some(Repair::Forgotten) => JobState::Idle,
         None => JobState::Unknown,
     }

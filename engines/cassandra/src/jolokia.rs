@@ -44,8 +44,10 @@ pub const UPGRADE_SSTABLES: Operation =
     Operation(STORAGE_SERVICE, "upgradeSSTables(java.lang.String,boolean,long,int,[Ljava.lang.String;)");
 pub const SNAPSHOT: Operation =
     Operation(STORAGE_SERVICE, "takeSnapshot(java.lang.String,java.util.Map,[Ljava.lang.String;)");
+pub const CLEAR_SNAPSHOT: Operation = Operation(STORAGE_SERVICE, "clearSnapshot(java.lang.String,[Ljava.lang.String;)");
 
-const ALLOWED: [Operation; 16] = [
+const ALLOWED: [Operation; 17] = [
+    CLEAR_SNAPSHOT,
     STOP_COMPACTION,
     STOP_REPAIRS,
     RELOAD_CERTIFICATES,

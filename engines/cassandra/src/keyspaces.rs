@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 /// Those that are replicated, and that the operator keeps to fit the topology. The roles are altered last,
 /// since their present copies decide the next step for all three.
 pub const SYSTEM: [&str; 3] = ["system_traces", "system_distributed", AUTH];
@@ -10,7 +12,7 @@ pub const AUTH: &str = "system_auth";
 #[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct Keyspaces(pub BTreeMap<String, Replication>);
 
-#[derive(Clone, Debug, PartialEq, Hash)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub enum Replication {
     /// Copies anywhere in the cluster.
     Simple(usize),
@@ -50,10 +52,14 @@ impl Replication {
         matches!(self, Self::Simple(_)) || self.copies_in(datacenter) > 0
     }
 
-    fn has_one_copy_that_may_be_in(&self, datacenter: &str) -> bool {
-        match self {
-            Self::Simple(copies) => *copies == 1,
-            Self::ByDatacenter(factors) => factors.values().sum::<usize>() == 1 && factors.contains_key(datacenter),
+    /// Whether some member may replicate a range under this that it did not under `before`.
+    pub fn adds_to(&self, before: &Self) -> bool {
+        match (self, before) {
+            (Self::Simple(copies), Self::Simple(before)) => copies > before,
+            (Self::ByDatacenter(factors), Self::ByDatacenter(_)) => {
+                factors.iter().any(|(datacenter, copies)| *copies > before.copies_in(datacenter))
+            }
+            _ => true,
         }
     }
 }
@@ -63,6 +69,11 @@ impl Keyspaces {
         self.0.iter().map(|(name, replication)| (name.as_str(), replication)).filter(|(name, _)| !SYSTEM.contains(name))
     }
 
+    /// Those whose rows must not be lost: the users' and the roles.
+    pub fn that_matter(&self) -> impl Iterator<Item = (&str, &Replication)> {
+        self.of_users().chain(self.0.get(AUTH).map(|replication| (AUTH, replication)))
+    }
+
     /// The users' keyspaces that cannot be kept whole by this many members of a datacenter, and of the cluster.
     pub fn needing_more_than(&self, datacenter: &str, local: usize, total: usize) -> Vec<&str> {
         let short = self.of_users().filter(|(_, replication)| match replication {
@@ -70,12 +81,6 @@ impl Keyspaces {
             by_datacenter => by_datacenter.copies_in(datacenter) > local,
         });
         short.map(|(name, _)| name).collect()
-    }
-
-    /// The keyspaces of which a member of this datacenter may hold the only copy of some rows.
-    pub fn unreplicated_in(&self, datacenter: &str) -> Vec<&str> {
-        let single = self.0.iter().filter(|(_, replication)| replication.has_one_copy_that_may_be_in(datacenter));
-        single.map(|(name, _)| name.as_str()).collect()
     }
 }
 

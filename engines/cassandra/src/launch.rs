@@ -31,7 +31,7 @@ const OPENS: &str = "java.base/java.io java.base/java.lang java.base/java.lang.m
     java.base/jdk.internal.module java.base/jdk.internal.ref java.base/jdk.internal.reflect \
     java.base/jdk.internal.util.jar java.base/sun.nio.ch jdk.management/com.sun.management.internal";
 
-const OPTIONS: [&str; 7] = [
+const OPTIONS: [&str; 8] = [
     "-Dcassandra-foreground=yes",
     // On loopback only, for nodetool.
     "-Dcassandra.jmx.local.port=7199",
@@ -41,6 +41,8 @@ const OPTIONS: [&str; 7] = [
     "-Dsun.net.inetaddr.ttl=1",
     // An interrupted bootstrap or rebuild streams everything again. Unset, 5.0 refuses to go on.
     "-Dcassandra.reset_bootstrap_progress=true",
+    // By default a node forgets a repair one day after it began, even if it still runs.
+    "-Dcassandra.parent_repair_status_expiry_seconds=2592000",
     "-XX:+PerfDisableSharedMem",
 ];
 

@@ -8,8 +8,10 @@ mod changes;
 mod checks;
 mod command;
 mod config;
+mod copies;
 mod cql;
 mod data;
+mod definitions;
 mod facts;
 mod identity;
 mod jobs;
@@ -21,6 +23,7 @@ mod model;
 mod observe;
 mod perform;
 mod placement;
+mod repair;
 mod restart;
 mod roles;
 mod schema;
@@ -40,6 +43,7 @@ use rackwright_core::{Database, Engine};
 pub use command::Command;
 pub use facts::Facts;
 pub use model::Ring;
+pub use repair::settings::RepairSpec;
 pub use spec::{CassandraRack, CassandraSpec, Datacenter};
 
 const CQL: Port = Port { name: "cql", number: 9042 };
@@ -93,7 +97,9 @@ impl Engine for Cassandra {
     const REPORTS: &'static dyn Reports<Self> = &Self;
 
     fn check_spec(topology: &Topology<Self>) -> Vec<Refusal> {
-        [upgrade::check_spec(topology), spec::check_names(topology), topology.check_layers(config::check)].concat()
+        let repair = Vec::from_iter(topology.spec.own.repair.check());
+        [upgrade::check_spec(topology), spec::check_names(topology), repair, topology.check_layers(config::check)]
+            .concat()
     }
 
     fn check_change(cluster: &Cluster<Self>, wanted: &Topology<Self>) -> Vec<Refusal> {

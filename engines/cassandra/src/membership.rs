@@ -10,9 +10,8 @@ use crate::checks::{
 };
 use crate::command::Request;
 use crate::facts::{Compaction, Mode};
-use crate::keyspaces::{AUTH, Replication, SYSTEM};
-use crate::spec::{datacenter_of, datacenters, joined_in};
-use crate::{Cassandra, Command, data, identity, upkeep};
+use crate::spec::{datacenter_of, joined_in};
+use crate::{Cassandra, Command, copies, data, identity, upkeep};
 
 pub fn ring_is_quiet(cluster: &Cluster<Cassandra>) -> Checks {
     let cleaning = cluster.facts.nodes.iter().find(|(_, node)| node.runs(Compaction::Cleanup));
@@ -48,38 +47,19 @@ pub fn ring_is_up(cluster: &Cluster<Cassandra>, name: &str) -> Checks {
 
 /// All that the new node will need, asked while the old one's data is still there.
 pub fn may_replace(cluster: &Cluster<Cassandra>, member: &Member) -> Checks {
-    let (name, datacenter) = (member.name, datacenter_of(cluster, member));
+    let name = member.name;
     let checks = ring_is_up(cluster, name).and(ring_is_quiet(cluster));
     if !member.is_joined() {
         return checks;
     }
-    // A keyspace has no more copies in a datacenter than that has members, and none where it is yet to be rebuilt.
-    let unbuilt =
-        cluster.facts.keyspaces.as_ref().map(|keyspaces| data::not_rebuilt(cluster, keyspaces)).unwrap_or_default();
-    let copies = |keyspace: &str, replication: &Replication| -> usize {
-        let holding = datacenters(cluster).into_iter().filter(|other| !unbuilt.contains(&(keyspace, *other)));
-        holding.map(|other| replication.copies_in(other).min(joined_in(cluster, other).count())).sum()
-    };
-    let sole = cluster.facts.keyspaces.iter().flat_map(|keyspaces| &keyspaces.0).filter(|(keyspace, replication)| {
-        let only_here = match replication {
-            Replication::Simple(copies) => *copies == 1,
-            _ => replication.copies_in(datacenter) > 0 && copies(keyspace, replication) == 1,
-        };
-        only_here && (*keyspace == AUTH || !SYSTEM.contains(&keyspace.as_str()))
-    });
-    let sole: Vec<&str> =
-        sole.map(|(keyspace, _)| keyspace.as_str()).chain(data::held_only_by(cluster, datacenter)).collect();
     let noted = cluster.roster.seat(name).and_then(|seat| identity::noted_host_id(&cluster.roster, seat));
-    checks
-        .require(COPIES_ELSEWHERE, sole.is_empty(), || {
-            format!(
-                "{name} has the only copy of rows in {}; give them more copies and repair them, or drop the keyspace",
-                sole.join(", ")
-            )
-        })
-        .require(OLD_NODE_KNOWN, noted.is_some() && member.view.listed == Some(true), || {
-            format!("the members do not agree on which node {name} is")
-        })
+    let way_out = "give those rows up: delete its PersistentVolumeClaim, and then unlock this check";
+    let at_risk = copies::obstacle(cluster, member, way_out).or_else(|| copies::handover(cluster, member));
+    checks.unless(COPIES_ELSEWHERE, at_risk).require(
+        OLD_NODE_KNOWN,
+        noted.is_some() && member.view.listed == Some(true),
+        || format!("the members do not agree on which node {name} is"),
+    )
 }
 
 pub fn may_join(cluster: &Cluster<Cassandra>, member: &Member) -> Checks {
@@ -90,6 +70,7 @@ pub fn may_join(cluster: &Cluster<Cassandra>, member: &Member) -> Checks {
     }
     // Only a joiner that never got into the ring may simply start again.
     let (listed, strangers) = (member.view.listed == Some(true), &cluster.observation.strangers);
+    let lost_rows = copies::obstacle(cluster, member, "give those rows up by unlocking this check");
     let known = listed || member.state == MemberState::Joining;
     checks
         .require(MEMBERS_KNOWN, listed || strangers.is_empty(), || {
@@ -104,7 +85,7 @@ pub fn may_join(cluster: &Cluster<Cassandra>, member: &Member) -> Checks {
         .require(OLD_NODE_DOWN, member.view.listed != Some(true) || member.is_down(), || {
             format!("the members have yet to see the old {name} as down")
         })
-        .unless(COPIES_ELSEWHERE, sole_copies(cluster, member).filter(|_| member.is_joined()))
+        .unless(COPIES_ELSEWHERE, lost_rows.filter(|_| member.is_joined()))
 }
 
 pub fn join(cluster: &Cluster<Cassandra>, member: &Member) -> Progress<Command> {
@@ -119,18 +100,6 @@ fn bootstrap_failed(cluster: &Cluster<Cassandra>, member: &Member) -> bool {
     cluster.facts.nodes.get(member.name).is_some_and(|node| {
         node.mode == Mode::JoiningFailed || (node.mode == Mode::Joining && !node.is_streaming() && cluster.is_stalled())
     })
-}
-
-/// The keyspaces that only this member's own data could keep whole.
-fn sole_copies(cluster: &Cluster<Cassandra>, member: &Member) -> Option<Wait> {
-    let mut keyspaces = cluster.facts.keyspaces.as_ref()?.unreplicated_in(datacenter_of(cluster, member));
-    keyspaces.retain(|name| *name == AUTH || !SYSTEM.contains(name));
-    let message = format!(
-        "{} had the only copy of rows in {}; bring it back with its volume, or give those rows up by dropping the keyspace",
-        member.name,
-        keyspaces.join(", ")
-    );
-    (!keyspaces.is_empty()).then(|| Wait::on(COPIES_ELSEWHERE, member.name, message))
 }
 
 /// The keyspaces may have changed since the shrink was accepted.
@@ -206,7 +175,13 @@ pub fn leave(cluster: &Cluster<Cassandra>, member: &Member) -> Progress<Command>
 /// The other copies are streamed in its place. That loses what only it had, so it gets the deadline to come back.
 fn remove_dead(cluster: &Cluster<Cassandra>, member: &Member, host: Option<&str>) -> Progress<Command> {
     let name = member.name;
-    match sole_copies(cluster, member) {
+    let way_out = format!("give those rows up with `nodetool removenode {}`", host.unwrap_or_default());
+    match cluster
+        .facts
+        .keyspaces
+        .as_ref()
+        .map_or(Some(upkeep::disagreement()), |_| copies::obstacle(cluster, member, &way_out))
+    {
         Some(wait) => Progress::Wait(wait),
         None if member.is_down_for_long || member.has_lost_volume() => {
             send_about_dead(cluster, member, host, |host, _| Request::RemoveDead {

@@ -7,17 +7,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
+use futures::future::join_all;
 use futures::stream::FuturesUnordered;
 use rackwright_core::view::Access;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::facts::{Compaction, Facts, Gossip, Mode, Node, Repair, Stream};
+use crate::definitions;
+use crate::facts::{Compaction, Facts, Gossip, Mode, Node, Stream};
 use crate::jolokia::{
-    Agent, COMPACTION_MANAGER, REPAIR_STATUS, REPLICATION_OF, Reply, STORAGE_SERVICE, STREAM_MANAGER, VALIDATIONS,
-    exec, read,
+    Agent, COMPACTION_MANAGER, REPLICATION_OF, Reply, STORAGE_SERVICE, STREAM_MANAGER, VALIDATIONS, exec, read,
 };
 use crate::keyspaces::{Keyspaces, Replication};
+use crate::repair::sessions;
 
 const DEADLINE: Option<Duration> = Some(Duration::from_secs(5));
 
@@ -34,13 +36,12 @@ const ATTRIBUTES: [&str; 8] = [
 ];
 
 pub async fn facts(access: &Access) -> Facts {
+    let receipts =
+        access.receipts.iter().map(|(_, it)| async move { Some((it.clone(), sessions::state(access, it).await?)) });
+    let repairs = join_all(receipts).await.into_iter().flatten().collect();
     let questions = access.addresses.iter().map(|(name, address)| async move {
         let agent = Agent::of(access, name).ok()?;
-        let mut node = ask(&agent, address).await.ok()?;
-        for (_, number) in access.receipts.iter().filter(|(member, _)| member == name) {
-            node.repairs.extend(repair(&agent, number).await.ok().map(|repair| (number.clone(), repair)));
-        }
-        Some((name.clone(), node))
+        Some((name.clone(), ask(&agent, address).await.ok()?))
     });
     let (mut answers, mut nodes, mut views) = (FuturesUnordered::from_iter(questions), BTreeMap::new(), HashSet::new());
     while let Some(answer) = answers.next().await {
@@ -49,11 +50,14 @@ pub async fn facts(access: &Access) -> Facts {
         views.insert(gossip.clone());
         nodes.insert(name, Node { gossip, ..node });
     }
-    let keyspaces = match schema_witness(&nodes) {
-        Some(name) => keyspaces(access, name).await.ok(),
-        None => None,
-    };
-    Facts { nodes, keyspaces }
+    let (mut keyspaces, mut definitions) = Default::default();
+    if let Some(name) = schema_witness(&nodes)
+        && let Ok(known) = self::keyspaces(access, name).await
+    {
+        definitions = definitions::observe(access, name, &known, &nodes[name].schema).await;
+        keyspaces = Some(known);
+    }
+    Facts { nodes, keyspaces, definitions, repairs }
 }
 
 /// A node whose schema is everyone's. Different versions give one schema different digests.
@@ -102,7 +106,6 @@ fn node(address: &str, replies: &[Reply]) -> Result<Node, String> {
         compactions: compactions.value::<Vec<Value>>().unwrap_or_default().iter().map(compaction).collect(),
         validations: validations.value::<Value>().map_or(0, |count| mark(&count)),
         is_removing: removal.value::<String>().is_ok_and(|status| status.starts_with("Removing token")),
-        repairs: Vec::new(),
         version: version.value::<String>()?.split('-').next().and_then(|text| text.parse().ok()),
         serves_clients: native.value()?,
         schema: schema.value::<Option<String>>()?.unwrap_or_default(),
@@ -117,7 +120,8 @@ fn node(address: &str, replies: &[Reply]) -> Result<Node, String> {
 /// A bootstrap that had nothing to stream stays listed.
 fn stream(plan: &Value) -> Option<Stream> {
     let mark = mark(&[&plan["planId"], &plan["currentRxBytes"], &plan["currentTxBytes"]]);
-    (plan["sessions"] != json!([])).then(|| Stream { is_rebuild: plan["description"] == "Rebuild", mark })
+    let (is_rebuild, is_repair) = (plan["description"] == "Rebuild", plan["description"] == "Repair");
+    (plan["sessions"] != json!([])).then_some(Stream { is_rebuild, is_repair, mark })
 }
 
 fn compaction(task: &Value) -> (Compaction, u32) {
@@ -130,20 +134,8 @@ fn mark(progress: &impl Hash) -> u32 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(progress) as u32
 }
 
-pub async fn repair(agent: &Agent, number: &str) -> Result<Repair, String> {
-    let status: Option<Vec<String>> = agent.call(exec(REPAIR_STATUS, json!([number])), DEADLINE).await?;
-    Ok(match status.as_deref() {
-        None => Repair::Forgotten,
-        Some([state, ..]) if state == "COMPLETED" => Repair::Ended(Ok(())),
-        Some([state, causes @ ..]) if state == "FAILED" => {
-            Repair::Ended(Err(format!("the repair failed: {}", causes.join("; "))))
-        }
-        Some(_) => Repair::Running,
-    })
-}
-
 /// Java writes IPv6 addresses in full, and Kubernetes short.
-fn canonical(address: &str) -> String {
+pub fn canonical(address: &str) -> String {
     address.parse::<IpAddr>().map_or_else(|_| address.to_owned(), |address| address.to_string())
 }
 

@@ -1,22 +1,23 @@
 //! Carries a command out.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rackwright_core::view::{Access, Performed};
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
 use crate::command::{Command, Job, Request, Stoppable};
-use crate::facts::Repair;
 use crate::jolokia::{self, Agent, Operation, STORAGE_SERVICE, exec, read};
 use crate::keyspaces::{AUTH, Replication};
+use crate::repair::segment::{Goal, Span};
+use crate::repair::{due, sessions};
 use crate::{cql, observe};
 
 const QUICK: Option<Duration> = Some(Duration::from_secs(30));
-const NOTHING_TO_REPAIR: i64 = 0;
-const REPAIR_START: Duration = Duration::from_secs(60);
 const REBUILD_POLL: Duration = Duration::from_secs(5);
-const REPAIR_POLL: Duration = Duration::from_millis(250);
+/// An operation's status has room for this many on each of a thousand members.
+const SNAPSHOTS_LISTED: usize = 20;
 
 pub async fn perform(access: &Access, command: &Command) -> Result<Performed, String> {
     let agent = Agent::of(access, &command.member)?;
@@ -25,7 +26,10 @@ pub async fn perform(access: &Access, command: &Command) -> Result<Performed, St
     let outcome = match &command.request {
         Request::SetRoles { former, .. } => cql::set_roles(access, &command.member, former).await,
         Request::Replicate { copies } => cql::replicate(access, &command.member, copies).await,
-        Request::RepairRoles { .. } => return begin_repair(&agent, AUTH, &[]).await,
+        Request::Repair(segment) => return sessions::begin(access, &command.member, segment).await,
+        Request::RepairRoles { .. } => {
+            return sessions::begin(access, &command.member, &due::of_member(AUTH, Goal::Roles, Span::ALL)).await;
+        }
         Request::CleanUp { keyspaces, .. } => {
             for keyspace in keyspaces {
                 clean_up(&agent, keyspace, &[]).await?;
@@ -59,11 +63,17 @@ pub async fn perform(access: &Access, command: &Command) -> Result<Performed, St
         Request::Drain => run(jolokia::DRAIN, json!([])).await.map(drop),
         Request::Stop(Stoppable::Cleanup) => run(jolokia::STOP_COMPACTION, json!(["CLEANUP"])).await.map(drop),
         Request::Stop(Stoppable::Upgrade) => run(jolokia::STOP_COMPACTION, json!(["UPGRADE_SSTABLES"])).await.map(drop),
-        Request::Stop(Stoppable::Repair) => run(jolokia::STOP_REPAIRS, json!([])).await.map(drop),
+        Request::Stop(Stoppable::Repair) => {
+            sessions::stop(access).await;
+            Ok(())
+        }
         Request::Task { job, keyspace, tables, datacenter, .. } => {
             let named = |name: &String| keyspace.as_ref().is_none_or(|keyspace| keyspace == name);
             match job {
-                Job::Repair => return begin_repair(&agent, keyspace.as_deref().unwrap_or_default(), tables).await,
+                Job::ListSnapshots => return list_snapshots(&agent).await.map(Performed::Told),
+                Job::ClearSnapshot { name } => {
+                    run(jolokia::CLEAR_SNAPSHOT, json!([name, keyspace.as_slice()])).await.map(drop)
+                }
                 Job::CleanUp => {
                     // A keyspace that has left the datacenter may have its only data here still.
                     let mut local = observe::keyspaces(access, &command.member).await?.0;
@@ -116,25 +126,15 @@ fn unless_under_way(result: Result<Value, String>, complaint: &str) -> Result<()
     result.map(drop).or_else(|error| if error.contains(complaint) { Ok(()) } else { Err(error) })
 }
 
-async fn begin_repair(agent: &Agent, keyspace: &str, tables: &[String]) -> Result<Performed, String> {
-    let mut options = json!({"incremental": "false"});
-    if !tables.is_empty() {
-        options["columnFamilies"] = json!(tables.join(","));
-    }
-    let start = exec(jolokia::REPAIR, json!([keyspace, options]));
-    let number: i64 = agent.call(start, QUICK).await?;
-    if number == NOTHING_TO_REPAIR {
-        return Ok(Performed::Done);
-    }
-    // A repair has no status until it has begun, and would be taken for one that the node has forgotten.
-    let (number, asked_at) = (number.to_string(), Instant::now());
-    loop {
-        match observe::repair(agent, &number).await {
-            Ok(Repair::Forgotten) if asked_at.elapsed() > REPAIR_START => {
-                return Err("the node does not know the repair".to_owned());
-            }
-            Ok(Repair::Forgotten) => sleep(REPAIR_POLL).await,
-            _ => return Ok(Performed::Begun(number)),
-        }
-    }
+async fn list_snapshots(agent: &Agent) -> Result<String, String> {
+    let mut request = read(STORAGE_SERVICE, "SnapshotDetails");
+    // Further down, each lists all its tables.
+    request["config"] = json!({"maxDepth": 1});
+    let snapshots: BTreeMap<String, Value> = agent.call(request, None).await?;
+    let names = Vec::from_iter(snapshots.keys().take(SNAPSHOTS_LISTED).map(String::as_str)).join(", ");
+    Ok(match snapshots.len() {
+        0 => "no snapshots".to_owned(),
+        1..=SNAPSHOTS_LISTED => names,
+        all => format!("{names} and {} more", all - SNAPSHOTS_LISTED),
+    })
 }

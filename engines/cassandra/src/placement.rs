@@ -5,9 +5,9 @@ use rackwright_core::engine::quorum::majority;
 use rackwright_core::stored::MemberState;
 use rackwright_core::view::{Checks, Cluster, Member, Wait};
 
-use crate::Cassandra;
 use crate::keyspaces::Replication;
 use crate::spec::{datacenter_of, joined_in};
+use crate::{Cassandra, copies};
 
 pub fn survives_round(cluster: &Cluster<Cassandra>, round: &[&Member]) -> Checks {
     Checks::new().unless(SAFE_TOGETHER, obstacle(cluster, round).map(|why| Wait::new(SAFE_TOGETHER, why)))
@@ -23,6 +23,9 @@ fn obstacle(cluster: &Cluster<Cassandra>, round: &[&Member]) -> Option<String> {
         return Some("the keyspaces' replication is not known".to_owned());
     };
     let datacenter = datacenter_of(cluster, round[0]);
+    if let Some((name, _)) = copies::unrepaired(cluster).find(|(_, it)| it.replication.may_be_in(datacenter)) {
+        return Some(format!("the copies of keyspace {name} are yet to be repaired"));
+    }
     let mut racks: Vec<&str> = joined_in(cluster, datacenter).map(|member| cluster.rack_of(member).id).collect();
     racks.dedup();
     let at_risk = |replication| !keeps_quorum(replication, datacenter, racks.len(), round.len());

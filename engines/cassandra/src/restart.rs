@@ -5,9 +5,9 @@ use rackwright_core::view::{Checks, Cluster, Member, Progress, Wait};
 
 use crate::checks::{DRAINED, REPLICAS_UP};
 use crate::command::Request;
+use crate::copies::{self, AtRisk};
 use crate::facts::Mode;
-use crate::keyspaces::SYSTEM;
-use crate::spec::datacenter_of;
+use crate::keyspaces::AUTH;
 use crate::{Cassandra, Command, placement, upkeep};
 
 /// The planner asks only after the members that stay. One that is to leave has its share of each quorum until it has.
@@ -40,11 +40,14 @@ impl Restarts<Self> for Cassandra {
     }
 
     fn warning(&self, cluster: &Cluster<Self>, member: &Member) -> Option<String> {
-        let mut keyspaces = cluster.facts.keyspaces.as_ref()?.unreplicated_in(datacenter_of(cluster, member));
-        keyspaces.retain(|name| !SYSTEM.contains(name));
+        cluster.facts.keyspaces.as_ref()?.of_users().next()?;
+        let AtRisk { single, unrepaired } = copies::at_risk(cluster, member);
+        let have = if unrepaired.is_empty() { "have" } else { "may have" };
+        let mut keyspaces = [single, unrepaired].concat();
+        keyspaces.retain(|name| name != AUTH);
         (!keyspaces.is_empty()).then(|| {
             format!(
-                "some rows of {} have their only copy on {}, and are away until it is back",
+                "some rows of {} {have} their only copy on {}, and are away until it is back",
                 keyspaces.join(", "),
                 member.name
             )

@@ -8,7 +8,7 @@ use rackwright_core::view::{Cluster, Member};
 
 use crate::command::Request;
 use crate::keyspaces::{AUTH, Keyspaces, Replication, SYSTEM};
-use crate::spec::{datacenters, joined_in};
+use crate::spec::{datacenter_of, datacenters, joined_in};
 use crate::{Cassandra, Command};
 
 const MOST_COPIES: usize = 3;
@@ -16,12 +16,20 @@ const MOST_COPIES: usize = 3;
 const REPAIRED: NoteFamily<String, usize> = NoteFamily::new("roles/");
 
 pub fn next(cluster: &Cluster<Cassandra>, keyspaces: &Keyspaces) -> Option<Vec<Chore<Command>>> {
+    let roles = keyspaces.0.get(AUTH)?;
     // The oldest datacenter that stays has the roles for certain.
-    let coordinator = cluster.permitted().min_by_key(|member| (!member.wanted, member.id))?.name;
+    let seniority = |member: &&Member| (!member.wanted, member.id);
+    let oldest = cluster.permitted().min_by_key(seniority)?;
+    // After the removal of a dead member, its datacenter may have too few left for a login's quorum.
+    let takes_logins = |member: &&Member| {
+        let datacenter = datacenter_of(cluster, member);
+        joined_in(cluster, datacenter).count() > roles.copies_in(datacenter) / 2
+    };
+    let other = || cluster.permitted().filter(takes_logins).min_by_key(seniority);
+    let coordinator = Some(oldest).filter(takes_logins).or_else(other).unwrap_or(oldest).name;
     if let Some(chore) = crate::roles::chore(cluster, coordinator) {
         return Some(vec![chore]);
     }
-    let roles = keyspaces.0.get(AUTH)?;
     let repairs =
         Vec::from_iter(datacenters(cluster).into_iter().filter_map(|name| repair_roles(cluster, roles, name)));
     if !repairs.is_empty() {

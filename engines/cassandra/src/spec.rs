@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{CQL, Cassandra, METRICS};
+use crate::{CQL, Cassandra, METRICS, RepairSpec};
 
 const DATACENTERS: GroupList = GroupList { field: "datacenters", noun: "datacenter", default: "dc1" };
 /// These names go into a properties file, CQL and Cassandra's own lists, none of which quote alike.
@@ -32,6 +32,9 @@ pub struct CassandraSpec {
     /// Set this to "5.0" after an upgrade from 4.1 to adopt the new formats. There is then no going back.
     #[schemars(extend("enum" = ["5.0"]))]
     pub finalized_version: Option<String>,
+    /// Continuous repair, which is on by default.
+    #[serde(default)]
+    pub repair: RepairSpec,
 }
 
 /// One datacenter.

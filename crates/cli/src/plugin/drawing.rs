@@ -3,7 +3,7 @@
 use anstyle::Style;
 use jiff::Timestamp;
 use rackwright_core::api::Check;
-use rackwright_core::api::{ActionState, ShutdownStatus};
+use rackwright_core::api::{ActionState, RepairStatus, ShutdownStatus};
 use rackwright_core::internal::{
     ClusterStatus, ConditionStatus, LastAction, MemberPhase, MemberStatus, Phase, UpgradeStatus,
 };
@@ -34,6 +34,7 @@ pub fn one(cluster: &Cluster, operations: &[Operation], checks: &[&'static Check
     for operation in operations {
         text += &labelled(BUSY, "Operation", &operation.summary());
     }
+    text += &status.repair.as_ref().map(|status| repair(status, now)).unwrap_or_default();
     text += &trouble(status, checks, now);
     if !status.groups.is_empty() {
         text += &format!("\n{}", members(status));
@@ -96,6 +97,15 @@ fn activity(cluster: &Cluster, status: &ClusterStatus, now: Timestamp) -> String
         text += &labelled(BOLD, "Last", &format!("{name}, done {} ago", age(end, now)));
     }
     text
+}
+
+fn repair(status: &RepairStatus, now: Timestamp) -> String {
+    let oldest = status.oldest_range_time.map(|time| format!("the oldest range has waited {}", age(time, now)));
+    let running = status.keyspaces.iter().filter_map(|it| Some(format!("{} is {}% done", it.name, it.percent_done?)));
+    let summary = Vec::from_iter(oldest.into_iter().chain(running)).join("; ");
+    let failures = status.keyspaces.iter().filter_map(|it| Some(format!("{}, {}", it.name, it.failure.as_ref()?)));
+    let summary = (!summary.is_empty()).then(|| labelled(BOLD, "Repair", &summary));
+    summary.into_iter().chain(failures.map(|failure| labelled(BAD, "Repair", &failure))).collect()
 }
 
 fn trouble(status: &ClusterStatus, checks: &[&'static Check], now: Timestamp) -> String {

@@ -11,7 +11,7 @@ pub struct Check {
     pub meaning: &'static str,
     /// What a person can do about it, in Markdown.
     pub remedy: &'static str,
-    /// Whether an `Unlock` may let one restart or join skip it.
+    /// Whether an `Unlock` may let one restart, join or refill skip it.
     pub unlockable: bool,
 }
 

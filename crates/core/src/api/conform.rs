@@ -87,6 +87,7 @@ fn wrong_type(value: &Value, schema: &Value) -> Option<String> {
         "array" if !value.is_array() => "a list",
         "boolean" if !value.is_boolean() => "true or false",
         "integer" if !value.is_i64() && !value.is_u64() => "a whole number",
+        "number" if !value.is_number() => "a number",
         "string" if value.is_number() || value.is_boolean() => "text (put it in quotes)",
         "string" if !value.is_string() => "text",
         _ => return None,

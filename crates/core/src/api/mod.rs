@@ -16,6 +16,7 @@ pub(crate) mod parse;
 pub(crate) mod patterns;
 pub(crate) mod quantity;
 pub(crate) mod refusal;
+pub(crate) mod repair;
 pub(crate) mod spec;
 #[expect(missing_docs, reason = "it is public only through `internal`")]
 pub(crate) mod status;
@@ -33,6 +34,7 @@ pub use self::parse::Spec;
 pub use self::patterns::{DNS_LABEL, OBJECT_NAME};
 pub use self::quantity::Quantity;
 pub use self::refusal::Refusal;
+pub use self::repair::{KeyspaceRepair, RepairStatus};
 pub use self::spec::{
     ClusterStorage, CredentialsSpec, DisruptionBudget, GroupSpec, RackSpec, RefusedChanges, Resources, Retention,
     RetentionPolicy, Rollout, ServiceSpec, SharedSpec, Storage, Strategy, Tuning,

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::repair::RepairStatus;
 use crate::support::json;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -45,6 +46,8 @@ pub struct ClusterStatus {
     /// The long work that the database is doing for the operator, such as a cleanup.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub jobs: Vec<JobStatus>,
+    /// Where the database needs repair: how recently it has had it.
+    pub repair: Option<RepairStatus>,
     /// What the operator is waiting for.
     pub waiting: Option<Waiting>,
     /// The engine's own fields.

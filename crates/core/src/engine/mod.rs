@@ -17,7 +17,7 @@ pub use self::capabilities::layout::{ClientService, Layout};
 pub use self::capabilities::reports::{Advisory, Reports};
 pub use self::capabilities::restarts::Restarts;
 pub use self::capabilities::tasks::{Task, TaskType, Tasks};
-pub use self::capabilities::upkeep::{Chore, Upkeep};
+pub use self::capabilities::upkeep::{Chore, Scheduled, Upkeep};
 pub use self::contract::Engine;
 pub use self::group_list::GroupList;
 pub use self::launch::{

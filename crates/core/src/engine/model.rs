@@ -50,6 +50,9 @@ pub trait Model: Clone + Default + Hash + Send + Sync + 'static {
     const STANDSTILLS: &'static [&'static Check] = &[];
     /// The types of its own operations that exploration asks for.
     const TASKS: &'static [&'static str] = &[];
+    /// What its clients can do at any moment of an exploration, as [`script`](Self::script) commands with semicolons
+    /// between them. One that is refused changes nothing.
+    const CLIENTS: &'static [&'static str] = &[];
 
     /// Starts a server on the files and arguments that the engine's real `launch` gave. An error is a crash.
     fn start(&mut self, name: &str, version: Version, launch: &Launch, files: &mut Files) -> Result<(), String>;
@@ -114,6 +117,8 @@ pub struct Truth {
     pub sole_holders: BTreeSet<String>,
     /// The members that are down, and may have writes that no other has. None is given up before the deadline.
     pub awaited: BTreeSet<String>,
+    /// How many members were given up as dead. Each counts as a lost volume.
+    pub given_up: u8,
     /// Whether a client's write would succeed.
     pub serving: bool,
     /// How many times a cluster was formed from nothing.

@@ -20,6 +20,8 @@ pub struct Plan<E: Engine> {
     pub operations: Vec<OperationWrite>,
     /// What the running operation waits for. That is no concern of the cluster's status.
     pub operation_wait: Option<Wait>,
+    /// Scheduled upkeep runs, or goes on after a pause.
+    pub has_scheduled_work: bool,
     /// What has changed for the worse since the resource's last status.
     pub events: Vec<Event>,
     /// Why the resource's spec is not the accepted one.
@@ -41,10 +43,10 @@ pub fn plan<E: Engine>(snapshot: &Snapshot, answers: &Answers<E>) -> Plan<E> {
     decide::decide(snapshot, answers, |decided| {
         let (status, events) = report::of(snapshot, &decided);
         let Decided { cluster, decision, refusals } = decided;
-        let Decision { step, wait, operation_wait, failing, awaited, .. } = decision;
+        let Decision { step, wait, operation_wait, has_scheduled_work, failing, awaited, .. } = decision;
         let operations = operations::writes(snapshot, cluster.ok(), operation_wait.as_ref().or(wait.as_ref()));
         let is_record_failing = cluster.is_ok_and(|it| failing.iter().any(|key| key.ends_with(&it.names.record())));
         let pending = Pending { failing, is_record_failing, awaited };
-        Plan { step, status, operations, operation_wait, events, refusals, pending }
+        Plan { step, status, operations, operation_wait, has_scheduled_work, events, refusals, pending }
     })
 }

@@ -27,7 +27,7 @@ pub enum Outcome {
     /// A write was tried, so another pass is due at once. `milestone` is set if the step was taken or begun.
     Acted { key: String, milestone: Option<Milestone>, result: Result<(), Error> },
     /// There is nothing to do until something changes or time passes.
-    Idle { waiting: Option<Waiting>, status_changed: bool, refusals: Vec<Refusal> },
+    Idle { waiting: Option<Waiting>, has_scheduled_work: bool, status_changed: bool, refusals: Vec<Refusal> },
 }
 
 pub async fn run<E: Engine, P: Platform<E>>(platform: &P, memory: &mut Memory<P::Call>) -> Result<Outcome, Error> {
@@ -163,7 +163,8 @@ fn idle<E: Engine, Handle>(
         message: wait.message,
         since: now,
     });
-    Outcome::Idle { waiting: plan.status.waiting.or(for_operation), status_changed, refusals: plan.refusals }
+    let (waiting, has_scheduled_work) = (plan.status.waiting.or(for_operation), plan.has_scheduled_work);
+    Outcome::Idle { waiting, has_scheduled_work, status_changed, refusals: plan.refusals }
 }
 
 async fn report<E: Engine, P: Platform<E>>(platform: &P, resource: &Resource, plan: &mut Plan<E>) -> Result<(), Error> {

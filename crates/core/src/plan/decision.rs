@@ -14,6 +14,8 @@ pub(crate) struct Decision<E: Database> {
     pub wait: Option<Wait>,
     /// What the operation that has the turn waits for. That is no concern of the cluster's status.
     pub operation_wait: Option<Wait>,
+    /// Scheduled upkeep runs, or goes on after a pause.
+    pub has_scheduled_work: bool,
     /// The wanted writes that have failed, by key.
     pub failing: Vec<String>,
     /// The short commands that are still wanted, and have been sent.
@@ -22,8 +24,15 @@ pub(crate) struct Decision<E: Database> {
 
 impl<E: Database> Decision<E> {
     pub fn among(snapshot: &Snapshot, offers: impl IntoIterator<Item = Next<E>>) -> Self {
-        let (failing, awaited) = (Vec::new(), Vec::new());
-        let mut decision = Self { step: None, is_withheld: false, wait: None, operation_wait: None, failing, awaited };
+        let mut decision = Self {
+            step: None,
+            is_withheld: false,
+            wait: None,
+            operation_wait: None,
+            has_scheduled_work: false,
+            failing: Vec::new(),
+            awaited: Vec::new(),
+        };
         decision.wait = decision.consider(snapshot, offers);
         decision
     }

@@ -31,11 +31,14 @@ enum Tier {
     /// The next step towards the spec. A requested restart takes its turn with the others.
     Spec,
     Requested,
+    /// Work that comes round by the clock.
+    Scheduled,
     /// What is left to do when nothing else is.
     Upkeep,
 }
 
-const ORDER: [Tier; 6] = [Tier::Foundation, Tier::Healing, Tier::Finishing, Tier::Spec, Tier::Requested, Tier::Upkeep];
+const ORDER: [Tier; 7] =
+    [Tier::Foundation, Tier::Healing, Tier::Finishing, Tier::Spec, Tier::Requested, Tier::Scheduled, Tier::Upkeep];
 
 pub(super) fn admit<E: Engine>(cluster: &Cluster<E>, refusals: &[Refusal]) -> Decision<E> {
     let (snapshot, finalizer) = (cluster.snapshot, deletion::finalizer(cluster));
@@ -44,8 +47,11 @@ pub(super) fn admit<E: Engine>(cluster: &Cluster<E>, refusals: &[Refusal]) -> De
     let mut decision = Decision::among(snapshot, finalizer.into_iter().chain(first).map(Ok));
     for tier in ORDER.into_iter().filter(|_| cluster.is_stored) {
         let wait = decision.consider(snapshot, offers(cluster, tier));
-        let told = if tier == Tier::Requested { &mut decision.operation_wait } else { &mut decision.wait };
-        *told = told.take().or(wait);
+        match tier {
+            Tier::Requested => decision.operation_wait = wait,
+            Tier::Scheduled => decision.has_scheduled_work = wait.is_some(),
+            _ => decision.wait = decision.wait.take().or(wait),
+        }
     }
     decision
 }
@@ -78,6 +84,9 @@ fn offers<'c, E: Engine>(cluster: &'c Cluster<E>, tier: Tier) -> Offers<'c, E> {
                 .chain(always().flat_map(volumes::next)),
         ),
         Tier::Requested => Box::new(unless_stopped().flat_map(requested)),
+        Tier::Scheduled => Box::new(
+            (unless_stopped().flat_map(jobs::stop::scheduled)).chain(unless_stopped().flat_map(upkeep::scheduled)),
+        ),
         Tier::Upkeep => Box::new(
             (always().flat_map(jobs::send::withdraw_unsent))
                 .chain(always().flat_map(objects::open_budget))

@@ -1,8 +1,9 @@
 //! A member whose volume is not the one that it was given refills from its peers, and never starts alone.
 
 use super::checks;
+use super::operations::unlock;
 use super::step::{Milestone, Next};
-use crate::api::checks::{CLUSTER_SERVING, DATA_SET_ASIDE, ONE_AT_A_TIME};
+use crate::api::checks::{CLUSTER_SERVING, COPIES_ELSEWHERE, DATA_SET_ASIDE, ONE_AT_A_TIME};
 use crate::engine::contract::Engine;
 use crate::stored::life::{LifeEvent, MemberState};
 use crate::stored::roster::Stamp;
@@ -28,16 +29,25 @@ fn refill<E: Engine>(cluster: &Cluster<E>, member: &Member, stamp: &Stamp) -> Ne
     let name = member.name;
     let refilling = |other: &&Member| other.state == MemberState::Replacing && other.strange_volume().is_none();
     let earlier = cluster.members.iter().filter(|other| other.wanted).find(refilling);
+    // The volume is gone already. A person may accept that what only it had is gone with it.
+    let mut unlocked = unlock::checks(cluster, member);
+    unlocked.retain(|check| check == COPIES_ELSEWHERE.name);
     let passed = Checks::new()
         .require(CLUSTER_SERVING, cluster.observation.serving == Some(true), || nothing_to_refill_from(cluster))
         .unless(ONE_AT_A_TIME, earlier.and_then(Member::trouble))
         .and(E::may_join(cluster, member))
+        .skipping(&unlocked)
         .verdict()
         .map_err(|wait| Wait { member: wait.member.clone().or(Some(name.to_owned())), ..wait })?;
     if stamp.used {
         return set_aside(cluster, member, stamp);
     }
-    let step = cluster.advance(|record| record.permit(name, LifeEvent::Refill, &stamp.volume, E::INFO.max_members));
+    let step = cluster.advance(|record| {
+        record.permit(name, LifeEvent::Refill, &stamp.volume, E::INFO.max_members);
+        if !unlocked.is_empty() {
+            unlock::spend(cluster, member, record);
+        }
+    });
     let milestone = Milestone::on("Replace", name, format!("{name} may refill its empty volume from its peers"));
     Ok(step
         .telling(Milestone { warning: Some(format!("{name} has lost its volume's data")), ..milestone }.after(passed)))

@@ -4,8 +4,8 @@ use std::iter::from_fn;
 
 use super::step::{Next, Step, Write};
 use super::{agenda, command, jobs};
-use crate::api::checks::ONE_AT_A_TIME;
-use crate::engine::capabilities::upkeep::Chore;
+use crate::api::checks::{COMMAND_DONE, ONE_AT_A_TIME};
+use crate::engine::capabilities::upkeep::{Chore, Scheduled};
 use crate::engine::contract::Engine;
 use crate::engine::permit;
 use crate::stored::job::Purpose;
@@ -49,7 +49,7 @@ pub(super) fn nudge<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
 pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> impl Iterator<Item = Next<E>> {
     let is_due = |chore: &Chore<E::Command>| match chore {
         Chore::Note(note) | Chore::DoAndNote(_, note) => !cluster.record.notes.reflect(note),
-        Chore::Do(_) | Chore::Wait(_) => true,
+        Chore::Do(_) | Chore::Attempt(_) | Chore::Wait(_) => true,
     };
     let mut chores = E::UPKEEP.chores(cluster).into_iter().filter(is_due).peekable();
     let offers = from_fn(move || {
@@ -71,6 +71,7 @@ pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> impl Iterator<Item = Next
                 {}
                 carry_out(cluster, command, Some(note))
             }
+            Chore::Attempt(command) => as_job(cluster, Purpose::Attempt, &command),
             Chore::Wait(wait) => Err(wait),
         };
         Some(offer)
@@ -81,13 +82,30 @@ pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> impl Iterator<Item = Next
     offers.chain(progress.then(|| Ok(cluster.advance(|_| ()))))
 }
 
+/// Its waits are told to nobody. They only say that the cluster is not at rest.
+pub(super) fn scheduled<E: Engine>(cluster: &Cluster<E>) -> Option<Next<E>> {
+    if cluster.record.slot.is_some() || cluster.controls.paused {
+        return None;
+    }
+    match E::UPKEEP.scheduled(cluster) {
+        Scheduled::Nothing => None,
+        Scheduled::Resting => Some(Err(Wait::new(COMMAND_DONE, "scheduled upkeep goes on after a pause"))),
+        Scheduled::Attempt(command) => Some(as_job(cluster, Purpose::Scheduled, &command)),
+    }
+}
+
+fn as_job<E: Engine>(cluster: &Cluster<E>, purpose: Purpose, command: &E::Command) -> Next<E> {
+    let member = E::JOBS.member(command).unwrap_or_default();
+    if cluster.has_urgent_replacement() {
+        return Err(Wait::on(ONE_AT_A_TIME, member, format!("a member is replaced first, and then: {command}")));
+    }
+    jobs::send::next(cluster, purpose, member, command)
+}
+
 fn carry_out<E: Engine>(cluster: &Cluster<E>, command: E::Command, note: Option<NoteChange>) -> Next<E> {
-    if let Some(member) = E::JOBS.member(&command) {
-        if cluster.has_urgent_replacement() {
-            return Err(Wait::on(ONE_AT_A_TIME, member, format!("a member is replaced first, and then: {command}")));
-        }
+    if E::JOBS.member(&command).is_some() {
         let note_was = note.as_ref().and_then(|note| cluster.record.notes.before(note)).cloned();
-        return jobs::send::next(cluster, Purpose::Chore { note, note_was }, member, &command);
+        return as_job(cluster, Purpose::Chore { note, note_was }, &command);
     }
     let has_succeeded =
         cluster.snapshot.call(&command::request(&command, note.clone())).is_some_and(Call::has_succeeded);

@@ -78,6 +78,7 @@ fn status<E: Engine>(cluster: &Cluster<E>, basis: &Basis) -> (ClusterStatus, Con
         groups,
         in_progress: progress::reports(cluster, basis),
         jobs: stored.into_iter().flat_map(|record| &record.jobs).map(job).collect(),
+        repair: E::REPORTS.repair(cluster),
         own: match json::without_nulls(json::value(&E::REPORTS.status(cluster))) {
             Value::Object(fields) => fields,
             _ => serde_json::Map::new(),

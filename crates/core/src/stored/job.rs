@@ -1,6 +1,7 @@
 //! What the record says of a job: a command that can take hours, and goes on in the server without the operator.
 
 use jiff::Timestamp;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -54,8 +55,47 @@ pub enum Purpose {
         /// That note's value when it was asked for. It is of use only while the note still has that.
         note_was: Option<String>,
     },
+    /// A piece of the engine's upkeep that is tried once.
+    Attempt,
+    /// The same, for upkeep that yields to all other work.
+    Scheduled,
     /// Nobody any longer. It may run to its end.
     Obsolete,
+}
+
+impl Purpose {
+    /// Whether the engine is told how it ended, and decides what comes next.
+    pub(crate) fn is_tried_once(&self) -> bool {
+        matches!(self, Self::Attempt | Self::Scheduled)
+    }
+}
+
+/// How a job has ended.
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Finished<Command> {
+    /// What was asked for.
+    pub command: Command,
+    /// When it was asked for.
+    pub began_at: Timestamp,
+    /// When it was seen to have ended.
+    pub ended_at: Timestamp,
+    /// Why it failed, or was stopped as hung.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+impl Finished<Value> {
+    /// `None` if another release wrote it.
+    pub(crate) fn read<Command: DeserializeOwned>(&self) -> Option<Finished<Command>> {
+        let Self { began_at, ended_at, .. } = *self;
+        Some(Finished {
+            command: Command::deserialize(&self.command).ok()?,
+            began_at,
+            ended_at,
+            error: self.error.clone(),
+        })
+    }
 }
 
 /// A job is to end early.
@@ -66,6 +106,9 @@ pub struct Stop {
     pub since: Timestamp,
     /// Nothing short of a restart of its member ends it.
     pub by_restart: bool,
+    /// The members that it was waiting for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stuck_on: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -73,6 +116,7 @@ pub enum StopReason {
     Cancelled,
     Hung,
     Yields,
+    GivesWay,
 }
 
 impl StopReason {
@@ -81,6 +125,7 @@ impl StopReason {
             Self::Cancelled => "its operation is cancelled",
             Self::Hung => "it makes no progress",
             Self::Yields => "a member that is down is replaced first",
+            Self::GivesWay => "other work goes first",
         }
     }
 }

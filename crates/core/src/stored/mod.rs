@@ -17,6 +17,7 @@ pub(crate) mod roster;
 pub(crate) mod secrets;
 pub(crate) mod slot;
 
+pub use self::job::Finished;
 pub use self::launch_settings::LaunchSettings;
 pub use self::life::MemberState;
 pub use self::notes::{Note, NoteChange, NoteFamily, Notes, STAGE_NOTE};

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use super::job::Finished;
 use crate::api::operation::WorkState;
 
 /// It is stored as the operator spells it.
@@ -48,9 +50,9 @@ pub struct Work {
     /// When a task's first job was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sent_from: Option<Timestamp>,
-    /// The descriptions of a task's jobs that have succeeded, while it has more.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub finished: Vec<String>,
+    /// The last of a task's jobs that has succeeded, while it has more.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last: Option<Finished<Value>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
 }
@@ -61,7 +63,7 @@ impl Work {
     }
 
     pub(crate) fn new(state: WorkState) -> Self {
-        Self { state, old: None, sent_from: None, finished: Vec::new(), message: None }
+        Self { state, old: None, sent_from: None, last: None, message: None }
     }
 }
 

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::job::{JobId, JobRecord};
+use super::job::{Finished, JobId, JobRecord};
 use super::life::LifeEvent;
 use super::member::{ClaimUse, MemberRecord};
 use super::notes::{NoteChange, Notes, STAGE_NOTE};
@@ -68,6 +68,9 @@ pub struct Record {
     pub jobs: BTreeMap<JobId, JobRecord>,
     #[serde(default, skip_serializing_if = "JobId::is_none_yet")]
     pub last_job: JobId,
+    /// The last of the jobs that are tried once.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_attempt: Option<Finished<Value>>,
     /// Since when the database has had a member as down, for the members of which a rule asks that.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub down_since: BTreeMap<String, Timestamp>,
@@ -120,6 +123,7 @@ impl Record {
             operations: BTreeMap::new(),
             jobs: BTreeMap::new(),
             last_job: JobId::default(),
+            last_attempt: None,
             down_since: BTreeMap::new(),
         }
     }

@@ -10,6 +10,8 @@ use crate::stored::notes::NoteChange;
 pub enum Performed {
     /// It is carried out.
     Done,
+    /// It is carried out, and this is its answer. A task's is shown in its operation's status.
+    Told(String),
     /// It is a job, which goes on in the server under this name. [`Access::receipts`](crate::view::Access::receipts)
     /// has the name from then on, also after the operator restarts.
     Begun(String),
@@ -51,6 +53,6 @@ impl Call {
 
     /// Its command is carried out.
     pub fn has_succeeded(&self) -> bool {
-        self.result == Some(Ok(Performed::Done))
+        matches!(self.result, Some(Ok(Performed::Done | Performed::Told(_))))
     }
 }

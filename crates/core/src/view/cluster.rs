@@ -19,6 +19,7 @@ use crate::api::controls::Controls;
 use crate::api::database::Database;
 use crate::api::names::{self, Names};
 use crate::api::spec::Strategy;
+use crate::stored::job::Finished;
 use crate::stored::life::MemberState;
 use crate::stored::operation::OperationRecord;
 use crate::stored::record::Record;
@@ -239,7 +240,18 @@ impl<'a, E: Database> Cluster<'a, E> {
         self.snapshot.memo.get((self.basis, inputs), derive)
     }
 
-    pub(crate) fn now(&self) -> Timestamp {
+    /// How the last [attempt](crate::engine::Chore::Attempt) ended, unless it was cut short. It stays until the next ends.
+    pub fn last_attempt(&self) -> Option<Finished<E::Command>> {
+        self.record.last_attempt.as_ref()?.read()
+    }
+
+    /// Whether this run of the operator had begun by then, and that is at most a progress deadline ago.
+    pub fn has_watched_since(&self, then: Timestamp) -> bool {
+        self.snapshot.remembers_from <= then && !self.is_overdue(then)
+    }
+
+    /// The time of this pass.
+    pub fn now(&self) -> Timestamp {
         self.snapshot.now
     }
 

@@ -8,6 +8,7 @@ use crate::api::database::Database;
 use crate::api::names;
 use crate::stored::life::MemberState;
 use crate::stored::operation::{OperationRecord, OperationType};
+use crate::stored::slot::SlotAction;
 
 /// The causes of a restart other than a new revision, as status names them.
 pub(crate) const ON_REQUEST: &str = "Restart";
@@ -47,6 +48,16 @@ impl<'a, E: Database> Cluster<'a, E> {
         let entry = self.operation_to(&OperationType::Replace)?;
         let open = self.members.iter().filter(|member| entry.open_work_on(member.name).is_some());
         open.min_by_key(|member| (member.is_up(), member.view.leader))
+    }
+
+    /// The member whose volume a `Replace` deletes next, for as long as it has that volume.
+    pub fn losing_volume(&self) -> Option<&Member<'a>> {
+        let slot = self.record.slot.as_ref().filter(|slot| slot.action == SlotAction::Replace);
+        let member = match slot {
+            Some(slot) => self.member(&slot.member).filter(|it| it.claim.map(|it| &it.meta.uid) == slot.claim.as_ref()),
+            None => self.next_to_replace().filter(|member| self.is_asked_to(&OperationType::Replace, member)),
+        };
+        member.filter(|member| !member.has_lost_volume())
     }
 
     /// Whether that member is out of service, so that replacing it is healing.

@@ -88,16 +88,19 @@ impl<M: Model> World<M> {
             jobs,
             // Nothing follows from an id but which call is its own.
             last_job: _,
+            last_attempt,
             down_since,
         } = record;
         let membership = (founders, racks, members, last_id, retired_ids, joiners_yield);
         let job = |job: &'a JobRecord| {
             let stop = job.stop.as_ref().map(|stop| (stop.reason, stop.by_restart, self.age(stop.since)));
-            (&job.purpose, &job.description, &job.pod, &job.receipt, job.mark, self.age(job.progress_at), stop)
+            (&job.purpose, &job.command, &job.pod, &job.receipt, job.mark, self.age(job.progress_at), stop)
         };
         let down = down_since.iter().map(|(name, since)| (name, self.age(*since)));
         let clocks = (self.age(*progress_at), Vec::from_iter(jobs.values().map(job)), Vec::from_iter(down));
-        (specs, membership, slot, doomed_pods, restarted, stopped, clocks, notes, bundle, operations)
+        let attempt =
+            last_attempt.as_ref().map(|it| (&it.command, &it.error, self.age(it.began_at), self.age(it.ended_at)));
+        (specs, membership, slot, doomed_pods, restarted, stopped, clocks, notes, bundle, operations, attempt)
     }
 }
 

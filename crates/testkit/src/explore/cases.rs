@@ -11,6 +11,8 @@ pub struct Case {
     pub origin: Origin,
     /// An edit that has taken its course before.
     pub earlier: Option<Edit>,
+    /// A client's command that comes at the same moment as the edit.
+    pub client: Option<usize>,
     pub edit: Event,
 }
 
@@ -94,17 +96,26 @@ fn others() -> Vec<Case> {
         edited(3, false, Refused),
         deleted(false),
         after(Refused, deleted(true)),
+        Case { edit: Event::Fault(Fault::Client(0)), ..edited(3, false, Refused) },
+        Case { client: Some(0), ..edited(4, true, Resize(3)) },
     ]
 }
 
 fn edited(members: u32, erases: bool, edit: Edit) -> Case {
-    Case { origin: Origin { members, erases, by_rack: false }, earlier: None, edit: Event::Edit(edit) }
+    Case { origin: Origin { members, erases, by_rack: false }, earlier: None, client: None, edit: Event::Edit(edit) }
+}
+
+impl Case {
+    pub fn needs_clients(&self) -> bool {
+        self.client.is_some() || matches!(self.edit, Event::Fault(Fault::Client(_)))
+    }
 }
 
 impl fmt::Display for Case {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let earlier = self.earlier.map(|edit| format!("after {}, ", Event::Edit(edit))).unwrap_or_default();
-        write!(formatter, "{}, {earlier}{}", self.origin, self.edit)
+        let client = self.client.map(|number| format!("with Client {number}, ")).unwrap_or_default();
+        write!(formatter, "{}, {earlier}{client}{}", self.origin, self.edit)
     }
 }
 

@@ -225,6 +225,13 @@ impl<M: Model> Situation<M> {
                 self.losses += if world.database.truth().sole_holders.contains(pod) { 2 } else { 1 };
                 world.wipe(pod);
             }
+            Fault::Client(number) => {
+                let mut database = world.database.clone();
+                if M::CLIENTS[*number].split("; ").all(|command| database.script(command).is_ok()) {
+                    world.database = database;
+                    self.losses += 1;
+                }
+            }
             Fault::Delay => world.now += DEADLINE,
             Fault::JobFailure(pod) => world.disturb_jobs(pod, Mischance::Failure),
             Fault::JobHang(pod) => world.disturb_jobs(pod, Mischance::Hang),

@@ -90,6 +90,8 @@ pub enum Fault {
     Deletion,
     /// The progress deadline passes in an instant.
     Delay,
+    /// A client changes the data or its replication, as the model's command with this number says.
+    Client(usize),
 }
 
 impl Edit {
@@ -129,8 +131,8 @@ impl Fault {
         Self::JobHang,
     ];
 
-    /// Every fault that there is for these pods, with those of one kind together.
-    pub fn all<'a>(pods: impl Iterator<Item = &'a String> + Clone) -> Vec<Self> {
+    /// Every fault that there is for these pods and this many of a client's commands, with those of one kind together.
+    pub fn all<'a>(pods: impl Iterator<Item = &'a String> + Clone, clients: usize) -> Vec<Self> {
         let mut faults = Vec::from(Self::MISHAPS);
         faults.extend(Watched::ALL.map(Self::StaleCache));
         faults.extend([
@@ -143,6 +145,7 @@ impl Fault {
             Self::Resubmission,
         ]);
         faults.extend(Self::OF_A_POD.into_iter().flat_map(|fault| pods.clone().cloned().map(fault)));
+        faults.extend((0..clients).map(Self::Client));
         faults
     }
 
@@ -171,9 +174,10 @@ impl Fault {
         matches!(self, Self::JobFailure(_) | Self::JobHang(_))
     }
 
-    /// Whether it can strike before every kind of step. The others need a command, a job or an operation.
+    /// Whether it can strike before every kind of step. The others need a command, a job, an operation or data.
     pub fn is_general(&self) -> bool {
-        !self.needs_job() && !matches!(self, Self::SlowCommand | Self::HungCommand | Self::Resubmission)
+        !self.needs_job()
+            && !matches!(self, Self::SlowCommand | Self::HungCommand | Self::Resubmission | Self::Client(_))
     }
 
     /// Its name, without what it befalls.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rackwright_core::engine::model::Model;
 
 use super::cases::{Bounds, Case, Order};
-use super::event::Event;
+use super::event::{Event, Fault};
 use super::failure::Failure;
 use super::history::{History, LONGEST, NEVER_RESTS};
 use super::report::Tally;
@@ -30,7 +30,7 @@ struct Node<M: Model> {
 }
 
 struct Search<'a, M: Model> {
-    edit: &'a Event,
+    case: &'a Case,
     order: Order,
     /// For each state, the most faults with which it has been explored.
     visited: HashMap<(u64, bool), u8>,
@@ -44,7 +44,7 @@ struct Search<'a, M: Model> {
 /// It ends at the first violation.
 pub fn search<M: Model>(case: &Case, bounds: Bounds) -> Tally {
     let mut search = Search {
-        edit: &case.edit,
+        case,
         order: bounds.order,
         visited: HashMap::new(),
         agenda: Vec::new(),
@@ -75,7 +75,13 @@ impl<M: Model> Search<'_, M> {
             let mut next = Rc::unwrap_or_clone(node);
             next.apply(&event)?;
             match event {
-                _ if !next.edited && event == *self.edit => next.edited = true,
+                _ if !next.edited && event == self.case.edit => {
+                    next.edited = true;
+                    self.case
+                        .client
+                        .iter()
+                        .try_for_each(|it| next.apply(&Event::Fault(Fault::Client(*it))).map(drop))?;
+                }
                 Event::Fault(_) => next.faults_left -= 1,
                 _ => {}
             }
@@ -125,7 +131,7 @@ impl<M: Model> Search<'_, M> {
             }
         }
         events.extend(node.situation.pending());
-        events.extend((!node.edited).then(|| self.edit.clone()));
+        events.extend((!node.edited).then(|| self.case.edit.clone()));
         let node = Rc::new(node);
         self.agenda.extend(events.into_iter().map(|event| (node.clone(), event)));
         let mut moved = moved.into_iter();

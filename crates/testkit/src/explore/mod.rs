@@ -64,7 +64,7 @@ pub fn run<M: Model>() {
     let (engine, start) = (M::Engine::INFO.name, Instant::now());
     let told = Mutex::new(BTreeSet::new());
     let is_new = |violation: &str| told.lock().is_ok_and(|mut told| told.insert(kind_of(violation)));
-    let tallies = in_parallel(settings.jobs(), |job| {
+    let tallies = in_parallel(settings.jobs(!M::CLIENTS.is_empty()), |job| {
         let start = Instant::now();
         let tally = match &job {
             Job::Search(case, bounds) => exhaustive::search::<M>(case, *bounds),
@@ -79,7 +79,7 @@ pub fn run<M: Model>() {
     });
     assert!(!tallies.is_empty(), "nothing was explored");
     let total = tallies.into_iter().fold(Tally::default(), Tally::add);
-    let (coverage, complete) = total.coverage(M::default().jobs().is_some());
+    let (coverage, complete) = total.coverage(M::default().jobs().is_some(), M::CLIENTS.len());
     println!("{engine}: {total} in {:.0?}\n{coverage}", start.elapsed());
     assert!(total.failures.is_empty(), "a promise is broken in each of the transcripts above");
     assert!(complete || !settings.is_whole(), "a kind of fault never met a kind of step");

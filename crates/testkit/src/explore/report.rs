@@ -80,8 +80,8 @@ impl Tally {
 
     /// A line for each kind of step, and whether every general kind of fault has met every one, and every other kind has
     /// struck at all.
-    pub fn coverage(&self, has_jobs: bool) -> (String, bool) {
-        let mut kinds = Fault::all([String::new()].iter());
+    pub fn coverage(&self, has_jobs: bool, clients: usize) -> (String, bool) {
+        let mut kinds = Fault::all([String::new()].iter(), clients);
         kinds.dedup_by_key(|fault| discriminant(fault));
         let (kinds, mut special): (Vec<Fault>, Vec<Fault>) = kinds.into_iter().partition(Fault::is_general);
         special.retain(|fault| has_jobs || !fault.needs_job());
@@ -127,15 +127,15 @@ mod tests {
     fn a_fault_or_a_step_that_was_never_tried_is_reported() {
         let without = |left_out: Fault| {
             let mut tally = Tally::default();
-            for fault in Fault::all([String::new()].iter()).iter().filter(|fault| **fault != left_out) {
+            for fault in Fault::all([String::new()].iter(), 1).iter().filter(|fault| **fault != left_out) {
                 STEPS.into_iter().for_each(|step| tally.note(fault, Some(step)));
             }
             tally
         };
-        let (lines, complete) = without(Fault::Mute).coverage(true);
+        let (lines, complete) = without(Fault::Mute).coverage(true, 1);
         assert_eq!((complete, lines.matches("17 of 18 kinds of fault; not Mute").count()), (false, STEPS.len()));
         let tally = without(Fault::JobHang(String::new()));
-        assert!(tally.coverage(false).1 && !tally.coverage(true).1);
-        assert!(!Tally::default().coverage(false).1);
+        assert!(tally.coverage(false, 1).1 && !tally.coverage(true, 1).1);
+        assert!(!Tally::default().coverage(false, 1).1);
     }
 }

@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 use rackwright_core::Database;
 use rackwright_core::engine::model::Model;
-use rackwright_core::internal::Operation;
+use rackwright_core::internal::{Operation, Outcome};
 use rackwright_simulator::world::{DEADLINE, World};
 
 use super::disturbance::is_impossible;
@@ -36,6 +36,10 @@ impl<M: Model> Situation<M> {
         let mut recorded = self.state.world.record().into_iter().flat_map(|record| record.operations.values());
         let has_work = open.clone().next().is_some() || recorded.any(|entry| entry.ended_at.is_none());
         if is_done && (!has_work || (resource.spec["stopped"] == true && !has_time)) {
+            if let (Ok(Outcome::Idle { has_scheduled_work: true, .. }), _) = self.state.clone().pass(None) {
+                let may_go_on = has_time || !self.pending().is_empty();
+                return if may_go_on { Ok(has_time) } else { Err("the scheduled upkeep never ends".to_owned()) };
+            }
             let mut later = self.state.clone();
             later.world.read_status_back();
             later.world.now += DEADLINE;
@@ -47,7 +51,7 @@ impl<M: Model> Situation<M> {
         }
         let is_excused =
             status.waiting.as_ref().is_some_and(|wait| M::STANDSTILLS.iter().any(|check| check.name == wait.check));
-        let is_hopeless = self.losses > 1
+        let is_hopeless = self.losses + self.state.world.database.truth().given_up > 1
             || is_excused
             || self.is_left_corrupt()
             || is_impossible(&resource.spec)

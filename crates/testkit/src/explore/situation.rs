@@ -31,7 +31,7 @@ pub struct Situation<M: Model> {
     /// How often time has passed since there was last any progress.
     pub(super) waits: usize,
     /// How many volumes have been lost or given up. Founding counts as one, since nothing has a copy yet, and
-    /// one with the only copy of a write as two.
+    /// one with the only copy of a write as two. A client's command counts as one, since it can leave rows with fewer.
     pub(super) losses: u8,
 }
 
@@ -141,7 +141,7 @@ impl<M: Model> Situation<M> {
     pub fn faults(&self) -> Vec<Fault> {
         let world = &self.state.world;
         let pods = world.objects.pods.iter().filter(|(_, pod)| !pod.meta.terminating).map(|(name, _)| name);
-        let mut faults = Fault::all(pods);
+        let mut faults = Fault::all(pods, M::CLIENTS.len());
         faults.retain(|fault| match fault {
             Fault::OutdatedAnswers => self.outdated_for == 0,
             Fault::Revert => self.undo.is_some(),
@@ -218,7 +218,8 @@ impl<M: Model> Situation<M> {
 
     fn run_operator(&mut self, mishap: Option<Mishap>) -> Effect {
         let holder = |state: &State<M>| Some(state.world.record()?.slot.as_ref()?.member.clone());
-        let last_holder = holder(&self.state);
+        let attempt = |state: &State<M>| state.world.record()?.last_attempt.clone();
+        let (last_holder, last_attempt) = (holder(&self.state), attempt(&self.state));
         // A cache that is not stale says what a live read says, so that look is spared.
         self.state.memory.reads_live |= self.state.stale.is_empty();
         // A write to the resource conflicts with the status of its own pass, and is planned again at once.
@@ -234,8 +235,8 @@ impl<M: Model> Situation<M> {
         let action = milestone.map(|milestone| milestone.action);
         if action.is_some_and(|action| action != "Command") || mishap == Some(Mishap::HungCommand) {
             self.waits = 0;
-        } else if mishap.is_some() {
-            // However late it strikes, its backoff gets the time to end.
+        } else if mishap.is_some() || attempt(&self.state) != last_attempt {
+            // However late a mishap strikes or an attempt ends, the pause after it gets the time to end.
             self.waits = self.waits.min(WAITS.len() - 1);
         }
         self.outdated_for = self.outdated_for.saturating_sub(1);

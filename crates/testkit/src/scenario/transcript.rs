@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use rackwright_core::api::KeyspaceRepair;
 use rackwright_core::engine::model::Model;
 use rackwright_core::internal::{
-    ClusterStatus, Condition, ConditionStatus, JobStatus, LastAction, MEMBER_PAIR, Objects, Operation,
+    ClusterStatus, Condition, ConditionStatus, JobStatus, LastAction, MEMBER_PAIR, Objects, Operation, WorkState,
 };
 use rackwright_core::stored::PEER;
 use rackwright_simulator::simulation::Simulation;
@@ -49,7 +50,10 @@ pub fn summary<M: Model>(simulation: &mut Simulation<M>) -> Vec<String> {
 pub fn operations(objects: &Objects) -> BTreeMap<String, String> {
     let line = |name: &str, operation: &Operation| {
         let status = operation.status.clone().unwrap_or_default();
-        let members = join(status.members.iter().map(|member| format!("{}:{:?}", member.name, member.state)));
+        let members = join(status.members.iter().map(|member| {
+            let answer = member.message.as_ref().filter(|_| member.state == WorkState::Done);
+            format!("{}:{:?}{}", member.name, member.state, answer.map(|text| format!("({text})")).unwrap_or_default())
+        }));
         format!("* {name} {:?} [{members}] {}", status.phase, status.message.unwrap_or_default()).trim_end().to_owned()
     };
     objects.operations.iter().map(|(name, operation)| (name.clone(), line(name, operation))).collect()
@@ -105,6 +109,7 @@ pub fn show<M: Model>(simulation: &mut Simulation<M>, what: &str) -> Result<Vec<
                 format!("on the servers: {}", running.unwrap_or_default()),
             ]
         }
+        "repair" => repair(world, &status),
         "certificates" => certificates(world, &status),
         "racks" => racks(&status),
         "reports" => reports(&status),
@@ -124,6 +129,17 @@ fn certificates<M: Model>(world: &World<M>, status: &ClusterStatus) -> Vec<Strin
     });
     let left = status.certificates_expire_at.map(|expiry| expiry.duration_since(world.now).as_secs_f64() / 86_400.0);
     vec![join(servers), format!("days left: {:.0}", left.unwrap_or(f64::NAN))]
+}
+
+fn repair<M: Model>(world: &World<M>, status: &ClusterStatus) -> Vec<String> {
+    let line = |keyspace: &KeyspaceRepair| {
+        let hours = keyspace.last_repair_time.map(|time| world.now.duration_since(time).as_hours());
+        let last = hours.map_or("never repaired".to_owned(), |hours| format!("repaired {hours}h ago"));
+        let run = keyspace.percent_done.map(|percent| format!("{percent}% done"));
+        let parts = Vec::from_iter([last].into_iter().chain(run).chain(keyspace.failure.clone()));
+        format!("{}: {}", keyspace.name, parts.join("; "))
+    };
+    status.repair.iter().flat_map(|repair| &repair.keyspaces).map(line).collect()
 }
 
 fn racks(status: &ClusterStatus) -> Vec<String> {

@@ -60,6 +60,14 @@ spec:
           annotations:
             summary: A member of the {{ $cluster }} has other data than its leader.
             description: {{ $look }}
+        - alert: RackwrightRepairOverdue
+          expr: |
+            max by (engine, namespace, name) (rackwright_cluster_oldest_unrepaired_seconds{ {{- $job -}} })
+            and on (engine, namespace, name) rackwright_cluster_condition{ {{- $job }}, condition="RepairOverdue", status="True"}
+          labels: {severity: warning}
+          annotations:
+            summary: A range of the {{ $cluster }} has not been repaired for {{ "{{ $value | humanizeDuration }}" }}, and deleted rows may come back.
+            description: {{ $look }}
         - alert: RackwrightCertificateExpiring
           expr: |
             min by (engine, namespace, name) (rackwright_cluster_certificate_expiry_timestamp_seconds{ {{- $job -}} })

@@ -3,10 +3,12 @@
 use rackwright_core::engine::model::Files;
 use rackwright_core::view::Performed;
 
+use super::rows::Source;
 use super::{Host, JOB_SECONDS, Ring, STREAMING_SECONDS};
 use crate::command::{Command, Job, Request, Stoppable};
 use crate::facts::Mode;
 use crate::keyspaces::{AUTH, Replication, SYSTEM};
+use crate::repair::segment::Segment;
 
 impl Ring {
     pub(super) fn carry_out(&mut self, command: &Command) -> Result<Performed, String> {
@@ -19,15 +21,29 @@ impl Ring {
             Request::Replicate { .. } | Request::CleanUp { .. } | Request::RepairRoles { .. } if moving => {
                 return Err("the ring is changing".to_owned());
             }
+            Request::Replicate { .. } if !self.takes_logins(&datacenter) => {
+                return Err("the roles have no quorum".to_owned());
+            }
             Request::Replicate { copies } => self.replicate(&Replication::ByDatacenter(copies.clone()))?,
-            Request::Rebuild { keyspace, .. } if !self.lacking.contains_key(keyspace) => {
+            Request::Rebuild { keyspace, .. } | Request::Repair(Segment { keyspace, .. })
+                if !self.keyspaces.0.contains_key(keyspace) =>
+            {
                 return Err("unknown keyspace".to_owned());
             }
             Request::CleanUp { .. } | Request::RepairRoles { .. } | Request::Rebuild { .. } => {
                 return Ok(self.begin(command));
             }
+            Request::Repair(_) | Request::Task { job: Job::Rebuild { .. }, .. } if !self.is_whole() => {
+                return Err("a replica is down".to_owned());
+            }
+            Request::Repair(_) => {
+                self.begin_comparing();
+                return Ok(self.begin(command));
+            }
             Request::Stop(kind) => {
-                self.jobs.abort(&command.member, |job| job.request.stoppable() == Some(*kind), "it was stopped");
+                for member in self.servers.keys().filter(|it| **it == command.member || *kind == Stoppable::Repair) {
+                    self.jobs.abort(member, |job| job.request.stoppable() == Some(*kind), "it was stopped");
+                }
             }
             Request::ReloadSeeds { .. } | Request::ResumeBootstrap => {}
             Request::Decommission { .. } if !matches!(mode, Mode::Normal | Mode::Leaving) => {}
@@ -37,16 +53,15 @@ impl Ring {
                 if !short.is_empty() && !force {
                     return Err(format!("not enough live nodes to keep the copies of {}", short.join(", ")));
                 }
-                self.lost_writes += short.iter().filter(|name| self.lacking.contains_key(*name)).count() as u64;
                 mode = Mode::Leaving;
                 self.jobs.begin(&command.member, command.clone(), self.job_seconds.unwrap_or(STREAMING_SECONDS));
             }
             Request::RemoveDead { host_id, .. } if self.is_live(host_id) => return Err("the node is alive".to_owned()),
             Request::RemoveDead { host_id, .. } => {
-                let dead = self.hosts.remove(host_id).ok_or("host ID not found")?;
-                let sole = self.keyspaces.unreplicated_in(&dead.datacenter);
-                self.lost_writes +=
-                    sole.iter().filter(|name| **name == AUTH || self.lacking.contains_key(**name)).count() as u64;
+                self.hosts.get(host_id).ok_or("host ID not found")?;
+                self.lost_writes += u64::from(self.has_roles_once());
+                self.given_up += 1;
+                self.move_ranges(Source::AnyReplica, |hosts| drop(hosts.remove(host_id)));
             }
             Request::Forget { address, .. } => {
                 if self.hosts.iter().any(|(id, host)| host.address == *address && self.is_live(id)) {
@@ -60,10 +75,12 @@ impl Ring {
                     return Err(format!("Snapshot {name} already exists."));
                 }
             }
-            Request::Task { job: Job::Repair | Job::Rebuild { .. }, .. }
-                if self.members().any(|(id, _)| !self.is_live(id)) =>
-            {
-                return Err("a replica is down".to_owned());
+            Request::Task { job: Job::ClearSnapshot { name }, .. } => {
+                self.snapshots.remove(&(host, name.clone()));
+            }
+            Request::Task { job: Job::ListSnapshots, .. } => {
+                let own = self.snapshots.iter().filter(|(holder, _)| *holder == host).map(|(_, name)| name.as_str());
+                return Ok(Performed::Told(Vec::from_iter(own).join(", ")));
             }
             Request::Task { .. } if moving => return Err("the ring is changing".to_owned()),
             Request::Task { .. } => return Ok(self.begin(command)),
@@ -83,15 +100,16 @@ impl Ring {
 
     /// What a job has done once its time is up.
     pub(super) fn finish(&mut self, command: &Command, files: &mut Files) {
+        let host = self.servers[&command.member].host.clone();
         match &command.request {
             Request::RepairRoles { .. } => self.roles_unrepaired = false,
             Request::Decommission { .. } => self.finish_streaming(&command.member, files),
-            Request::Rebuild { keyspace, source, .. } => {
-                let from_source = |id: &String| self.hosts.get(id).is_some_and(|other| other.datacenter == *source);
-                if let Some(lacking) = self.lacking.get_mut(keyspace).filter(|it| !it.iter().any(from_source)) {
-                    lacking.remove(&self.servers[&command.member].host);
-                }
+            Request::Rebuild { keyspace, source, .. } => self.rebuild(&host, keyspace, source),
+            Request::CleanUp { keyspaces } => self.clean_up(&host, keyspaces),
+            Request::Repair(_) if !self.is_whole() => {
+                return self.jobs.finish(command, Err("a replica died".to_owned()));
             }
+            Request::Repair(segment) => self.repair(&host, segment),
             _ => {}
         }
         self.jobs.finish(command, Ok(()));
@@ -117,6 +135,13 @@ impl Ring {
         self.roles_unrepaired |= gain > 0 && self.members().count() > 1;
         self.keyspaces.0.extend(SYSTEM.map(|name| (name.to_owned(), replication.clone())));
         Ok(())
+    }
+
+    fn has_roles_once(&self) -> bool {
+        match &self.keyspaces.0[AUTH] {
+            Replication::Simple(copies) => *copies == 1,
+            Replication::ByDatacenter(factors) => factors.values().sum::<usize>() == 1,
+        }
     }
 
     fn too_few_without_one_of(&self, datacenter: &str) -> Vec<String> {

@@ -3,6 +3,8 @@
 //! node, and a restart forgets a decommission.
 
 mod commands;
+mod rows;
+mod script;
 mod start;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,11 +14,14 @@ use rackwright_core::api::checks::MEMBERS_KNOWN;
 use rackwright_core::api::{Check, Version};
 use rackwright_core::engine::Launch;
 use rackwright_core::engine::model::{self, Files, Hosts, Model, ServerJobs, Truth};
+use rackwright_core::engine::quorum::majority;
 use rackwright_core::view::{Access, Performed};
 
+use self::rows::{Rows, Source};
 use crate::command::{Request, Stoppable};
+use crate::definitions::{Definition, Definitions};
 use crate::facts::{Compaction, Facts, Gossip, Mode, Node, Repair, Stream};
-use crate::keyspaces::{Keyspaces, Replication};
+use crate::keyspaces::{AUTH, Keyspaces};
 use crate::{Cassandra, Command};
 
 /// How long a bootstrap or a decommission streams.
@@ -34,10 +39,9 @@ pub struct Ring {
     /// What gossip has, by host ID.
     hosts: BTreeMap<String, Host>,
     keyspaces: Keyspaces,
-    /// For each user keyspace, the hosts that replicate it and have yet to be given its rows.
-    lacking: BTreeMap<String, BTreeSet<String>>,
-    /// Keyspaces, each with a host that has had its rows.
-    once_held: BTreeSet<(String, String)>,
+    definitions: BTreeMap<String, Definition>,
+    schema_changes: i64,
+    rows: Rows,
     /// Hosts, each with the name of a snapshot that it has.
     snapshots: BTreeSet<(String, String)>,
     jobs: ServerJobs<Command>,
@@ -48,6 +52,7 @@ pub struct Ring {
     roles_unrepaired: bool,
     host_ids: u32,
     foundings: u32,
+    given_up: u8,
     lost_writes: u64,
 }
 
@@ -102,6 +107,33 @@ impl Ring {
             || self.jobs.running().any(|(_, command, _)| matches!(command.request, Request::Decommission { .. }))
     }
 
+    fn is_whole(&self) -> bool {
+        let live: BTreeSet<&str> = self.live().collect();
+        self.members().all(|(id, _)| live.contains(id.as_str()))
+    }
+
+    fn is_repairing(&self) -> bool {
+        self.jobs.running().any(|(_, command, _)| matches!(command.request, Request::Repair(_)))
+    }
+
+    /// A login reads the roles at `LOCAL_QUORUM`.
+    fn takes_logins(&self, datacenter: &str) -> bool {
+        let copies = self.keyspaces.0[AUTH].copies_in(datacenter);
+        let local = || self.members().filter(|(_, host)| host.datacenter == datacenter);
+        let down = if self.is_whole() { 0 } else { local().filter(|(id, _)| !self.is_live(id)).count() };
+        copies == 0 || copies.min(local().count()).saturating_sub(down) >= majority(copies)
+    }
+
+    fn definitions(&self, access: &Access, witness: &str, schema: &str) -> Definitions {
+        if Definitions::are_noted(access, &self.keyspaces, schema) {
+            Definitions::AsNoted
+        } else if self.takes_logins(&self.servers[witness].datacenter) {
+            Definitions::Read { schema: schema.to_owned(), keyspaces: self.definitions.clone() }
+        } else {
+            Definitions::Unknown
+        }
+    }
+
     fn members(&self) -> impl Iterator<Item = (&String, &Host)> {
         self.hosts.iter().filter(|(_, host)| !host.joining)
     }
@@ -132,8 +164,11 @@ impl Ring {
         let joins = server.mode == Mode::Joining;
         server.mode = if joins { Mode::Normal } else { Mode::Decommissioned };
         files.insert(STATE_FILE.to_owned(), format!("{:?}", server.mode));
-        self.hosts.retain(|id, _| Some(id) != server.replaces.as_ref() && (joins || *id != server.host));
-        self.hosts.entry(server.host.clone()).and_modify(|host| host.joining = false);
+        let (host, replaced) = (server.host.clone(), server.replaces.clone());
+        self.move_ranges(if replaced.is_some() && joins { Source::AnyReplica } else { Source::Predecessor }, |hosts| {
+            hosts.retain(|id, _| Some(id) != replaced.as_ref() && (joins || *id != host));
+            hosts.entry(host).and_modify(|host| host.joining = false);
+        });
     }
 
     fn gossip(&self, sees: impl Fn(&str) -> bool) -> Arc<Gossip> {
@@ -147,16 +182,20 @@ impl Ring {
         })
     }
 
-    fn node(&self, name: &str, server: &Server, gossip: Arc<Gossip>, access: &Access) -> Node {
+    fn node(&self, name: &str, server: &Server, gossip: Arc<Gossip>) -> Node {
         let mut node = Node {
             address: server.address.clone(),
             mode: server.mode,
             host_id: Some(server.host.clone()),
             version: Some(server.version),
             serves_clients: matches!(server.mode, Mode::Normal | Mode::Leaving),
-            schema: server.version.major.to_string(),
+            schema: format!("{}-{}", server.version.major, self.schema_changes),
             gossip,
-            streams: Vec::from_iter((server.streams_for > 0).then_some(Stream { is_rebuild: false, mark: 0 })),
+            streams: Vec::from_iter((server.streams_for > 0).then_some(Stream {
+                is_rebuild: false,
+                is_repair: false,
+                mark: 0,
+            })),
             ..Node::default()
         };
         for (_, Command { request, .. }, seconds_left) in self.jobs.running().filter(|(member, ..)| *member == name) {
@@ -166,12 +205,8 @@ impl Ring {
                 Some(Stoppable::Cleanup) => node.compactions.push((Compaction::Cleanup, mark)),
                 Some(Stoppable::Upgrade) => node.compactions.push((Compaction::Upgrade, mark)),
                 Some(Stoppable::Repair) => node.compactions.push((Compaction::Validation, mark)),
-                None => node.streams.push(Stream { is_rebuild: request.is_rebuild(), mark }),
+                None => node.streams.push(Stream { is_rebuild: request.is_rebuild(), is_repair: false, mark }),
             }
-        }
-        for (_, number) in access.receipts.iter().filter(|(member, _)| member == name) {
-            let ended = self.jobs.result(number).cloned().map_or(Repair::Forgotten, Repair::Ended);
-            node.repairs.push((number.clone(), if self.jobs.is_running(number) { Repair::Running } else { ended }));
         }
         node
     }
@@ -186,6 +221,12 @@ impl Model for Ring {
     const STANDSTILLS: &'static [&'static Check] = &[MEMBERS_KNOWN];
     // One is followed by its number and can be stopped, and the other is neither.
     const TASKS: &'static [&'static str] = &["Repair", "Rebuild"];
+    const CLIENTS: &'static [&'static str] = &[
+        "steady; keyspace late dc1=1; write late; keyspace late dc1=3",
+        "steady; write app",
+        "steady; keyspace app dc1=1; write app; keyspace app dc1=3",
+        "steady; keyspace app dc1=2",
+    ];
 
     fn start(&mut self, name: &str, version: Version, launch: &Launch, files: &mut Files) -> Result<(), String> {
         self.start_server(name, version, launch, files)
@@ -218,8 +259,7 @@ impl Model for Ring {
             }
         }
         if self.jobs.running().next().is_some() {
-            let live: BTreeSet<&str> = self.live().collect();
-            let is_whole = self.members().all(|(id, _)| live.contains(id.as_str()));
+            let is_whole = self.is_whole();
             for command in self.jobs.tick(|_, job| is_whole || !matches!(job.request, Request::Decommission { .. })) {
                 self.finish(
                     &command,
@@ -241,9 +281,18 @@ impl Model for Ring {
             true => shared.clone(),
             false => self.gossip(|host| host == server.host || (!server.isolated && live.contains(host))),
         };
-        let nodes =
-            asked.map(|(name, server)| (name.clone(), self.node(name, server, gossip(server), access))).collect();
-        Facts { keyspaces: crate::observe::schema_witness(&nodes).map(|_| self.keyspaces.clone()), nodes }
+        let nodes = asked.map(|(name, server)| (name.clone(), self.node(name, server, gossip(server)))).collect();
+        let witness = crate::observe::schema_witness(&nodes);
+        let repair = |(_, receipt): &(String, String)| {
+            let ended = self.jobs.result(receipt).cloned().map_or(Repair::Forgotten, Repair::Ended);
+            (receipt.clone(), if self.jobs.is_running(receipt) { Repair::Running } else { ended })
+        };
+        Facts {
+            keyspaces: witness.map(|_| self.keyspaces.clone()),
+            definitions: witness.map(|name| self.definitions(access, name, &nodes[name].schema)).unwrap_or_default(),
+            repairs: access.receipts.iter().filter(|(member, _)| nodes.contains_key(member)).map(repair).collect(),
+            nodes,
+        }
     }
 
     fn perform(&mut self, access: &Access, command: &Command, hosts: &mut Hosts) -> Result<Performed, String> {
@@ -259,51 +308,8 @@ impl Model for Ring {
         Some(&mut self.jobs)
     }
 
-    /// `keyspace NAME DATACENTER=COPIES...` creates or alters one; with no copies it is dropped.
-    /// `ghost` puts each decommissioned node back into the ring, dead, as stale gossip does.
-    /// `jobs-take SECONDS` is for every later job. `removenode POD` is nodetool's.
     fn script(&mut self, text: &str) -> Result<(), String> {
-        if let Some(seconds) = text.strip_prefix("jobs-take ") {
-            self.job_seconds = Some(seconds.parse().map_err(|_| "bad seconds")?);
-            return Ok(());
-        }
-        if let Some(pod) = text.strip_prefix("removenode ") {
-            self.hosts.retain(|_, host| !host.pod.ends_with(pod));
-            return Ok(());
-        }
-        if text == "ghost" {
-            for (pod, server) in self.servers.iter().filter(|(_, server)| server.mode == Mode::Decommissioned) {
-                let (address, datacenter) = ("an-old-address".to_owned(), server.datacenter.clone());
-                self.hosts.insert(server.host.clone(), Host { pod: pod.clone(), address, datacenter, joining: false });
-            }
-            return Ok(());
-        }
-        let ["keyspace", name, copies @ ..] = &text.split(' ').collect::<Vec<_>>()[..] else {
-            return Err(format!("there is no command {text:?}"));
-        };
-        let replication =
-            Replication::parse(&format!("NetworkTopologyStrategy {{{}}}", copies.join(", "))).ok_or("bad copies")?;
-        let mut lacking = self.lacking.remove(*name).unwrap_or_default();
-        if let Some(before) = self.keyspaces.0.remove(*name) {
-            // A host keeps the rows of a keyspace that leaves it.
-            let (had, had_not): (Vec<_>, Vec<_>) = self
-                .hosts
-                .iter()
-                .partition(|(id, host)| before.copies_in(&host.datacenter) > 0 && !lacking.contains(*id));
-            self.once_held.extend(had.into_iter().map(|(id, _)| ((*name).to_owned(), id.clone())));
-            lacking.extend(
-                had_not
-                    .into_iter()
-                    .map(|(id, _)| id.clone())
-                    .filter(|id| !self.once_held.contains(&((*name).to_owned(), id.clone()))),
-            );
-        }
-        lacking.retain(|id| self.hosts.get(id).is_some_and(|host| replication.copies_in(&host.datacenter) > 0));
-        if !copies.is_empty() {
-            self.lacking.insert((*name).to_owned(), lacking);
-            self.keyspaces.0.insert((*name).to_owned(), replication);
-        }
-        Ok(())
+        self.obey(text)
     }
 
     fn truth(&self) -> Truth {
@@ -316,9 +322,11 @@ impl Model for Ring {
         let live: BTreeSet<&str> = self.live().collect();
         let up: BTreeSet<String> =
             self.members().filter(|(id, _)| live.contains(id.as_str())).map(|(_, host)| host.pod.clone()).collect();
-        let keyspaces = self.keyspaces.0.iter().map(|(name, replication)| {
-            format!("{name}: {replication:?}, missing on {}", self.lacking.get(name).map_or(0, BTreeSet::len))
-        });
+        let keyspaces = self
+            .keyspaces
+            .0
+            .iter()
+            .map(|(name, replication)| format!("{name}: {replication:?}, missing on {}", self.lacking(name)));
         let modes: BTreeSet<&str> =
             self.servers.values().filter_map(|server| server.compatibility_mode.as_deref()).collect();
         let has_left = |pod: &String| self.servers.get(pod).is_some_and(|server| server.mode == Mode::Decommissioned);
@@ -328,6 +336,8 @@ impl Model for Ring {
             irreplaceable: self.needed_for_quorum(),
             serving: !up.is_empty(),
             up,
+            sole_holders: self.sole_holders(),
+            given_up: self.given_up,
             foundings: self.foundings,
             lost_writes: self.lost_writes,
             details: keyspaces.chain([format!("compatibility modes: {modes:?}")]).collect(),

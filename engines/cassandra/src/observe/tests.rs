@@ -74,6 +74,6 @@ async fn no_reply_makes_the_planner_panic() {
             let own = Node { address: address.to_owned(), host_id: Some(format!("host-{id}")), ..node.clone() };
             (format!("test-cass-dc1-{rack}-0"), own)
         });
-        moments.plan_on(case / 4, Facts { nodes: nodes.collect(), keyspaces: Some(keyspaces) });
+        moments.plan_on(case / 4, Facts { nodes: nodes.collect(), keyspaces: Some(keyspaces), ..Facts::default() });
     }
 }

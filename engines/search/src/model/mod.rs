@@ -140,6 +140,8 @@ impl<P: Product> Model for Nodes<P> {
     const DATA: &'static [&'static str] = &["index app 1"];
     // An upgrade can be reverted a moment before its first server starts.
     const STANDSTILLS: &'static [&'static Check] = &[NO_DOWNGRADE];
+    // The first leaves a new replica that has yet to be filled.
+    const CLIENTS: &'static [&'static str] = &["index app 0; allocate; index app 1", "index app 2"];
 
     fn start(&mut self, name: &str, version: Version, launch: &Launch, files: &mut Files) -> Result<(), String> {
         let (_, yaml) = launch.files.iter().find(|(path, _)| path.ends_with(".yml")).ok_or("no settings")?;
@@ -230,7 +232,7 @@ impl<P: Product> Model for Nodes<P> {
 
     /// `index NAME REPLICAS [SUFFIX]` makes or changes one, pinned to the members whose names end so.
     /// `made-by NAME MAJOR` ages one, and `drop NAME` deletes one. `throttle` and `unthrottle` stop and start moves.
-    /// `persistent KEY [VALUE]` and `transient KEY [VALUE]` set or clear a setting.
+    /// `persistent KEY [VALUE]` and `transient KEY [VALUE]` set or clear a setting. `allocate` lets a second pass.
     fn script(&mut self, text: &str) -> Result<(), String> {
         let world = &mut self.0;
         let number = |text: &str| text.parse::<u32>().map_err(|error| error.to_string());
@@ -242,6 +244,8 @@ impl<P: Product> Model for Nodes<P> {
             ["made-by", name, major] => {
                 world.indices.get_mut(name).ok_or("no such index")?.made_by = Some(number(major)?)
             }
+            ["allocate"] if world.manager.is_none() => return Err("no manager is known".to_owned()),
+            ["allocate"] => world.allocate(),
             ["drop", name] => drop(world.indices.remove(name)),
             ["throttle" | "unthrottle"] => world.throttled = text == "throttle",
             ["persistent", key, ref value @ ..] => set(&mut world.settings.persistent, &json!({key: value.first()})),
@@ -263,6 +267,7 @@ impl<P: Product> Model for Nodes<P> {
         let settings = world.settings.persistent.iter().map(|(key, value)| format!("{key}: {value}"));
         Truth {
             awaited: BTreeSet::new(),
+            given_up: 0,
             members: world.members.keys().cloned().collect(),
             voters: world
                 .members

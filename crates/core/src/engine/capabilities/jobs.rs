@@ -15,6 +15,11 @@ pub trait Jobs<E: Database> {
         Sighting { state: JobState::Idle, mark: 0 }
     }
 
+    /// The members that a job is waiting for, where it involves several. They are named if it hangs.
+    fn stuck_on(&self, _facts: &E::Facts, _command: &E::Command) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The command that stops it. Without one, its member is restarted.
     fn stop(&self, _command: &E::Command) -> Option<E::Command> {
         None

@@ -1,6 +1,7 @@
 //! What an engine adds to status.
 
 use crate::api::database::Database;
+use crate::api::repair::RepairStatus;
 use crate::api::status::{ActionState, ShutdownStatus};
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
@@ -16,6 +17,11 @@ pub trait Reports<E: Database> {
     /// Its own status fields.
     fn status(&self, _cluster: &Cluster<E>) -> E::Status {
         E::Status::default()
+    }
+
+    /// For a database whose copies drift apart unless they are repaired.
+    fn repair(&self, _cluster: &Cluster<E>) -> Option<RepairStatus> {
+        None
     }
 
     /// The upkeep to show as a rack's action, while the rack has no other.

@@ -1,10 +1,13 @@
 //! Types of `ClusterOperation` that an engine adds.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::api::database::Database;
 use crate::api::refusal::Refusal;
+use crate::stored::job::Finished;
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
 use crate::view::verdict::Progress;
@@ -42,12 +45,12 @@ pub struct Task<'a> {
     pub parameters: &'a BTreeMap<String, String>,
     /// An earlier job of it may have been cut short on this member.
     pub resumed: bool,
-    pub(crate) finished: &'a [String],
+    pub(crate) last: Option<&'a Finished<Value>>,
 }
 
 impl Task<'_> {
-    /// Whether a job that reads as this command does has succeeded on the member.
-    pub fn has_finished(&self, command: &impl Display) -> bool {
-        self.finished.contains(&command.to_string())
+    /// The last of its jobs that has succeeded on the member. The next follows from it.
+    pub fn last<Command: DeserializeOwned>(&self) -> Option<Finished<Command>> {
+        self.last?.read()
     }
 }

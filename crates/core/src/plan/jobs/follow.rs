@@ -4,7 +4,7 @@ use super::job::{self, Job};
 use super::send;
 use crate::engine::capabilities::jobs::JobState;
 use crate::engine::contract::Engine;
-use crate::stored::job::{JobRecord, Purpose, Stop, StopReason};
+use crate::stored::job::{Finished, JobRecord, Purpose, Stop, StopReason};
 use crate::stored::operation::Work;
 use crate::stored::record::Record;
 use crate::view::calls::{Call, Performed};
@@ -40,6 +40,11 @@ fn ending<E: Engine>(cluster: &Cluster<E>, job: &Job<E>) -> Option<Ending> {
     if job.command.is_none() || pod.is_none_or(|pod| pod.meta.uid != job.entry.pod) {
         return Some(Ending::CutShort);
     }
+    // The engine makes a new attempt. That is worth no restart, so one that does not stop is left to itself.
+    let is_given_up = |stop: &Stop| cluster.seconds_since(stop.since) >= CALL_GRACE_SECONDS;
+    if job.entry.purpose.is_tried_once() && job.entry.stop.as_ref().is_some_and(is_given_up) {
+        return Some(Ending::CutShort);
+    }
     if job.is_running() || new_receipt(job).is_some() {
         return None;
     }
@@ -52,40 +57,52 @@ fn ending<E: Engine>(cluster: &Cluster<E>, job: &Job<E>) -> Option<Ending> {
             if job.sighting.state == JobState::Unknown { job::deadline_seconds(cluster) } else { CALL_GRACE_SECONDS };
         return (job.is_at_rest() || cluster.seconds_since(stop.since) >= patience).then_some(Ending::CutShort);
     }
-    // An operation runs once. Any other job is sent again, for as long as its rule asks for it.
-    match (&job.entry.purpose, result, &job.sighting.state) {
-        (Purpose::Operation(_), Some(Err(error)), _) | (Purpose::Operation(_), _, JobState::Ended(Err(error))) => {
-            Some(Ending::Failed(error.clone()))
-        }
+    // Any other job is sent again, for as long as its rule asks for it.
+    let runs_once = job.entry.purpose.is_tried_once() || matches!(job.entry.purpose, Purpose::Operation(_));
+    match (result, &job.sighting.state) {
+        (Some(Err(error)), _) | (_, JobState::Ended(Err(error))) if runs_once => Some(Ending::Failed(error.clone())),
         _ => None,
     }
 }
 
 fn end<E: Engine>(cluster: &Cluster<E>, job: &Job<E>, ending: Ending, record: &mut Record) {
-    let entry = job.entry;
+    let (entry, now) = (job.entry, cluster.now());
     record.jobs.remove(&job.id);
+    let ending = match (ending, &entry.stop) {
+        (Ending::CutShort, Some(stop)) if stop.reason == StopReason::Hung => Ending::Failed(hung(cluster, stop)),
+        (ending, _) => ending,
+    };
+    let finished =
+        |error| Finished { command: entry.command.clone(), began_at: entry.requested_at, ended_at: now, error };
     match (&entry.purpose, ending) {
         (Purpose::Chore { note: Some(note), .. }, Ending::Succeeded) if !is_obsolete(cluster, entry) => {
-            record.note(note, cluster.now());
-            record.progress_at = cluster.now();
+            record.note(note, now);
+            record.progress_at = now;
+        }
+        (Purpose::Attempt, Ending::Succeeded) => {
+            (record.last_attempt, record.progress_at) = (Some(finished(None)), now)
+        }
+        (Purpose::Scheduled, Ending::Succeeded) => record.last_attempt = Some(finished(None)),
+        (Purpose::Attempt | Purpose::Scheduled, Ending::Failed(error)) => {
+            record.last_attempt = Some(finished(Some(error)))
         }
         (Purpose::Operation(uid), ending) => {
             let operation = record.operations.get_mut(uid).filter(|operation| operation.is_open());
             let Some(work) = operation.and_then(|operation| operation.members.get_mut(&entry.member)) else { return };
-            let has_hung = entry.stop.as_ref().is_some_and(|stop| stop.reason == StopReason::Hung);
             match ending {
-                Ending::Succeeded => work.finished.push(entry.description.clone()),
+                Ending::Succeeded => (work.last, work.message) = (Some(finished(None)), job.answer()),
                 Ending::Failed(error) => *work = Work::failed(error),
-                Ending::CutShort if has_hung => {
-                    let seconds = job::deadline_seconds(cluster);
-                    *work = Work::failed(format!("it made no progress for {seconds} seconds, and was stopped"));
-                }
                 Ending::CutShort => {}
             }
             work.sent_from.get_or_insert(entry.requested_at);
         }
         _ => {}
     }
+}
+
+fn hung<E: Engine>(cluster: &Cluster<E>, stop: &Stop) -> String {
+    let on = if stop.stuck_on.is_empty() { String::new() } else { format!(" on {}", stop.stuck_on.join(", ")) };
+    format!("it made no progress{on} for {} seconds, and was stopped", job::deadline_seconds(cluster))
 }
 
 fn followed<E: Engine>(cluster: &Cluster<E>, job: &Job<E>) -> JobRecord {
@@ -101,7 +118,12 @@ fn followed<E: Engine>(cluster: &Cluster<E>, job: &Job<E>) -> JobRecord {
         entry.purpose = Purpose::Obsolete;
     }
     match &mut entry.stop {
-        None => entry.stop = reason_to_stop(cluster, job).map(|reason| Stop { reason, since: now, by_restart: false }),
+        None => {
+            let stuck_on = || job.command.iter().flat_map(|command| E::JOBS.stuck_on(cluster.facts, command)).collect();
+            let stop = |reason| Stop { reason, since: now, by_restart: false, stuck_on: stuck_on() };
+            entry.stop = reason_to_stop(cluster, job).map(stop);
+        }
+        Some(_) if entry.purpose.is_tried_once() => {}
         Some(stop) => {
             let is_ignored = cluster.seconds_since(stop.since) >= job::deadline_seconds(cluster);
             stop.by_restart |= job.is_running() && (is_ignored || job.stop_command().is_none());
@@ -128,6 +150,9 @@ fn reason_to_stop<E: Engine>(cluster: &Cluster<E>, job: &Job<E>) -> Option<StopR
         Purpose::Step => None,
         Purpose::Operation(uid) if !is_wanted(uid) => Some(StopReason::Cancelled),
         _ if job.is_hung(cluster) => Some(StopReason::Hung),
+        Purpose::Scheduled if cluster.record.slot.is_some() || cluster.record.jobs.len() > 1 => {
+            Some(StopReason::GivesWay)
+        }
         _ => (cluster.has_urgent_replacement() && job.stop_command().is_some()).then_some(StopReason::Yields),
     }
 }

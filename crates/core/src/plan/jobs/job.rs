@@ -6,7 +6,7 @@ use serde::Deserialize;
 use crate::engine::capabilities::jobs::{JobState, Sighting};
 use crate::engine::contract::Engine;
 use crate::stored::job::{JobId, JobRecord};
-use crate::view::calls::{Call, Request};
+use crate::view::calls::{Call, Performed, Request};
 use crate::view::cluster::Cluster;
 
 /// A rollout may be given seconds for each member. A job shows its progress far less evenly.
@@ -66,6 +66,11 @@ impl<E: Engine> Job<'_, E> {
 
     pub fn quiet_since(&self) -> Timestamp {
         self.call.map_or(self.entry.progress_at, |call| call.since.max(self.entry.progress_at))
+    }
+
+    pub fn answer(&self) -> Option<String> {
+        let Some(Ok(Performed::Told(answer))) = &self.call?.result else { return None };
+        Some(answer.clone())
     }
 
     pub fn stop_command(&self) -> Option<E::Command> {

@@ -26,10 +26,7 @@ pub(in crate::plan) fn next<E: Engine>(
     member: &str,
     command: &E::Command,
 ) -> Next<E> {
-    // Rules of one kind have one job at a time.
-    let is_in_the_way = |job: &Job<E>| {
-        job.entry.purpose == Purpose::Obsolete || discriminant(&job.entry.purpose) == discriminant(&purpose)
-    };
+    let is_in_the_way = |job: &Job<E>| is_in_the_way(&job.entry.purpose, &purpose);
     let Some(job) = job::all(cluster).find(is_in_the_way) else { return request(cluster, purpose, member, command) };
     let entry = job.entry;
     let is_this = entry.purpose == purpose && entry.description == command.to_string() && entry.stop.is_none();
@@ -43,10 +40,22 @@ pub(in crate::plan) fn next<E: Engine>(
         _ => {
             let may_have_been_sent = entry.requested_at < cluster.snapshot.remembers_from;
             let command = if may_have_been_sent { E::JOBS.again(command.clone()) } else { command.clone() };
-            let about = (!matches!(purpose, Purpose::Chore { .. })).then_some(member);
-            Ok(command::perform(command, about, Request::Job(job.id)))
+            let about = matches!(purpose, Purpose::Step | Purpose::Operation(_)).then_some(member);
+            let mut step = command::perform(command, about, Request::Job(job.id));
+            // It goes on for ever, and its events would bury all others.
+            step.milestone.take_if(|_| purpose == Purpose::Scheduled);
+            Ok(step)
         }
     }
+}
+
+/// Rules of one kind have one job at a time, and scheduled work runs beside no other.
+fn is_in_the_way(present: &Purpose, next: &Purpose) -> bool {
+    let is_chore = |purpose: &Purpose| matches!(purpose, Purpose::Chore { .. } | Purpose::Attempt);
+    discriminant(present) == discriminant(next)
+        || (is_chore(present) && is_chore(next))
+        || *present == Purpose::Obsolete
+        || *next == Purpose::Scheduled
 }
 
 fn request<E: Engine>(cluster: &Cluster<E>, purpose: Purpose, name: &str, command: &E::Command) -> Next<E> {

@@ -10,7 +10,17 @@ use crate::view::cluster::Cluster;
 use crate::view::verdict::Wait;
 
 pub(in crate::plan) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
-    job::all(cluster).filter_map(|job| stop(cluster, &job).or_else(|| hang(cluster, &job).map(Err))).collect()
+    let offer = |job: Job<E>| {
+        let offer = stop(cluster, &job).or_else(|| hang(cluster, &job).map(Err));
+        offer.filter(|_| job.entry.purpose != Purpose::Scheduled)
+    };
+    job::all(cluster).filter_map(offer).collect()
+}
+
+/// Nothing waits for these, so the gate asks for them apart.
+pub(in crate::plan) fn scheduled<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
+    let scheduled = job::all(cluster).filter(|job| job.entry.purpose == Purpose::Scheduled);
+    scheduled.filter_map(|job| stop(cluster, &job)).collect()
 }
 
 fn stop<E: Engine>(cluster: &Cluster<E>, job: &Job<E>) -> Option<Next<E>> {
@@ -26,6 +36,7 @@ fn stop<E: Engine>(cluster: &Cluster<E>, job: &Job<E>) -> Option<Next<E>> {
     if let Some(milestone) = step.milestone.as_mut().filter(|_| stop.reason == StopReason::Hung) {
         milestone.warning = Some(message);
     }
+    step.milestone.take_if(|_| stop.reason == StopReason::GivesWay);
     Some(Ok(step))
 }
 

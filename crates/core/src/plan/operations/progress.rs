@@ -83,7 +83,11 @@ fn renewal<E: Engine>(cluster: &Cluster<E>, entry: &OperationRecord, work: &Work
     if !in_slot && queue::is_untouched(entry, work, member) {
         WorkState::Pending
     } else if !in_slot && member.state == MemberState::Joined && member.is_healthy() {
-        WorkState::Done
+        match entry.kind != OperationType::Replace || E::UPKEEP.is_restored(cluster, member) {
+            true => WorkState::Done,
+            false if entry.cancelled => WorkState::Cancelled,
+            false => WorkState::Running,
+        }
     } else if entry.cancelled && (cluster.is_stalled() || member.is_faulty()) {
         // A member that does not come back must not keep the operation that would cure it waiting.
         WorkState::Cancelled

@@ -24,7 +24,7 @@ pub(super) fn need<E: Engine>(
         *E::TASKS.types().iter().find(is_own).ok_or(Refusal::new("spec.type", "this release has no such task"))?;
     let work = &entry.members[member.name];
     let (operation, parameters, resumed) = (&entry.name, &entry.parameters, work.sent_from.is_some());
-    E::TASKS.next(cluster, member, &Task { operation, kind, parameters, resumed, finished: &work.finished })
+    E::TASKS.next(cluster, member, &Task { operation, kind, parameters, resumed, last: work.last.as_ref() })
 }
 
 pub(in crate::plan) fn next<E: Engine>(cluster: &Cluster<E>, uid: &str, entry: &OperationRecord) -> Option<Next<E>> {
@@ -61,9 +61,9 @@ pub(super) fn progress<E: Engine>(cluster: &Cluster<E>, uid: &str, entry: &Opera
         return work.clone();
     }
     match need(cluster, entry, member) {
-        Ok(Progress::Done) => Work::new(WorkState::Done),
+        Ok(Progress::Done) => Work { message: work.message.clone(), ..Work::new(WorkState::Done) },
         Err(refusal) => Work::failed(refusal.to_string()),
-        Ok(_) if entry.cancelled || work.finished.is_empty() => with(WorkState::Pending),
+        Ok(_) if entry.cancelled || work.last.is_none() => with(WorkState::Pending),
         Ok(_) => with(WorkState::Running),
     }
 }

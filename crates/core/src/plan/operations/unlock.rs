@@ -1,4 +1,4 @@
-//! `Unlock`: the next restart or join skips one named check. The write that begins that step spends the unlock.
+//! `Unlock`: the next restart, join or refill skips one named check. The write that begins that step spends the unlock.
 //! The steps that delete a volume never ask here.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -81,7 +81,9 @@ pub(super) fn follow<E: Engine>(cluster: &Cluster<E>, entry: &mut OperationRecor
         Some((action, member)) => matches!(action, SlotAction::Remove | SlotAction::Replace).then_some(member),
         None => cluster.next_to_replace(),
     };
-    if let Some(member) = loses_volume.filter(|member| covers(entry, member) && !entry.cancelled) {
+    if let Some(member) =
+        loses_volume.filter(|member| covers(entry, member) && !member.has_lost_volume() && !entry.cancelled)
+    {
         entry.failure = Some(format!(
             "spec.parameters.{PARAMETER}: the next step gives up the volume of {}, so none of its checks can be unlocked",
             member.name
