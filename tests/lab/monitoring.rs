@@ -15,6 +15,9 @@ use regex_lite::Regex;
 use serde_json::{Value, json};
 use tokio::process::Command;
 
+/// Only a Cassandra cluster has its series.
+const REPAIR_ALERT: &str = "RackwrightRepairOverdue";
+
 #[tokio::test]
 async fn short_the_alerts_name_what_the_operator_serves() -> Result<()> {
     run::test("alerts", async |namespace| {
@@ -44,9 +47,7 @@ async fn short_the_alerts_name_what_the_operator_serves() -> Result<()> {
         let leaders = |value| page.lines().filter(|line| *line == format!("rackwright_leader {value}")).count();
         assert_eq!((leaders(1), leaders(0)), (1, 1));
 
-        let rules = named(&chart, "PrometheusRule", "rackwright")?["spec"]["groups"][0]["rules"].as_array();
-        let rules = rules.filter(|rules| !rules.is_empty()).context("the chart has no alerts")?;
-        for rule in rules {
+        for rule in rules(&chart)?.iter().filter(|rule| rule["alert"] != REPAIR_ALERT) {
             ensure_served(rule, &page).with_context(|| format!("in {}", rule["alert"]))?;
         }
 
@@ -58,6 +59,17 @@ async fn short_the_alerts_name_what_the_operator_serves() -> Result<()> {
         .await
     })
     .await
+}
+
+pub async fn ensure_repair_alert_is_served(namespace: &Namespace) -> Result<()> {
+    let chart = monitoring_objects().await?;
+    let page = scrape(namespace, OPERATOR_NAMESPACE, named(&chart, "PodMonitor", "rackwright")?).await?;
+    ensure_served(rules(&chart)?.iter().find(|rule| rule["alert"] == REPAIR_ALERT).context("it is missing")?, &page)
+}
+
+fn rules(chart: &[Value]) -> Result<&Vec<Value>> {
+    let rules = named(chart, "PrometheusRule", "rackwright")?["spec"]["groups"][0]["rules"].as_array();
+    rules.filter(|rules| !rules.is_empty()).context("the chart has no alerts")
 }
 
 async fn monitoring_objects() -> Result<Vec<Value>> {

@@ -1,10 +1,11 @@
 //! Tasks that take long, on members whose streams and compactions are throttled. The servers' logs tell what they did.
 
 use anyhow::{Result, ensure};
-use rackwright_e2e::cassandra::Ring;
-use rackwright_e2e::cassandra::manifest::{A0, B0, C0, THREE};
+use rackwright_e2e::cassandra::manifest::{self, A0, B0, C0, THREE};
+use rackwright_e2e::cassandra::{JOLOKIA_PORT, Ring};
 use rackwright_e2e::database::Database;
-use rackwright_e2e::faults::operator;
+use rackwright_e2e::faults::{operator, partition};
+use rackwright_e2e::namespace::Namespace;
 use rackwright_e2e::plugin;
 use rackwright_e2e::run::{self, Alone};
 use rackwright_e2e::wait::{REACTION, ROLLOUT, eventually};
@@ -12,20 +13,24 @@ use scylla::statement::{Consistency, Statement};
 use serde_json::json;
 
 const THROTTLE: &str = "1MiB/s";
-/// A third of them keeps a job busy for 40 seconds.
-const ROWS: i64 = 480;
+/// They keep a job busy for a minute.
+const ROWS: i64 = 240;
+/// The node forgets a repair while it runs, as one with the stock setting does after a day.
+const SHORT_MEMORY: &str = "-Dcassandra.parent_repair_status_expiry_seconds=30";
 const ROW_BYTES: usize = 256 << 10;
+
+#[tokio::test]
+async fn a_repair_is_followed_to_its_end_on_4_1() -> Result<()> {
+    run::test_alone("cass-long", async |namespace, alone| {
+        outlive_the_operator(&throttled(namespace, manifest::old_version()?).await?, alone).await
+    })
+    .await
+}
 
 #[tokio::test]
 async fn a_job_outlives_the_operator_and_is_stopped_on_its_server() -> Result<()> {
     run::test_alone("cass-jobs", async |namespace, alone| {
-        let config = json!({
-            "num_tokens": 4,
-            "compaction_throughput": THROTTLE,
-            "stream_throughput_outbound": THROTTLE,
-            "entire_sstable_stream_throughput_outbound": THROTTLE,
-        });
-        let ring = Ring::create(namespace, json!({"config": config}), THREE).await?;
+        let ring = throttled(namespace, manifest::new_version()?).await?;
         let writes = ring.write().await?;
         let pods = ring.cluster.incarnations().await?;
 
@@ -42,25 +47,51 @@ async fn a_job_outlives_the_operator_and_is_stopped_on_its_server() -> Result<()
     .await
 }
 
+async fn throttled(namespace: &Namespace, version: String) -> Result<Ring> {
+    let config = json!({
+        "num_tokens": 4,
+        "hinted_handoff_enabled": false,
+        "compaction_throughput": THROTTLE,
+        "stream_throughput_outbound": THROTTLE,
+        "entire_sstable_stream_throughput_outbound": THROTTLE,
+    });
+    let mut racks = manifest::racks(3);
+    racks[0]["jvmOptions"] = json!([SHORT_MEMORY]);
+    Ring::create(namespace, json!({"version": version, "config": config, "racks": racks}), THREE).await
+}
+
 async fn outlive_the_operator(ring: &Ring, alone: &Alone) -> Result<()> {
-    fill(ring, "lasting", [1, 3]).await?;
+    fill(ring, "lasting").await?;
+    let earlier = logged(ring, A0, "repairing keyspace lasting").await?;
     let operation = begin(ring, "repair -p keyspace=lasting", A0, "Performing streaming repair").await?;
+    partition::blind_operator(alone, JOLOKIA_PORT).await?;
+    ring.cluster.await_status("the operator's calls time out", REACTION, |it| it.waiting_message().map(drop)).await?;
+    partition::heal(alone).await?;
     operator::stop(alone).await?;
     operator::start(alone).await?;
     await_phase(ring, &operation, "Succeeded").await?;
-    assert_eq!(logged(ring, A0, "repairing keyspace lasting").await?, 1, "the repair was begun again");
+    assert_eq!(logged(ring, A0, "repairing keyspace lasting").await?, earlier + 1, "the repair was begun again");
+    let count = ring.session_on(C0).await?.query_unpaged(at_one("SELECT id FROM lasting.rows"), ()).await?;
+    assert_eq!(count.into_rows_result()?.rows_num(), ROWS as usize);
     Ok(())
 }
 
+fn at_one(query: &str) -> Statement {
+    let mut statement = Statement::new(query);
+    statement.set_consistency(Consistency::LocalOne);
+    statement
+}
+
 async fn cancel_a_cleanup(ring: &Ring) -> Result<()> {
-    fill(ring, "spare", [3, 1]).await?;
+    fill(ring, "spare").await?;
+    ring.session().await?.query_unpaged(format!("ALTER KEYSPACE spare WITH {}", replication(1)), ()).await?;
     let operation = begin(ring, "cleanup -p keyspace=spare", A0, "Cleaning up ").await?;
     cancel(ring, &operation).await?;
     await_logged(ring, A0, "Compaction interrupted: Cleanup").await
 }
 
 async fn cancel_a_repair(ring: &Ring) -> Result<()> {
-    fill(ring, "cut", [1, 3]).await?;
+    fill(ring, "cut").await?;
     let operation = begin(ring, "repair -p keyspace=cut", B0, "Performing streaming repair").await?;
     cancel(ring, &operation).await?;
     await_logged(ring, B0, "Terminate session is called").await
@@ -68,28 +99,32 @@ async fn cancel_a_repair(ring: &Ring) -> Result<()> {
 
 /// Cassandra has no call that stops one.
 async fn cancel_a_rebuild(ring: &Ring) -> Result<()> {
-    fill(ring, "thin", [1, 3]).await?;
+    fill(ring, "thin").await?;
     let operation = begin(ring, "rebuild -p keyspace=thin -p source=dc1", C0, "rebuild from dc: dc1, thin").await?;
     cancel(ring, &operation).await?;
     ring.settles(THREE).await
 }
 
-/// Writes rows that do not compress with the first number of copies, and then asks for the second.
-async fn fill(ring: &Ring, keyspace: &str, [written, wanted]: [u32; 2]) -> Result<()> {
-    let session = ring.session().await?;
-    session.query_unpaged(format!("CREATE KEYSPACE {keyspace} WITH {}", replication(written)), ()).await?;
+/// Writes rows that do not compress, and that the last member misses.
+async fn fill(ring: &Ring, keyspace: &str) -> Result<()> {
+    let session = ring.session_on(A0).await?;
+    session.query_unpaged(format!("CREATE KEYSPACE {keyspace} WITH {}", replication(3)), ()).await?;
     let table = "(id bigint PRIMARY KEY, bulk blob) \
                  WITH compaction = {'class': 'SizeTieredCompactionStrategy', 'enabled': 'false'}";
     session.query_unpaged(format!("CREATE TABLE {keyspace}.rows {table}"), ()).await?;
     let mut insert = Statement::new(format!("INSERT INTO {keyspace}.rows (id, bulk) VALUES (?, ?)"));
-    insert.set_consistency(Consistency::All);
+    insert.set_consistency(Consistency::Quorum);
     let (insert, mut bulk) = (session.prepare(insert).await?, vec![0u8; ROW_BYTES]);
     rand::fill(&mut bulk[..]);
-    for id in 0..ROWS {
-        session.execute_unpaged(&insert, (id, &bulk)).await?;
-    }
-    let alter = format!("ALTER KEYSPACE {keyspace} WITH {}", replication(wanted));
-    Ok(session.query_unpaged(alter, ()).await.map(drop)?)
+    ring.await_real_copies_of(keyspace).await?;
+    let write = async {
+        for id in 0..ROWS {
+            session.execute_unpaged(&insert, (id, &bulk)).await?;
+        }
+        Ok(())
+    };
+    ring.without(C0, write).await?;
+    ring.recovers(THREE).await
 }
 
 fn replication(copies: u32) -> String {

@@ -1,7 +1,9 @@
 mod access;
+mod copies;
 mod datacenters;
 mod jobs;
 mod life_cycle;
 mod recovery;
 mod removals;
+mod repair;
 mod upgrade;

@@ -7,10 +7,12 @@ mod veteran;
 use anyhow::{Context, Result, ensure};
 use futures::try_join;
 use rackwright_e2e::cassandra::Ring;
+use rackwright_e2e::cassandra::client::KEYSPACE;
 use rackwright_e2e::faults::operator;
 use rackwright_e2e::namespace::Namespace;
 use rackwright_e2e::run::Alone;
 use rackwright_e2e::search::{Elasticsearch, OpenSearch, Search};
+use rackwright_e2e::wait::{ROLLOUT, eventually};
 use rackwright_e2e::zookeeper::Ensemble;
 use rackwright_e2e::{lab, run};
 use serde_json::{Value, json};
@@ -48,6 +50,15 @@ async fn clusters_of_the_last_release_carry_on_undisturbed() -> Result<()> {
             install(namespace, alone, &lab::setting("RACKWRIGHT_DEPLOY")?, new).await
         };
         Box::pin(halfway.rolls_through(Box::pin(upgrade), new)).await?;
+
+        println!("== the ring is repaired, unasked");
+        let repaired = eventually("the keyspace has been repaired", ROLLOUT, async || {
+            let repair = cassandra.database.cluster.get().await?.data["status"]["repair"].take();
+            let mut keyspaces = repair["keyspaces"].as_array().into_iter().flatten();
+            ensure!(keyspaces.any(|it| it["name"] == KEYSPACE && it["lastRepairTime"].is_string()), "{repair}");
+            Ok(())
+        });
+        repaired.await?;
 
         println!("== nothing else has restarted, and nothing is lost");
         try_join!(

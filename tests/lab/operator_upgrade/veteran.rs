@@ -13,7 +13,7 @@ use super::{rollout, takeover};
 
 /// It has three members, so that its rollout has old pods and new ones serve together.
 pub struct Veteran<D> {
-    database: D,
+    pub database: D,
     /// As the released operator left them.
     pods: BTreeMap<String, Option<Incarnation>>,
     writes: Writes,

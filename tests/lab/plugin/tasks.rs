@@ -15,6 +15,15 @@ pub async fn run_each(ring: &Ring) -> Result<()> {
         assert_eq!(namespace.kubectl(&find).await?.is_empty(), *member != A0, "on {member}");
     }
 
+    let listed = async || {
+        let operation = plugin::submit(namespace, "run orders listsnapshots --rack a").await?;
+        ring.await_success(&operation).await?;
+        namespace.kubectl(&["get", "rwop", &operation, "-ojsonpath={.status.members[0].message}"]).await
+    };
+    assert_eq!(listed().await?, "nightly");
+    run("clearsnapshot -p name=nightly").await?.assert_screen(0, &["Succeeded"]);
+    assert_eq!(listed().await?, "no snapshots");
+
     for (task, member, trace) in [
         ("cleanup -p keyspace=shop -p tables=writes", A0, "CLEANUP for shop.writes"),
         ("upgradesstables -p keyspace=shop", A0, "UPGRADE_SSTABLES for shop.writes"),

@@ -117,6 +117,18 @@ pub async fn write(session: &Session, consistency: Consistency) -> Result<Key> {
     Ok(key)
 }
 
+pub async fn write_many(session: &Session, rows: usize, consistency: Consistency) -> Result<Writes> {
+    let mut writes = Writes::new();
+    for _ in 0..rows {
+        writes.insert(write(session, consistency).await?);
+    }
+    Ok(writes)
+}
+
+pub async fn delete(session: &Session, key: Key, consistency: Consistency) -> Result<()> {
+    run(session, format!("DELETE FROM {KEYSPACE}.writes WHERE id = {key}"), consistency).await.map(drop)
+}
+
 pub async fn exists(session: &Session, key: Key, consistency: Consistency) -> Result<bool> {
     let result = run(session, format!("SELECT id FROM {KEYSPACE}.writes WHERE id = {key}"), consistency).await?;
     Ok(result.into_rows_result()?.rows_num() == 1)

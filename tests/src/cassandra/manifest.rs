@@ -26,6 +26,11 @@ const SHORT_DELAYS: [&str; 5] = [
 /// For a rack whose members must stay `LEAVING` long enough to be disturbed. The later of two options wins.
 pub const SLOW_DEPARTURE: &str = "-Dcassandra.ring_delay_ms=10000";
 
+/// A `config` under which a replica that misses a write gets it only by repair.
+pub fn without_hints() -> Value {
+    json!({"num_tokens": 4, "hinted_handoff_enabled": false})
+}
+
 pub fn old_version() -> Result<String> {
     lab::setting("CASSANDRA_OLD_VERSION")
 }

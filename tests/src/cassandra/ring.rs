@@ -18,10 +18,11 @@ use super::roll::Roll;
 use super::{CHANGE, CQL_PORT, manifest, truth};
 use crate::cluster::Cluster;
 use crate::database::Database;
+use crate::faults::process;
 use crate::history::History;
 use crate::namespace::Namespace;
 use crate::tls::Caller;
-use crate::wait::{REACTION, eventually};
+use crate::wait::{REACTION, ROLLOUT, eventually};
 use crate::writer::Writes;
 use crate::{pod, watcher};
 
@@ -161,15 +162,57 @@ impl Ring {
         client::connect_only_at(address, endpoint, login).await
     }
 
-    /// Creates the table, and makes a few writes that every replica must take.
+    /// Creates the table, makes a few writes that every replica must take, and waits until the operator counts the copies.
     pub async fn fill(&self, factors: Factors<'_>) -> Result<Writes> {
         let session = self.session().await?;
         client::create_table(&session, factors).await?;
-        let mut writes = Writes::new();
-        for _ in 0..50 {
-            writes.insert(client::write(&session, Consistency::All).await?);
+        let writes = client::write_many(&session, 50, Consistency::All).await?;
+        if factors.iter().map(|(_, copies)| copies).sum::<usize>() > 1 {
+            self.await_real_copies().await?;
         }
         Ok(writes)
+    }
+
+    pub async fn await_real_copies(&self) -> Result<()> {
+        self.await_real_copies_of(client::KEYSPACE).await
+    }
+
+    /// An operator that does not report on repair, as that of an earlier release, is not waited for.
+    pub async fn await_real_copies_of(&self, keyspace: &str) -> Result<()> {
+        eventually(&format!("the copies of {keyspace} count"), ROLLOUT, async || {
+            let (repair, status) =
+                (self.cluster.get().await?.data["status"]["repair"].take(), self.cluster.status().await?);
+            let mut listed = repair["keyspaces"].as_array().into_iter().flatten();
+            ensure!(repair.is_null() || listed.any(|it| it["name"] == keyspace), "{repair}");
+            status.require("RebuildPending", false).map(drop)
+        })
+        .await
+    }
+
+    /// Does something while a member is frozen, and known to be down to the first.
+    pub async fn without<T>(&self, member: &str, action: impl Future<Output = Result<T>>) -> Result<T> {
+        let address = self.address(member).await?;
+        let is_seen = async |alive: bool| {
+            ensure!(self.node(manifest::A0).await?.live_nodes.contains(&address) == alive, "it does not");
+            Ok(())
+        };
+        process::signal_server(&self.cluster, member, "STOP").await?;
+        eventually("the first member sees it down", REACTION, async || is_seen(false).await).await?;
+        let result = action.await;
+        process::signal_server(&self.cluster, member, "CONT").await?;
+        eventually("the first member sees it again", REACTION, async || is_seen(true).await).await.and(result)
+    }
+
+    pub async fn await_success(&self, operation: &str) -> Result<()> {
+        let phase = eventually("the operation has ended", CHANGE, async || {
+            let phase =
+                self.cluster.namespace.kubectl(&["get", "rwop", operation, "-ojsonpath={.status.phase}"]).await?;
+            ensure!(!["", "Pending", "Running"].contains(&phase.as_str()), "it is {phase}");
+            Ok(phase)
+        });
+        let phase = phase.await?;
+        ensure!(phase == "Succeeded", "operation {operation} is {phase}");
+        Ok(())
     }
 
     /// Reads at `LOCAL_ONE` through this member, since a quorum would hide its empty copy.
