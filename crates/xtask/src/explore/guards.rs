@@ -242,13 +242,13 @@ pub const GUARDS: &[Guard] = &[
         violation: "has not been down for the deadline",
     },
     Guard {
-        name: "counting only real copies before a replacement",
-        file: "engines/cassandra/src/membership.rs",
-        code: ".unless(COPIES_ELSEWHERE, at_risk)",
-        switched: ".unless(COPIES_ELSEWHERE, at_risk.filter(|_| !OFF))",
+        name: "repairing a member's rows out before its replacement",
+        file: "engines/cassandra/src/repair/ledger.rs",
+        code: "self.definition.as_ref().is_none_or(|it| it.tables > 0)",
+        switched: "!OFF && CODE",
         engine: "cassandra",
         search: "3 members, Retain, Edit Replace; every order",
-        violation: "the others cannot refill it",
+        violation: "acknowledged writes are lost",
     },
     Guard {
         name: "counting only real copies before a dead member's removal",
