@@ -29,13 +29,14 @@ fn refill<E: Engine>(cluster: &Cluster<E>, member: &Member, stamp: &Stamp) -> Ne
     let name = member.name;
     let refilling = |other: &&Member| other.state == MemberState::Replacing && other.strange_volume().is_none();
     let earlier = cluster.members.iter().filter(|other| other.wanted).find(refilling);
-    // The volume is gone already. A person may accept that what only it had is gone with it.
-    let mut unlocked = unlock::checks(cluster, member);
-    unlocked.retain(|check| check == COPIES_ELSEWHERE.name);
-    let passed = Checks::new()
+    let checks = Checks::new()
         .require(CLUSTER_SERVING, cluster.observation.serving == Some(true), || nothing_to_refill_from(cluster))
         .unless(ONE_AT_A_TIME, earlier.and_then(Member::trouble))
-        .and(E::may_join(cluster, member))
+        .and(E::may_join(cluster, member));
+    // The volume is gone already. A person may accept that what only it had is gone with it.
+    let mut unlocked = unlock::checks(cluster, member);
+    unlocked.retain(|check| check == COPIES_ELSEWHERE.name && checks.clone().verdict().is_err());
+    let passed = checks
         .skipping(&unlocked)
         .verdict()
         .map_err(|wait| Wait { member: wait.member.clone().or(Some(name.to_owned())), ..wait })?;
@@ -49,8 +50,8 @@ fn refill<E: Engine>(cluster: &Cluster<E>, member: &Member, stamp: &Stamp) -> Ne
         }
     });
     let milestone = Milestone::on("Replace", name, format!("{name} may refill its empty volume from its peers"));
-    Ok(step
-        .telling(Milestone { warning: Some(format!("{name} has lost its volume's data")), ..milestone }.after(passed)))
+    let warning = unlock::warning(name, &unlocked).unwrap_or_else(|| format!("{name} has lost its volume's data"));
+    Ok(step.telling(Milestone { warning: Some(warning), ..milestone }.after(passed)))
 }
 
 fn nothing_to_refill_from<E: Engine>(cluster: &Cluster<E>) -> String {

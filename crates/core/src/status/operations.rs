@@ -80,7 +80,7 @@ fn begun(entry: &OperationRecord, waiting: Option<String>) -> OperationStatus {
     let cut_short = entry.members.is_empty() || entry.members.values().any(|work| work.state != WorkState::Done);
     let (phase, message) = match (entry.ended_at, &entry.failure) {
         (None, _) if entry.kind == OperationType::Unlock => {
-            (OperationPhase::Running, waiting.or(Some("waiting for the next restart or join".to_owned())))
+            (OperationPhase::Running, waiting.or(Some("waiting for the next restart, join or refill".to_owned())))
         }
         (None, _) => (OperationPhase::Running, waiting),
         (Some(_), Some(failure)) => (OperationPhase::Failed, Some(failure.clone())),
