@@ -42,6 +42,7 @@ rackwright_testkit::scenarios! {
     a_new_password_takes_effect,
     a_rack_restarts_together_if_replication_allows,
     a_range_that_hangs_or_fails_holds_no_other_up,
+    a_stale_session_on_a_replica_is_named_and_ended,
     a_ready_pod_is_no_proof,
     a_refill_counts_as_a_copy_once_it_is_repaired,
     a_removal_finishes_after_the_operator_dies,

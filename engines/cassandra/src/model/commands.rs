@@ -41,6 +41,7 @@ impl Ring {
                 return Ok(self.begin(command));
             }
             Request::Stop(kind) => {
+                self.servers.values_mut().for_each(|it| it.has_stale_session &= *kind != Stoppable::Repair);
                 for member in self.servers.keys().filter(|it| **it == command.member || *kind == Stoppable::Repair) {
                     self.jobs.abort(member, |job| job.request.stoppable() == Some(*kind), "it was stopped");
                 }

@@ -68,6 +68,8 @@ struct Server {
     streams_for: u32,
     replaces: Option<String>,
     isolated: bool,
+    /// It has missed the end of a repair, and takes part in no other until it is told to stop.
+    has_stale_session: bool,
 }
 
 #[derive(Clone, Hash)]
@@ -114,6 +116,10 @@ impl Ring {
 
     fn is_repairing(&self) -> bool {
         self.jobs.running().any(|(_, command, _)| matches!(command.request, Request::Repair(_)))
+    }
+
+    fn has_stale_session(&self) -> bool {
+        self.servers.values().any(|server| server.has_stale_session)
     }
 
     /// A login reads the roles at `LOCAL_QUORUM`.
@@ -196,6 +202,7 @@ impl Ring {
                 is_repair: false,
                 mark: 0,
             })),
+            compactions: Vec::from_iter(server.has_stale_session.then_some((Compaction::Validation, 0))),
             ..Node::default()
         };
         for (_, Command { request, .. }, seconds_left) in self.jobs.running().filter(|(member, ..)| *member == name) {
@@ -204,6 +211,7 @@ impl Ring {
             match request.stoppable() {
                 Some(Stoppable::Cleanup) => node.compactions.push((Compaction::Cleanup, mark)),
                 Some(Stoppable::Upgrade) => node.compactions.push((Compaction::Upgrade, mark)),
+                Some(Stoppable::Repair) if self.has_stale_session() => {}
                 Some(Stoppable::Repair) => node.compactions.push((Compaction::Validation, mark)),
                 None => node.streams.push(Stream { is_rebuild: request.is_rebuild(), is_repair: false, mark }),
             }
@@ -259,8 +267,13 @@ impl Model for Ring {
             }
         }
         if self.jobs.running().next().is_some() {
-            let is_whole = self.is_whole();
-            for command in self.jobs.tick(|_, job| is_whole || !matches!(job.request, Request::Decommission { .. })) {
+            let (is_whole, is_blocked) = (self.is_whole(), self.has_stale_session());
+            let can_go_on = |_: &str, job: &Command| match job.request {
+                Request::Decommission { .. } => is_whole,
+                Request::Repair(_) => !is_blocked,
+                _ => true,
+            };
+            for command in self.jobs.tick(can_go_on) {
                 self.finish(
                     &command,
                     hosts.get_mut(command.member.as_str()).expect("a job ends with its server").files,

@@ -16,6 +16,7 @@ impl Ring {
     /// - `steady` fails unless a client could alter a keyspace now.
     /// - `ghost` puts each decommissioned node back into the ring, dead, as stale gossip does.
     /// - `jobs-take SECONDS` is for every later job. `removenode POD` is nodetool's.
+    /// - `stale-session POD` has it miss the end of a repair.
     pub(super) fn obey(&mut self, text: &str) -> Result<(), String> {
         let number = |text: &str| text.parse::<u32>().map_err(|error| error.to_string());
         match text.split(' ').collect::<Vec<_>>()[..] {
@@ -44,6 +45,10 @@ impl Ring {
                 }
             }
             ["jobs-take", seconds] => self.job_seconds = Some(number(seconds)?),
+            ["stale-session", pod] => {
+                let (_, server) = self.servers.iter_mut().find(|(name, _)| name.ends_with(pod)).ok_or("it is down")?;
+                server.has_stale_session = true;
+            }
             ["removenode", pod] => {
                 self.move_ranges(Source::AnyReplica, |hosts| hosts.retain(|_, it| !it.pod.ends_with(pod)))
             }

@@ -48,6 +48,7 @@ impl Ring {
             streams_for: 0,
             replaces: None,
             isolated: false,
+            has_stale_session: false,
         };
         if self.hosts.iter().any(|(id, host)| host.address == server.address && *id != server.host) {
             return Err("a node with this address already exists".to_owned());
