@@ -52,7 +52,7 @@ impl Holders {
         for datacenter in &placed {
             let ids: BTreeSet<u32> = joined_in(cluster, datacenter).filter_map(|member| member.id).collect();
             // A rebuild streams from one replica, and on 4.1 it skips the ranges that it has ever copied.
-            let is_repaired = || ledger::all(cluster).get(keyspace).is_some_and(|it| it.copies == Copies::Real);
+            let is_repaired = || ledger::of(cluster, keyspace).is_some_and(|it| it.copies == Copies::Real);
             if ids.is_subset(&holders.members) && is_repaired() {
                 holders.datacenters.insert((*datacenter).to_owned());
             } else {

@@ -10,8 +10,8 @@ use tokio::time::sleep;
 use crate::command::{Command, Job, Request, Stoppable};
 use crate::jolokia::{self, Agent, Operation, STORAGE_SERVICE, exec, read};
 use crate::keyspaces::{AUTH, Replication};
-use crate::repair::segment::{Goal, Span};
-use crate::repair::{due, sessions};
+use crate::repair::segment::{Goal, Segment, Span};
+use crate::repair::sessions;
 use crate::{cql, observe};
 
 const QUICK: Option<Duration> = Some(Duration::from_secs(30));
@@ -28,7 +28,7 @@ pub async fn perform(access: &Access, command: &Command) -> Result<Performed, St
         Request::Replicate { copies } => cql::replicate(access, &command.member, copies).await,
         Request::Repair(segment) => return sessions::begin(access, &command.member, segment).await,
         Request::RepairRoles { .. } => {
-            return sessions::begin(access, &command.member, &due::of_member(AUTH, Goal::Roles, Span::ALL)).await;
+            return sessions::begin(access, &command.member, &Segment::of_member(AUTH, Goal::Roles, Span::ALL)).await;
         }
         Request::CleanUp { keyspaces, .. } => {
             for keyspace in keyspaces {

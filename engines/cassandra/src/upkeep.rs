@@ -1,12 +1,16 @@
 //! The chores, in their order, and the check that they are done.
 
+use std::io;
+use std::path::Path;
+use std::time::SystemTime;
+
 use rackwright_core::engine::{Chore, Scheduled, Upkeep};
 use rackwright_core::stored::{Note, SlotAction};
 use rackwright_core::view::{Checks, Cluster, Member, Wait};
 
 use crate::checks::{SCHEMA_AGREED, UPKEEP_DONE};
 use crate::facts::Mode;
-use crate::repair::{due, ledger};
+use crate::repair::{due, ledger, snapshots};
 use crate::{Cassandra, Command, copies, data, identity, schema, seeds, upgrade};
 
 impl Upkeep<Self> for Cassandra {
@@ -30,6 +34,10 @@ impl Upkeep<Self> for Cassandra {
 
     fn is_restored(&self, cluster: &Cluster<Self>, member: &Member) -> bool {
         copies::is_restored(cluster, member)
+    }
+
+    fn tidy_volume(&self, directory: &Path) -> io::Result<()> {
+        snapshots::remove_abandoned(directory, SystemTime::now())
     }
 
     fn live_note(&self) -> Option<Note<String>> {

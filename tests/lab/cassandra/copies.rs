@@ -77,7 +77,7 @@ async fn replace_after_an_unseen_raise(ring: &Ring) -> Result<Writes> {
     alter_while_paused(ring, &[("dc1", 3)]).await?;
     let operation = plugin::submit(&ring.cluster.namespace, &format!("replace orders {B0} --yes")).await?;
     ring.cluster.edit(json!({"paused": false})).await?;
-    ring.await_success(&operation).await?;
+    ring.await_end(&operation, "Succeeded").await?;
     ring.read_back_on(B0, &writes).await?;
     client::read_back(&ring.session().await?, &writes, Consistency::All).await?;
     ring.await_real_copies().await.map(|()| writes)
@@ -158,17 +158,11 @@ async fn lose_the_only_filled_copy(ring: &Ring) -> Result<()> {
 
 async fn remove_a_dead_one_of_two(version: String) -> Result<()> {
     run::test("cass-logins", async |namespace| {
-        let mut racks = manifest::racks(2);
+        let racks = manifest::racks(2);
         let spec = json!({"version": version, "replicas": null, "racks": racks, "datacenters": datacenters(2)});
         let ring = Ring::create(namespace, spec, &[A0, B0, REMOTE]).await?;
         let writes = ring.fill(&[("dc1", 1), ("dc2", 1)]).await?;
-        racks[1]["resources"] = json!({"requests": {"cpu": "1000"}});
-        ring.cluster.edit(json!({"racks": racks})).await?;
-        let stranded = ring.cluster.await_status("the member cannot come back", CHANGE, |status| {
-            ensure!(status.waiting_message()?.contains("cannot be scheduled"), "{status:?}");
-            Ok(())
-        });
-        stranded.await?;
+        ring.strand_last_of(racks).await?;
 
         let rollout = json!({"progressDeadlineSeconds": DEADLINE_SECONDS});
         ring.cluster.edit(json!({"datacenters": datacenters(1), "rollout": rollout})).await?;

@@ -1,10 +1,14 @@
 //! Tasks that take long, on members whose streams and compactions are throttled. The servers' logs tell what they did.
 
-use anyhow::{Result, ensure};
+use std::fs::{self, File};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result, ensure};
+use rackwright_e2e::cassandra::client::KEYSPACE;
 use rackwright_e2e::cassandra::manifest::{self, A0, B0, C0, THREE};
 use rackwright_e2e::cassandra::{JOLOKIA_PORT, Ring};
 use rackwright_e2e::database::Database;
-use rackwright_e2e::faults::{operator, partition};
+use rackwright_e2e::faults::{disk, operator, partition};
 use rackwright_e2e::namespace::Namespace;
 use rackwright_e2e::plugin;
 use rackwright_e2e::run::{self, Alone};
@@ -22,7 +26,9 @@ const ROW_BYTES: usize = 256 << 10;
 #[tokio::test]
 async fn a_repair_is_followed_to_its_end_on_4_1() -> Result<()> {
     run::test_alone("cass-long", async |namespace, alone| {
-        outlive_the_operator(&throttled(namespace, manifest::old_version()?).await?, alone).await
+        let ring = throttled(namespace, manifest::old_version()?).await?;
+        outlive_the_operator(&ring, alone).await?;
+        interrupt_a_cycle(&ring).await
     })
     .await
 }
@@ -36,6 +42,7 @@ async fn a_job_outlives_the_operator_and_is_stopped_on_its_server() -> Result<()
 
         outlive_the_operator(&ring, alone).await?;
         cancel_a_cleanup(&ring).await?;
+        interrupt_a_cycle(&ring).await?;
         cancel_a_repair(&ring).await?;
         assert_eq!(ring.cluster.incarnations().await?, pods);
 
@@ -48,13 +55,10 @@ async fn a_job_outlives_the_operator_and_is_stopped_on_its_server() -> Result<()
 }
 
 async fn throttled(namespace: &Namespace, version: String) -> Result<Ring> {
-    let config = json!({
-        "num_tokens": 4,
-        "hinted_handoff_enabled": false,
-        "compaction_throughput": THROTTLE,
-        "stream_throughput_outbound": THROTTLE,
-        "entire_sstable_stream_throughput_outbound": THROTTLE,
-    });
+    let mut config = manifest::without_hints();
+    for limit in ["compaction_throughput", "stream_throughput_outbound", "entire_sstable_stream_throughput_outbound"] {
+        config[limit] = THROTTLE.into();
+    }
     let mut racks = manifest::racks(3);
     racks[0]["jvmOptions"] = json!([SHORT_MEMORY]);
     Ring::create(namespace, json!({"version": version, "config": config, "racks": racks}), THREE).await
@@ -95,6 +99,36 @@ async fn cancel_a_repair(ring: &Ring) -> Result<()> {
     let operation = begin(ring, "repair -p keyspace=cut", B0, "Performing streaming repair").await?;
     cancel(ring, &operation).await?;
     await_logged(ring, B0, "Terminate session is called").await
+}
+
+/// The task that it gives way to takes a snapshot too, which is the user's.
+async fn interrupt_a_cycle(ring: &Ring) -> Result<()> {
+    fill(ring, "cycled").await?;
+    let (trace, others) = ("Performing streaming repair", ["lasting", "spare", KEYSPACE, "system_auth"]);
+    let before = logged(ring, A0, trace).await?;
+    ring.cluster.edit(json!({"repair": {"interval": "10s", "excludeKeyspaces": others}})).await?;
+    let streaming = eventually("a cycle streams", REACTION, async || {
+        ensure!(logged(ring, A0, trace).await? > before, "none does");
+        Ok(())
+    });
+    streaming.await?;
+    ring.cluster.edit(json!({"repair": null})).await?;
+    let task = plugin::submit(&ring.cluster.namespace, "run orders snapshot -p name=kept -p keyspace=cycled").await?;
+    ring.await_end(&task, "Succeeded").await?;
+
+    let keyspace = disk::directory(&ring.cluster, B0).await?.join("current/data/cycled");
+    let folder = fs::read_dir(keyspace)?.next().context("it has no table")??.path().join("snapshots");
+    let names = || fs::read_dir(&folder)?.map(|entry| Ok(entry?.file_name())).collect::<Result<Vec<_>>>();
+    ensure!(names()?.len() > 1, "the stopped repair has left no snapshot");
+    let tidied = eventually("only the user's snapshot is left", ROLLOUT, async || {
+        for name in names()? {
+            File::open(folder.join(name))?.set_modified(SystemTime::now() - Duration::from_hours(2))?;
+        }
+        ensure!(names()? == ["kept"], "there are {:?}", names()?);
+        Ok(())
+    });
+    tidied.await?;
+    await_phase(ring, &task, "Succeeded").await
 }
 
 /// Cassandra has no call that stops one.
@@ -151,14 +185,13 @@ async fn cancel(ring: &Ring, operation: &str) -> Result<()> {
 }
 
 async fn await_phase(ring: &Ring, operation: &str, wanted: &str) -> Result<()> {
-    let ended = eventually("the operation and its job have ended", ROLLOUT, async || {
-        let phase = ring.cluster.namespace.kubectl(&["get", "rwop", operation, "-ojsonpath={.status.phase}"]).await?;
+    ring.await_end(operation, wanted).await?;
+    eventually("its job has ended", ROLLOUT, async || {
         let status = ring.cluster.get().await?.data["status"].take();
-        ensure!(!["Pending", "Running"].contains(&phase.as_str()) && status["jobs"][0].is_null(), "{phase}: {status}");
-        Ok(phase)
-    });
-    assert_eq!(ended.await?, wanted);
-    Ok(())
+        ensure!(status["jobs"][0].is_null(), "{status}");
+        Ok(())
+    })
+    .await
 }
 
 async fn logged(ring: &Ring, member: &str, trace: &str) -> Result<usize> {

@@ -42,14 +42,7 @@ async fn a_leaver_that_stays_down_is_removed_as_dead() -> Result<()> {
     run::test("cass-dead", async |namespace| {
         let ring = Ring::create(namespace, json!({}), THREE).await?;
         let writes = ring.fill(&[("dc1", 2)]).await?;
-        let mut racks = manifest::racks(3);
-        racks[2]["resources"] = json!({"requests": {"cpu": "1000"}});
-        ring.cluster.edit(json!({"racks": racks})).await?;
-        let stranded = ring.cluster.await_status("the member cannot come back", CHANGE, |status| {
-            ensure!(status.waiting_message()?.contains("cannot be scheduled"), "{status:?}");
-            Ok(())
-        });
-        stranded.await?;
+        ring.strand_last_of(manifest::racks(3)).await?;
 
         ring.cluster.edit(json!({"replicas": 2, "rollout": {"progressDeadlineSeconds": 10}})).await?;
         ring.settles(&[A0, B0]).await?;

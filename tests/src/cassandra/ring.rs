@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::Pod;
 use scylla::client::session::Session;
 use scylla::statement::Consistency;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::client::{self, Factors, Login};
 use super::jolokia::Jolokia;
@@ -203,7 +203,18 @@ impl Ring {
         eventually("the first member sees it again", REACTION, async || is_seen(true).await).await.and(result)
     }
 
-    pub async fn await_success(&self, operation: &str) -> Result<()> {
+    /// Gives the last of these racks a request that no node can meet, so that its member goes down and stays so.
+    pub async fn strand_last_of(&self, mut racks: Vec<Value>) -> Result<()> {
+        racks.last_mut().context("there is no rack")?["resources"] = json!({"requests": {"cpu": "1000"}});
+        self.cluster.edit(json!({"racks": racks})).await?;
+        let stranded = self.cluster.await_status("the member cannot come back", CHANGE, |status| {
+            ensure!(status.waiting_message()?.contains("cannot be scheduled"), "{status:?}");
+            Ok(())
+        });
+        stranded.await.map(drop)
+    }
+
+    pub async fn await_end(&self, operation: &str, wanted: &str) -> Result<()> {
         let phase = eventually("the operation has ended", CHANGE, async || {
             let phase =
                 self.cluster.namespace.kubectl(&["get", "rwop", operation, "-ojsonpath={.status.phase}"]).await?;
@@ -211,7 +222,7 @@ impl Ring {
             Ok(phase)
         });
         let phase = phase.await?;
-        ensure!(phase == "Succeeded", "operation {operation} is {phase}");
+        ensure!(phase == wanted, "operation {operation} is {phase}");
         Ok(())
     }
 

@@ -32,7 +32,8 @@ pub async fn wipe(cluster: &Cluster, members: &[&str]) -> Result<()> {
     Ok(())
 }
 
-async fn directory(cluster: &Cluster, member: &str) -> Result<PathBuf> {
+/// Where the member's volume is on its node.
+pub async fn directory(cluster: &Cluster, member: &str) -> Result<PathBuf> {
     let name = cluster.claim(member).await?.spec.and_then(|spec| spec.volume_name).context("the claim is unbound")?;
     let volume = Api::<PersistentVolume>::all(cluster.namespace.lab.client.clone()).get(&name).await?;
     Ok(volume.spec.and_then(|spec| spec.local).context("the volume is not local")?.path.into())

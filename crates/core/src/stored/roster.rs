@@ -82,6 +82,9 @@ pub struct LauncherReport {
     pub live_note: Option<String>,
     /// The edition of the bundle that the server has loaded.
     pub bundle: Option<String>,
+    /// Whether it tidies its volume, which the launcher of an older pod does not.
+    #[serde(default)]
+    pub tidies: bool,
 }
 
 impl Roster {

@@ -104,6 +104,11 @@ impl<'a> Member<'a> {
         self.pod.is_some_and(|pod| pod.running) && self.idle_volume().is_none()
     }
 
+    /// Its launcher calls [`tidy_volume`](crate::engine::Upkeep::tidy_volume).
+    pub fn is_tidied(&self) -> bool {
+        self.launcher.is_some_and(|launcher| launcher.tidies)
+    }
+
     /// The engine's live note, as its server's files have it.
     pub fn live_note(&self) -> Option<&'a str> {
         self.launcher?.live_note.as_deref()

@@ -35,7 +35,7 @@ pub(super) async fn answer<E: Engine>(identity: &Identity, state: watch::Receive
     let (pod_uid, reported) = (identity.uid.clone(), state.clone());
     let report = async move || {
         let State { stamp, seat, live_note, bundle } = reported.borrow().clone();
-        Json(LauncherReport { pod_uid, stamp, running: seat.is_some(), live_note, bundle })
+        Json(LauncherReport { pod_uid, stamp, running: seat.is_some(), live_note, bundle, tidies: true })
     };
     let ready = async move || {
         let seat = state.borrow().seat.clone();

@@ -28,6 +28,7 @@ use crate::signals::Termination;
 const AGENTS_DIRECTORY: &str = "/agents";
 const PERMIT_POLL: Duration = Duration::from_millis(200);
 const REFRESH_POLL: Duration = Duration::from_millis(500);
+const TIDYING_INTERVAL: Duration = Duration::from_secs(60);
 const AFTER_FAILURE: Duration = Duration::from_secs(5);
 
 /// Copies this executable, and the named agents, to where the database's container finds them.
@@ -58,6 +59,7 @@ pub async fn run<E: Engine>(identity: Identity) -> Result<ExitCode, Error> {
     tokio::select! {
         ended = supervise(&launch, &launcher.volume, &mut termination) => ended,
         never = launcher.keep_files_current::<E>(mounted) => match never {},
+        never = keep_tidy::<E>(&launcher.volume) => match never {},
         never = record_copy::keep(&launcher.volume) => match never {},
     }
 }
@@ -161,6 +163,17 @@ impl Launcher {
         changed.try_for_each(|(path, text)| {
             if path.starts_with(PRIVATE_DIRECTORY) { &self.private } else { &self.volume }.write(Path::new(path), text)
         })
+    }
+}
+
+async fn keep_tidy<E: Engine>(volume: &Volume) -> Infallible {
+    loop {
+        tokio::time::sleep(TIDYING_INTERVAL).await;
+        let directory = volume.current();
+        let tidied = tokio::task::spawn_blocking(move || E::UPKEEP.tidy_volume(&directory)).await;
+        if let Err(error) = tidied.unwrap_or_else(|panic| Err(panic.into())) {
+            warn!(?error, "failed to tidy the volume");
+        }
     }
 }
 

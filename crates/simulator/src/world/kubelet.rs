@@ -287,6 +287,7 @@ impl<M: Model> World<M> {
             running: self.containers.get(name)?.serving,
             live_note: self.containers.get(name)?.live_note.clone(),
             bundle: self.containers.get(name)?.edition.clone(),
+            tidies: true,
         })
     }
 }

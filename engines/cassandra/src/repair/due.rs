@@ -1,7 +1,5 @@
 //! Which segment is next: one that other steps wait for, one of a cycle, or one of an operation.
 
-use std::collections::BTreeSet;
-
 use jiff::{SignedDuration, Timestamp};
 use rackwright_core::engine::{Chore, Scheduled, Task};
 use rackwright_core::view::{Cluster, Member, Wait};
@@ -11,7 +9,6 @@ use super::segment::{self, Goal, Segment, Span, WHOLE};
 use super::settings::{ALL_TABLES, Class, RepairSpec};
 use super::sweep::Sweep;
 use crate::checks::REPAIR_SUCCEEDS;
-use crate::command::Request;
 use crate::spec::datacenter_of;
 use crate::{Cassandra, Command, data};
 
@@ -114,10 +111,7 @@ pub fn requested(
     tables: Vec<String>,
 ) -> Option<Segment> {
     let goal = Goal::Operation { name: task.operation.to_owned(), tables };
-    let last = task.last::<Command>().and_then(|last| match last.command.request {
-        Request::Repair(segment) => Some((segment, last.ended_at.duration_since(last.began_at))),
-        _ => None,
-    });
+    let last = task.last().and_then(ledger::segment_in).map(|it| (it.command, it.ended_at.duration_since(it.began_at)));
     let (keyspace, span) = match &last {
         Some((last, took)) if last.span.1 < WHOLE && keyspaces.contains(&last.keyspace.as_str()) => {
             (last.keyspace.as_str(), Span(last.span.1, WHOLE).take(segment::next_width(last.span.width(), *took)))
@@ -127,18 +121,5 @@ pub fn requested(
             (*keyspaces.iter().find(is_later)?, Span::ALL.take(goal.first_width(cluster)))
         }
     };
-    Some(of_member(keyspace, goal, span))
-}
-
-/// A segment that no ledger counts.
-pub fn of_member(keyspace: &str, goal: Goal, span: Span) -> Segment {
-    Segment {
-        keyspace: keyspace.to_owned(),
-        goal,
-        turn: 0,
-        begins_sweep: false,
-        lanes: 1,
-        span,
-        groups: BTreeSet::new(),
-    }
+    Some(Segment::of_member(keyspace, goal, span))
 }

@@ -8,13 +8,13 @@ use rackwright_core::stored::{Finished, MemberState, NoteChange, NoteFamily};
 use rackwright_core::view::{Cluster, Member};
 use serde::{Deserialize, Serialize};
 
-use super::segment::{Goal, Segment, Span};
+use super::segment::{Coordinators, Goal, Segment, Span};
 use super::settings::{self, ALL_TABLES, Class};
 use super::sweep::Sweep;
 use crate::command::Request;
 use crate::definitions::Definition;
 use crate::keyspaces::{AUTH, Replication};
-use crate::spec::{datacenter_in, datacenter_of};
+use crate::spec::{datacenter_in, datacenter_of, joined_in};
 use crate::{Cassandra, Command, copies, identity};
 
 const LEDGERS: NoteFamily<String, Ledger> = NoteFamily::new("repair/");
@@ -71,15 +71,23 @@ struct Cycle {
 /// The users' keyspaces and the roles, each as noted and brought up to what this pass sees. So no check depends on
 /// whether the record has heard of a change yet.
 pub fn all(cluster: &Cluster<Cassandra>) -> BTreeMap<String, Ledger> {
-    let notes = &cluster.roster.notes;
     let names: Vec<String> = match &cluster.facts.keyspaces {
         Some(keyspaces) => keyspaces.that_matter().map(|(name, _)| name.to_owned()).collect(),
-        None => LEDGERS.all(notes).map(|(name, _)| name).collect(),
+        None => LEDGERS.all(&cluster.roster.notes).map(|(name, _)| name).collect(),
     };
+    current(cluster, names).collect()
+}
+
+pub fn of(cluster: &Cluster<Cassandra>, keyspace: &str) -> Option<Ledger> {
+    current(cluster, vec![keyspace.to_owned()]).next().map(|(_, ledger)| ledger)
+}
+
+fn current(cluster: &Cluster<Cassandra>, names: Vec<String>) -> impl Iterator<Item = (String, Ledger)> {
     let (attempt, restreaming) = (last_segment(cluster), Vec::from_iter(restreaming(cluster)));
-    let current = |name: String| {
+    names.into_iter().filter_map(move |name| {
         let replication = cluster.facts.keyspaces.as_ref().and_then(|keyspaces| keyspaces.0.get(&name));
-        let mut ledger = LEDGERS.of(&name).get(notes).or_else(|| Some(Ledger::found(cluster, &name, replication?)))?;
+        let noted = LEDGERS.of(&name).get(&cluster.roster.notes);
+        let mut ledger = noted.or_else(|| Some(Ledger::found(cluster, &name, replication?)))?;
         if let Some(segment) =
             attempt.as_ref().filter(|it| it.command.keyspace == name && it.command.turn == ledger.turn)
         {
@@ -90,8 +98,7 @@ pub fn all(cluster: &Cluster<Cassandra>) -> BTreeMap<String, Ledger> {
         }
         ledger.follow_members(cluster, &restreaming);
         Some((name, ledger))
-    };
-    names.into_iter().filter_map(current).collect()
+    })
 }
 
 pub fn notes(cluster: &Cluster<Cassandra>) -> Vec<NoteChange> {
@@ -102,11 +109,14 @@ pub fn notes(cluster: &Cluster<Cassandra>) -> Vec<NoteChange> {
 }
 
 pub fn is_noted(cluster: &Cluster<Cassandra>, keyspace: &str) -> bool {
-    LEDGERS.all(&cluster.roster.notes).any(|(name, _)| name == keyspace)
+    LEDGERS.of(keyspace).get(&cluster.roster.notes).is_some()
 }
 
 pub fn last_segment(cluster: &Cluster<Cassandra>) -> Option<Finished<Segment>> {
-    let Finished { command, began_at, ended_at, error } = cluster.last_attempt()?;
+    segment_in(cluster.last_attempt()?)
+}
+
+pub fn segment_in(Finished { command, began_at, ended_at, error }: Finished<Command>) -> Option<Finished<Segment>> {
     let Request::Repair(command) = command.request else { return None };
     Some(Finished { command, began_at, ended_at, error })
 }
@@ -264,8 +274,6 @@ impl Ledger {
         sweep: Option<&Sweep>,
         member: &str,
     ) -> Command {
-        let holding =
-            cluster.racks.iter().filter(|rack| self.replication.may_be_in(datacenter_in(&rack.plan().settings.own)));
         let width = self.width.unwrap_or_else(|| goal.first_width(cluster));
         let segment = Segment {
             keyspace: name.to_owned(),
@@ -273,9 +281,28 @@ impl Ledger {
             begins_sweep: sweep.is_none(),
             lanes: sweep.map_or_else(|| goal.lanes(cluster), |sweep| sweep.lanes),
             span: sweep.map_or(Span::ALL, Sweep::rest).take(width),
-            groups: holding.map(|rack| rack.group.to_owned()).collect(),
+            coordinators: self.coordinators(cluster, &goal, member),
+            // Nothing waits for a cycle. Taking turns can leave snapshots behind.
+            in_turns: matches!(goal, Goal::Cycle(_)) && cluster.permitted().all(Member::is_tidied),
             goal,
         };
         Command::to(member, Request::Repair(segment))
+    }
+
+    /// Each coordinator has its replicas validate on their own, so a member that has every range takes them all.
+    fn coordinators(&self, cluster: &Cluster<Cassandra>, goal: &Goal, asked: &str) -> Coordinators {
+        let has_every_range = |member: &Member| match &self.replication {
+            Replication::Simple(copies) => cluster.permitted().nth(*copies).is_none(),
+            by_datacenter => {
+                let datacenter = datacenter_of(cluster, member);
+                joined_in(cluster, datacenter).nth(by_datacenter.copies_in(datacenter)).is_none()
+            }
+        };
+        if goal.is_of_member() || cluster.member(asked).is_some_and(has_every_range) {
+            return Coordinators::Asked;
+        }
+        let holding =
+            cluster.racks.iter().filter(|rack| self.replication.may_be_in(datacenter_in(&rack.plan().settings.own)));
+        Coordinators::Replicas(holding.map(|rack| rack.group.to_owned()).collect())
     }
 }

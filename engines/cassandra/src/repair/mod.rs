@@ -6,4 +6,5 @@ pub mod report;
 pub mod segment;
 pub mod sessions;
 pub mod settings;
+pub mod snapshots;
 mod sweep;

@@ -27,8 +27,18 @@ pub struct Segment {
     pub lanes: u32,
     /// The same in each lane.
     pub span: Span,
-    /// The groups that have copies.
-    pub groups: BTreeSet<String>,
+    pub coordinators: Coordinators,
+    /// One replica of each datacenter validates at a time, so that the others make a quorum at full speed.
+    pub in_turns: bool,
+}
+
+/// Who repairs its ranges.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Coordinators {
+    /// The member that is asked.
+    Asked,
+    /// For each range, one of its replicas in these groups.
+    Replicas(BTreeSet<String>),
 }
 
 /// Why a keyspace is repaired. A number is a member's id.
@@ -106,6 +116,12 @@ impl Span {
 }
 
 impl Segment {
+    /// One that no ledger counts.
+    pub fn of_member(keyspace: &str, goal: Goal, span: Span) -> Self {
+        let (keyspace, coordinators) = (keyspace.to_owned(), Coordinators::Asked);
+        Self { keyspace, goal, turn: 0, begins_sweep: false, lanes: 1, span, coordinators, in_turns: false }
+    }
+
     /// Cassandra takes no range that has one of the ring's tokens inside it.
     pub fn cut<Owner>(&self, ring: &BTreeMap<i64, Owner>) -> Vec<(i64, i64)> {
         let mut ranges = Vec::new();
@@ -148,9 +164,8 @@ mod tests {
             while rest.width() > 0 {
                 let tokens = (1..50_i64).map(|at| (at + i64::from(rest.0)).wrapping_mul(0x3779_B97F_4A7C_15F1));
                 let ring = BTreeMap::from_iter(tokens.chain([0, i64::MAX]).map(|token| (token, ())));
-                let (keyspace, groups, span) = (String::new(), BTreeSet::new(), rest.take(width));
-                let cut = Segment { keyspace, goal: Goal::Fill, turn: 0, begins_sweep: false, lanes, span, groups }
-                    .cut(&ring);
+                let span = rest.take(width);
+                let cut = Segment { lanes, ..Segment::of_member("", Goal::Fill, span) }.cut(&ring);
                 assert!(cut.iter().all(|(from, to)| from < to && ring.keys().all(|it| it <= from || it >= to)));
                 ranges.extend(cut);
                 rest.0 = span.1;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use super::segment::{Goal, Segment};
+use super::segment::{Coordinators, Goal, Segment};
 use super::settings::ALL_TABLES;
 use crate::facts::Repair;
 use crate::jolokia::{self, Agent, STORAGE_SERVICE, exec, read};
@@ -76,10 +76,11 @@ async fn share_out<'a>(
     let place = |(token, address): (String, String)| Some((token.parse().ok()?, observe::canonical(&address)));
     let ring: BTreeMap<i64, String> =
         ring.into_iter().map(place).collect::<Option<_>>().ok_or("a token is no number")?;
-    let replica = |token: i64| {
+    let coordinator = |token: i64| {
+        let Coordinators::Replicas(groups) = &segment.coordinators else { return Ok(member) };
         for (_, address) in ring.range(token..).chain(ring.range(..token)) {
             let seat = seats.get(address).ok_or_else(|| format!("no member runs at {address}"))?;
-            if segment.groups.contains(&seat.group) {
+            if groups.contains(&seat.group) {
                 return Ok(seat.name.as_str());
             }
         }
@@ -87,8 +88,7 @@ async fn share_out<'a>(
     };
     let mut shares: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for (from, to) in segment.cut(&ring) {
-        let coordinator = if segment.goal.is_of_member() { member } else { replica(to)? };
-        shares.entry(coordinator).or_default().push(format!("{from}:{to}"));
+        shares.entry(coordinator(to)?).or_default().push(format!("{from}:{to}"));
     }
     Ok(shares)
 }
@@ -103,7 +103,7 @@ async fn send(
     let mut options = json!({
         "ranges": ranges.join(","),
         "incremental": "false",
-        "parallelism": "parallel",
+        "parallelism": if segment.in_turns { "dc_parallel" } else { "parallel" },
         "repairPaxos": "true",
         // The node then passes over the ranges that are not its own. Otherwise one of those is an error.
         "ignoreUnreplicatedKeyspaces": segment.goal.is_of_member().to_string(),

@@ -109,8 +109,7 @@ mod tests {
     use super::*;
 
     fn ended(span: Span, fails: bool) -> Finished<Segment> {
-        let (keyspace, groups) = Default::default();
-        let command = Segment { keyspace, goal: Goal::Fill, turn: 0, begins_sweep: false, lanes: 1, span, groups };
+        let command = Segment::of_member("", Goal::Fill, span);
         let (began_at, ended_at) = (Timestamp::UNIX_EPOCH, Timestamp::from_second(100).unwrap());
         Finished { command, began_at, ended_at, error: fails.then(|| "corrupt".to_owned()) }
     }

@@ -1,5 +1,8 @@
 //! Work that a database needs and that nobody asks for.
 
+use std::io;
+use std::path::Path;
+
 use crate::api::database::Database;
 use crate::stored::notes::{Note, NoteChange};
 use crate::view::cluster::Cluster;
@@ -21,6 +24,12 @@ pub trait Upkeep<E: Database> {
     /// Whether a member whose volume was refilled has all that it should. Its `Replace` ends only then.
     fn is_restored(&self, _cluster: &Cluster<E>, _member: &Member) -> bool {
         true
+    }
+
+    /// Removes what the server leaves behind in its [directory](crate::engine::Start::directory). The launcher calls it
+    /// once a minute.
+    fn tidy_volume(&self, _directory: &Path) -> io::Result<()> {
+        Ok(())
     }
 
     /// The note that running servers' live files depend on. Launchers report the value that those files have.
