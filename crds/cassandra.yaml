@@ -31,6 +31,9 @@ spec:
     - jsonPath: .status.lastAction.state
       name: State
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Accepted")].reason
+      name: Spec
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -285,6 +288,29 @@ spec:
                 items:
                   type: string
                 maxItems: 256
+                type: array
+              maintenanceWindows:
+                description: "Restarts that an edit causes begin only inside one of these. Healing and operations never wait. Default: always."
+                items:
+                  description: A time in which restarts may begin.
+                  properties:
+                    duration:
+                      description: How long it stays open, such as `4h` or `90m`.
+                      maxLength: 64
+                      type: string
+                    schedule:
+                      description: "When it opens: a cron line of five fields, as in a CronJob."
+                      maxLength: 256
+                      type: string
+                    timeZone:
+                      description: "Such as Europe/Berlin. Default: UTC."
+                      maxLength: 64
+                      type: string
+                  required:
+                  - schedule
+                  - duration
+                  type: object
+                maxItems: 16
                 type: array
               paused:
                 description: >-
@@ -609,8 +635,8 @@ spec:
                 type: string
               conditions:
                 description: >-
-                  Ready, Available, Accepted, Progressing, PodsReady, Upgrading, Error, Paused
-                  and the engine's own.
+                  Ready, Available, Accepted, Progressing, PodsReady, Upgrading, Error, Paused,
+                  and warnings.
                 items:
                   properties:
                     lastTransitionTime:
@@ -1005,6 +1031,9 @@ spec:
               waiting:
                 description: What the operator is waiting for.
                 properties:
+                  advice:
+                    description: What to try, once the wait has lasted longer than a healthy step's.
+                    type: string
                   check:
                     description: The check that does not pass.
                     type: string
@@ -1012,10 +1041,14 @@ spec:
                     description: The member that it is about.
                     type: string
                   message:
-                    description: The cause, and what a person can do.
+                    description: The cause.
                     type: string
                   since:
                     description: When this check began to hold things up.
+                    format: date-time
+                    type: string
+                  until:
+                    description: When it will end, if that is known.
                     format: date-time
                     type: string
                 required:

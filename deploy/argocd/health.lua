@@ -36,7 +36,7 @@ elseif condition("Paused", "True") then
   return health("Suspended", "The cluster is paused")
 elseif condition("Ready", "True") then
   return health("Healthy", status.readyOfDesired .. " members are ready")
-elseif status.waiting and status.waiting.check == "rollout-limit" then
+elseif status.waiting and (status.waiting.check == "rollout-limit" or status.waiting.check == "maintenance-window") then
   return health("Suspended", waiting)
 elseif status.phase == "Degraded" and not condition("Progressing", "True") then
   return health("Degraded", waiting)

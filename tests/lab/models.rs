@@ -70,9 +70,8 @@ async fn simulated(namespace: &Namespace, manifest: &Value) -> Result<Vec<Step>>
 
 async fn taken(namespace: &Namespace) -> Result<Vec<Step>> {
     let ours = ListParams::default().fields("type=Normal,reportingComponent=rackwright.io/operator");
-    let mut events = namespace.api::<Event>().list(&ours).await?.items;
-    events.sort_by_key(|event| event.event_time.clone());
-    let steps = events.into_iter().filter_map(|event| Some(Step { action: event.reason?, message: event.message? }));
+    let events = namespace.api::<Event>().list(&ours).await?.items;
+    let steps = events.into_iter().filter_map(|event| Some(Step { action: event.action?, message: event.message? }));
     let mut steps: Vec<Step> = steps.filter(|step| !CONFIRMATIONS.contains(&step.action.as_str())).collect();
     // A command is sent until the database shows its effect.
     steps.dedup_by(|later, earlier| later == earlier && later.action == "Command");

@@ -117,10 +117,11 @@ impl Cluster {
 
     /// Waits until the database commands that start with `verb` are just these, each as often as it is listed.
     pub async fn await_commands(&self, verb: &str, objects: &[&str]) -> Result<()> {
-        let commands = ListParams::default().fields(&format!("reason=Command,involvedObject.name={}", self.name));
+        let commands = ListParams::default().fields(&format!("type=Normal,involvedObject.name={}", self.name));
         eventually(&format!("{verb:?} has run for just {objects:?}"), REACTION, async || {
             let events = self.namespace.api::<Event>().list(&commands).await?;
-            let messages = events.iter().filter_map(|event| event.message.as_deref());
+            let events = events.iter().filter(|event| event.action.as_deref() == Some("Command"));
+            let messages = events.filter_map(|event| event.message.as_deref());
             let found: Vec<_> = messages.filter_map(|message| message.strip_prefix(verb)).map(str::trim).collect();
             ensure_eq!(sorted(&found), sorted(objects));
             Ok(())

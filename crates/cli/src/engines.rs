@@ -4,9 +4,8 @@ use std::pin::Pin;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use jiff::Timestamp;
 use rackwright_core::Database;
-use rackwright_core::Engine;
-use rackwright_core::api::Check;
 use rackwright_core::api::Info;
 use rackwright_core::engine::model::Model;
 use rackwright_core::internal::crd;
@@ -21,18 +20,16 @@ type Launching = Pin<Box<dyn Future<Output = Result<ExitCode, launcher::Error>>>
 #[derive(Clone, Copy)]
 pub struct Registered {
     pub(crate) info: Info,
-    pub(crate) checks: &'static [&'static Check],
     pub(crate) crd: fn() -> Value,
     pub(crate) serve: fn(&mut Controller),
     pub(crate) launch: fn(Identity) -> Launching,
-    pub(crate) preview: fn(Option<&Manifest>, &Manifest) -> Result<Preview, preview::Error>,
+    pub(crate) preview: fn(Option<&Manifest>, &Manifest, Timestamp) -> Result<Preview, preview::Error>,
 }
 
 /// Takes an engine by its model, which `plan` runs on.
 pub const fn register<M: Model>() -> Registered {
     Registered {
         info: M::Engine::INFO,
-        checks: M::Engine::CHECKS,
         crd: crd::<M::Engine>,
         serve: Controller::serve::<M::Engine>,
         launch: |identity| Box::pin(launcher::run::<M::Engine>(identity)),

@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use rackwright_core::internal::{Error, Outcome};
+use rackwright_core::internal::{Error, Outcome, Waiting};
 use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval, timeout};
 
@@ -91,6 +91,9 @@ impl Pace {
         }
         match outcome {
             Ok(Outcome::Acted { .. }) => Due::Poll(Duration::ZERO),
+            Ok(Outcome::Idle { waiting: Some(Waiting { until: Some(_), .. }), has_scheduled_work: false, .. }) => {
+                Due::AtRest(SLOWEST_POLL)
+            }
             // No watch tells of the database. The longer nothing has changed, the less often it is asked.
             Ok(Outcome::Idle { waiting: Some(_), .. }) => {
                 Due::Poll((self.last_change.elapsed() / 10).clamp(FASTEST_POLL, SLOWEST_POLL))

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::{
-    ConfigMap, ContainerStatus, PersistentVolumeClaim, PersistentVolumeClaimSpec, Pod, PodStatus, Secret, Service,
+    ConfigMap, ContainerStateTerminated, ContainerStatus, PersistentVolumeClaim, PersistentVolumeClaimSpec, Pod,
+    PodStatus, Secret, Service,
 };
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
@@ -174,10 +175,17 @@ fn fault(status: &PodStatus) -> Option<Fault> {
 
 fn container_fault(container: &ContainerStatus) -> Option<Fault> {
     let state = container.state.as_ref()?;
-    let crashed = |code: i32| Fault::CannotStart(format!("container {} exits with code {code}", container.name));
+    let crashed = |ended: &ContainerStateTerminated| {
+        let how = match (ended.reason.as_deref(), &ended.message) {
+            (Some("OOMKilled"), _) => "is killed for want of memory".to_owned(),
+            (_, Some(words)) => format!("exits with code {}: {words:.400}", ended.exit_code),
+            (_, None) => format!("exits with code {}", ended.exit_code),
+        };
+        Fault::CannotStart(format!("container {} {how}", container.name))
+    };
     if let Some(ended) = &state.terminated {
         // An init container ends by design, and one crash is not a loop.
-        return (ended.exit_code != 0 && container.restart_count > 0).then(|| crashed(ended.exit_code));
+        return (ended.exit_code != 0 && container.restart_count > 0).then(|| crashed(ended));
     }
     let waiting = state.waiting.as_ref()?;
     match waiting.reason.as_deref()? {
@@ -186,7 +194,7 @@ fn container_fault(container: &ContainerStatus) -> Option<Fault> {
         }
         "CrashLoopBackOff" => {
             let last = container.last_state.as_ref().and_then(|last| last.terminated.as_ref());
-            Some(crashed(last.map_or(0, |ended| ended.exit_code)))
+            Some(crashed(last.unwrap_or(&ContainerStateTerminated::default())))
         }
         "CreateContainerConfigError" | "CreateContainerError" | "RunContainerError" => {
             Some(Fault::CannotStart(waiting.message.clone().unwrap_or_default()))
@@ -205,6 +213,7 @@ impl Viewed for PersistentVolumeClaim {
             conditions.find(|condition| condition.type_ == "FileSystemResizePending" && condition.status == "True");
         seen::Claim {
             meta: meta(&self.metadata),
+            volume: self.spec.as_ref().and_then(|spec| spec.volume_name.clone()),
             requested: self.spec.as_ref().and_then(requested),
             capacity: status.and_then(|status| Quantity::parse(&status.capacity.as_ref()?.get("storage")?.0).ok()),
             resize_pending_since: pending.and_then(|condition| Some(condition.last_transition_time.as_ref()?.0)),

@@ -119,11 +119,14 @@ impl Writer {
             ..ObjectReference::default()
         };
         let regarding = reference(&self.kind.api_version, &self.kind.kind, &resource.name);
+        // `kubectl get` and `kubectl describe` show these in the order of their names.
+        let now = Timestamp::now();
+        let name = Some(format!("{}.{:x}", resource.name, now.as_nanosecond()));
         let body = events::Event {
-            metadata: ObjectMeta { generate_name: Some(format!("{}-", resource.name)), ..ObjectMeta::default() },
-            event_time: Some(MicroTime(Timestamp::now())),
+            metadata: ObjectMeta { name, ..ObjectMeta::default() },
+            event_time: Some(MicroTime(now)),
             type_: Some(if event.warning { "Warning" } else { "Normal" }.to_owned()),
-            action: Some(event.reason.clone()),
+            action: Some(event.action.to_owned()),
             reason: Some(event.reason.clone()),
             note: Some(event.message[..event.message.floor_char_boundary(LONGEST_NOTE)].to_owned()),
             regarding: Some(ObjectReference { uid: Some(resource.uid.clone()), ..regarding }),

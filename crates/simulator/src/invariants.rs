@@ -9,7 +9,7 @@ use rackwright_core::api::{ActionState, names};
 use rackwright_core::engine::model::{Model, Truth};
 use rackwright_core::engine::quorum::majority;
 use rackwright_core::internal::{ClusterStatus, Kind, OperationSpec, OperationWrite, WorkState, Write};
-use rackwright_core::stored::{MemberState, PEER, SlotAction};
+use rackwright_core::stored::{MemberState, PEER, Seat, SlotAction};
 
 use crate::world::{DEADLINE, World};
 
@@ -39,6 +39,12 @@ pub struct Invariants {
 /// The operations of this type that a user has created.
 fn requests<'a, M: Model>(world: &'a World<M>, kind: &'a str) -> impl Iterator<Item = (&'a String, &'a OperationSpec)> {
     world.requests.iter().filter(move |(_, spec)| spec.kind.eq_ignore_ascii_case(kind))
+}
+
+fn covers(spec: &OperationSpec, seat: &Seat) -> bool {
+    spec.group.as_ref().is_none_or(|group| *group == seat.group)
+        && spec.rack.as_ref().is_none_or(|rack| *rack == seat.rack)
+        && spec.members.as_ref().map_or(spec.group.is_some() || spec.rack.is_some(), |it| it.contains(&seat.name))
 }
 
 fn ensure(holds: bool, violation: impl FnOnce() -> String) -> Result<(), String> {
@@ -125,6 +131,9 @@ impl Invariants {
         ensure(resource.deleting || (spec["paused"] != true && !resource.paused_by_annotation), || {
             format!("{} while paused", write.key())
         })?;
+        if !erasing && !self.overtaken {
+            self.keeps_deleted_claims(world, write)?;
+        }
         match write {
             Write::Apply { object, .. } if object.kind == Kind::PodDisruptionBudget => {
                 self.unguarded = false;
@@ -196,19 +205,32 @@ impl Invariants {
         }
     }
 
+    /// A claim that somebody else has deleted goes with its pod.
+    fn keeps_deleted_claims<M: Model>(
+        &self,
+        world: &World<M>,
+        write: &Write<<M::Engine as Database>::Command>,
+    ) -> Result<(), String> {
+        let ends = |pod: &str| match write {
+            Write::Delete { kind: Kind::Pod, name, .. } => name == pod,
+            Write::Store { record, .. } => record.stopped && world.record().is_some_and(|stored| !stored.stopped),
+            _ => false,
+        };
+        let loses_data = |seat: &&Seat| {
+            let claim = names::claim(&seat.name);
+            world.objects.claims.get(&claim).is_some_and(|claim| claim.meta.terminating)
+                && world.containers.get(&seat.name).is_some_and(|container| container.serving)
+                && !requests(world, "Replace").any(|(_, spec)| covers(spec, seat))
+        };
+        let mut ending = world.roster.seats.iter().filter(|seat| seat.state == MemberState::Joined && ends(&seat.name));
+        ending.find(loses_data).map_or(Ok(()), |seat| Err(format!("{} goes, and its deleted claim with it", seat.name)))
+    }
+
     /// Each request is good for one claim of each member that it covers.
     fn was_asked_to_replace<M: Model>(&mut self, world: &World<M>, pod: &str) -> bool {
         let Some(seat) = world.roster.seat(pod) else { return false };
-        let covers = |spec: &OperationSpec| {
-            spec.group.as_ref().is_none_or(|group| *group == seat.group)
-                && spec.rack.as_ref().is_none_or(|rack| *rack == seat.rack)
-                && spec
-                    .members
-                    .as_ref()
-                    .map_or(spec.group.is_some() || spec.rack.is_some(), |members| members.contains(&seat.name))
-        };
         requests(world, "Replace")
-            .filter(|(_, spec)| covers(spec))
+            .filter(|(_, spec)| covers(spec, seat))
             .any(|(uid, _)| self.replaced.insert((uid.clone(), pod.to_owned())))
     }
 

@@ -1,6 +1,6 @@
 //! The steps from one spec to another, with no cluster: the real planner, run forward on a healthy model.
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use rackwright_core::api::Refusal;
 use rackwright_core::api::checks::MIN_READY_SECONDS;
 use rackwright_core::engine::model::Model;
@@ -41,10 +41,10 @@ pub enum Error {
 /// How a simulation gets to rest.
 type Settle<M> = fn(&mut Simulation<M>) -> Result<(), String>;
 
-pub fn preview<M: Model>(old: Option<&Manifest>, new: &Manifest) -> Result<Preview, Error> {
+pub fn preview<M: Model>(old: Option<&Manifest>, new: &Manifest, now: Timestamp) -> Result<Preview, Error> {
     let mut simulation = Simulation::<M>::new(&new.name, &new.namespace, false);
     let state = simulation.state();
-    state.is_checked = false;
+    (state.is_checked, state.world.now) = (false, now);
     // A spec that no cluster could have is refused without the seconds that it takes to found a large one.
     let refusals = refusals_of::<M::Engine>(&state.memo, &state.world.names, new.spec.clone());
     if !refusals.is_empty() {
@@ -100,6 +100,12 @@ fn converge<M: Model>(
         settle(simulation).map_err(Error::Violation)?;
         match simulation.status().and_then(|status| status.waiting) {
             Some(waiting) if waiting.check == MIN_READY_SECONDS.name => simulation.world().now += settle_time,
+            Some(Waiting { until: Some(until), message, .. }) => {
+                let step =
+                    Milestone { action: "Wait", members: Vec::new(), message, checks: Vec::new(), warning: None };
+                simulation.state().journal.push(Entry::Step(step));
+                simulation.world().now = until;
+            }
             waiting => break waiting,
         }
     };

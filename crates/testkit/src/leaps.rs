@@ -28,12 +28,14 @@ pub fn check<M: Model>(own: &[(Value, Value)]) {
         (json!({}), json!({"racks": [{"name": "a"}, {"name": "b"}, {"name": "d"}]})),
         (json!({}), json!({"heap": "99Mi", "rollout": {"limit": 11}})),
         (json!({}), json!({"heap": "99Mi", "rollout": {"minReadySeconds": 5}})),
+        (json!({}), json!({"heap": "99Mi", "maintenanceWindows": [{"schedule": "0 2 * * *", "duration": "4h"}]})),
         (json!({}), json!({"heap": "99Mi", "stopped": true})),
         (json!({}), json!({"tls": {"peer": {"mode": "Optional"}}})),
         (json!({"stopped": true}), json!({"stopped": null, "replicas": MEMBERS + 8})),
     ];
     let both = |old: Option<&Manifest>, new: &Manifest| {
-        let (leaping, stepping) = (preview::<M>(old, new).unwrap(), step_by_step::<M>(old, new).unwrap());
+        let (leaping, stepping) =
+            (preview::<M>(old, new, Default::default()).unwrap(), step_by_step::<M>(old, new).unwrap());
         for (at, (leapt, stepped)) in leaping.steps.iter().zip(&stepping.steps).enumerate() {
             assert_eq!(leapt, stepped, "step {at} to {}", new.spec);
         }

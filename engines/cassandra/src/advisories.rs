@@ -4,9 +4,10 @@ use rackwright_core::api::{ActionState, RepairStatus, ShutdownStatus};
 use rackwright_core::engine::{Advisory, Reports};
 use rackwright_core::view::{Cluster, Member, Rack};
 
+use crate::command::Request;
 use crate::repair::ledger::{self, Copies};
 use crate::repair::report;
-use crate::{Cassandra, data, membership, seeds};
+use crate::{Cassandra, Command, data, membership, seeds, upgrade};
 
 impl Reports<Self> for Cassandra {
     fn conditions(&self, cluster: &Cluster<Cassandra>) -> Vec<Advisory> {
@@ -15,6 +16,7 @@ impl Reports<Self> for Cassandra {
             Advisory { kind: "SeedListDrift", warning: seed_drift(cluster) },
             Advisory { kind: "RepairOverdue", warning: report::overdue(cluster) },
         ];
+        advisories.extend(upgrade::advisories(cluster));
         // While the keyspaces are unknown the condition keeps its last value.
         advisories.extend(cluster.facts.keyspaces.as_ref().map(|keyspaces| {
             let unbuilt = data::not_rebuilt(cluster, keyspaces);
@@ -29,6 +31,23 @@ impl Reports<Self> for Cassandra {
             Advisory { kind: "RebuildPending", warning }
         }));
         advisories
+    }
+
+    fn reason(&self, command: &Command) -> Option<&'static str> {
+        Some(match command.request {
+            Request::SetRoles { .. } => "SetRoles",
+            Request::Replicate { .. } => "AlterKeyspace",
+            Request::Repair(_) | Request::RepairRoles { .. } => "RepairData",
+            Request::CleanUp { .. } => "Cleanup",
+            Request::Rebuild { .. } => "Rebuild",
+            Request::ReloadSeeds { .. } => "ReloadSeeds",
+            Request::ResumeBootstrap => "ResumeBootstrap",
+            Request::Decommission { .. } => "Decommission",
+            Request::RemoveDead { .. } | Request::Forget { .. } => "RemoveNode",
+            Request::Drain => "Drain",
+            Request::Stop(_) => "StopJob",
+            Request::Task { .. } => "RunTask",
+        })
     }
 
     fn repair(&self, cluster: &Cluster<Self>) -> Option<RepairStatus> {

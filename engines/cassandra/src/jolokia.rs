@@ -1,5 +1,6 @@
 //! Calls to a node's JMX beans, through the Jolokia agent.
 
+use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
@@ -9,6 +10,8 @@ use rackwright_tunnel::http;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 
 pub const PORT: u16 = 8778;
 
@@ -85,6 +88,13 @@ pub fn policy() -> String {
     let beans =
         [STORAGE_SERVICE, COMPACTION_MANAGER, STREAM_MANAGER, VALIDATIONS, GOSSIPER, MESSAGING].map(bean).concat();
     format!("<restrict><http><method>post</method></http><commands/><allow>\n{beans}</allow></restrict>\n")
+}
+
+/// The kernel accepts connections for a frozen JVM too. Any answer will do, and this one is a refusal.
+pub async fn answers_here() -> io::Result<u8> {
+    let mut agent = TcpStream::connect(("127.0.0.1", PORT)).await?;
+    agent.write_all(b"HEAD / HTTP/1.0\r\n\r\n").await?;
+    agent.read_u8().await
 }
 
 pub struct Agent {

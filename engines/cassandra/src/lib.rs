@@ -112,7 +112,7 @@ impl Engine for Cassandra {
 
     /// CQL is served from when a node has its data until it is drained or has left.
     async fn probe(_seat: &Seat, _secrets: &SecretData) -> bool {
-        tokio::net::TcpStream::connect(("127.0.0.1", CQL.number)).await.is_ok()
+        tokio::net::TcpStream::connect(("127.0.0.1", CQL.number)).await.is_ok() && jolokia::answers_here().await.is_ok()
     }
 
     async fn reload(secrets: &SecretData) -> Result<(), String> {

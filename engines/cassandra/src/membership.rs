@@ -168,7 +168,7 @@ pub fn leave(cluster: &Cluster<Cassandra>, member: &Member) -> Progress<Command>
         }
         _ if bootstrap_failed(cluster, member) => Progress::Do(Command::to(name, Request::ResumeBootstrap)),
         None if member.is_down() && member.view.listed == Some(true) => remove_dead(cluster, member, host),
-        _ => wait(DECOMMISSIONED, format!("{name} has yet to leave the ring; if that lasts, see its log")),
+        _ => wait(DECOMMISSIONED, format!("{name} has yet to leave the ring")),
     }
 }
 

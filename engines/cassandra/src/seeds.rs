@@ -60,7 +60,7 @@ pub fn chore(cluster: &Cluster<Cassandra>) -> Option<Chore<Command>> {
         return None;
     }
     if let Some(behind) = serving(cluster).find(|member| member.live_note() != Some(seeds)) {
-        let message = format!("{} has yet to write the new seed list; if that lasts, see its log", behind.name);
+        let message = format!("{} has yet to write the new seed list", behind.name);
         return Some(Chore::Wait(Wait::on(SEEDS_STAGED, behind.name, message)));
     }
     let members: Vec<String> = serving(cluster).map(|member| member.name.to_owned()).collect();

@@ -1,7 +1,7 @@
 //! 4.1 to 5.0. The servers keep 4.1's formats, and so the way back, until the user finalizes the upgrade.
 
 use rackwright_core::api::Refusal;
-use rackwright_core::engine::{Chore, Start};
+use rackwright_core::engine::{Advisory, Chore, Start};
 use rackwright_core::stored::{Note, NoteChange, STAGE_NOTE};
 use rackwright_core::view::{Cluster, Topology};
 
@@ -60,6 +60,26 @@ pub fn next_stage(cluster: &Cluster<Cassandra>) -> Option<Chore<Command>> {
     let all_on_five = cluster.permitted().all(|member| member.view.version.is_some_and(|version| version.major >= 5));
     let ready = all_on_five && cluster.is_up_to_date() && cluster.permitted().all(|member| member.is_healthy());
     ready.then(|| Chore::Note(STAGE_NOTE.set(&next.to_owned())))
+}
+
+pub fn advisories(cluster: &Cluster<Cassandra>) -> Vec<Advisory> {
+    if founded_on(cluster) != Some(4) {
+        return Vec::new();
+    }
+    let (spec, stage) = (&cluster.topology.spec, STAGE_NOTE.text(&cluster.roster.notes));
+    let is_asked = spec.own.finalized_version.is_some() || stage.is_some();
+    let is_on_five = spec.shared.version.major >= 5 && !cluster.mixed_versions;
+    let awaits = is_on_five && !is_asked && cluster.permitted().all(|member| member.revision.version.major >= 5);
+    let unfinalized = "5.0 keeps 4.1's formats, and so the way back, and lacks some features until spec.finalizedVersion \
+                       is \"5.0\"";
+    let finalizing = "finalizing is for good: 4.1 cannot read the data afterwards";
+    vec![
+        Advisory { kind: "UpgradeNotFinalized", warning: awaits.then(|| unfinalized.to_owned()) },
+        Advisory {
+            kind: "UpgradeFinalizing",
+            warning: (is_asked && stage != Some(NEW_FORMATS)).then(|| finalizing.to_owned()),
+        },
+    ]
 }
 
 /// `storage_compatibility_mode`, which 4.1 does not know.

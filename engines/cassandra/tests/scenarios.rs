@@ -112,7 +112,7 @@ fn a_plan_that_leaps_has_the_same_steps() {
 fn three_racks_of_a_hundred_restart_in_three_rounds() {
     let large = json!({"replicas": 300, "rollout": {"strategy": "Rack"}});
     let (old, new) = (manifest::<Ring>(&[&large]), manifest::<Ring>(&[&large, &json!({"heap": "99Mi"})]));
-    let steps = preview::<Ring>(Some(&old), &new).unwrap().steps;
+    let steps = preview::<Ring>(Some(&old), &new, Default::default()).unwrap().steps;
     let sizes = |action| Vec::from_iter(steps.iter().filter(|it| it.action == action).map(|it| it.members.len()));
     assert_eq!((sizes("Round"), sizes("Restart")), (vec![100; 3], vec![1; 300]));
 }
@@ -120,9 +120,9 @@ fn three_racks_of_a_hundred_restart_in_three_rounds() {
 #[test]
 fn a_thousand_members_are_planned_and_one_more_is_refused() {
     let sized = |replicas: u32| manifest::<Ring>(&[&json!({"replicas": replicas})]);
-    let steps = preview::<Ring>(None, &sized(1000)).unwrap().steps;
+    let steps = preview::<Ring>(None, &sized(1000), Default::default()).unwrap().steps;
     let joins = Vec::from_iter(steps.iter().filter(|step| ["Found", "Join"].contains(&step.action)));
     assert_eq!((joins.len(), &joins[999].members), (1000, &vec!["test-cass-dc1-a-333".to_owned()]));
-    let refused = preview::<Ring>(Some(&sized(1000)), &sized(1001)).unwrap().refusals;
+    let refused = preview::<Ring>(Some(&sized(1000)), &sized(1001), Default::default()).unwrap().refusals;
     assert_eq!(refused[0].to_string(), "spec.replicas: 1001 is over the limit of 1000");
 }

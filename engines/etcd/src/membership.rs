@@ -77,7 +77,7 @@ pub fn interpret(facts: &Facts, roster: &Roster) -> Observation {
 /// The leader's list is as new as a read through the quorum, so a leaver that it lacks has left.
 pub fn leave(cluster: &Cluster<Etcd>, member: &Member) -> Progress<Command> {
     let Some(((leader, members), seat)) = cluster.facts.leader.as_ref().zip(cluster.roster.seat(member.name)) else {
-        return Progress::Wait(Wait::new(LEADER_ELECTED, "no leader answers; if that lasts, see the members' logs"));
+        return Progress::Wait(Wait::new(LEADER_ELECTED, "no leader answers"));
     };
     let Some(entry) = entry_at(members, seat) else { return Progress::Done };
     let heir = cluster.members.iter().find(|other| member.view.leader && other.wanted && other.is_up());

@@ -50,6 +50,7 @@ pub(crate) enum Request {
     Release,
     WriteSecurity {
         remove: BTreeSet<security_api::Key>,
+        secret: String,
     },
 }
 
@@ -124,7 +125,9 @@ pub async fn perform<P: Product>(access: &Access, command: &Command) -> Result<(
             exclusions.query_pairs_mut().append_pair("wait_for_removal", &(!forced).to_string());
             server.send(Method::DELETE, exclusions, None, &[]).await.map(drop)
         }
-        Request::WriteSecurity { remove, .. } => security_api::write(&server, &access.secrets, remove).await,
+        Request::WriteSecurity { remove, secret } => {
+            security_api::write(&server, &access.secrets, remove, secret).await
+        }
     }
 }
 

@@ -76,6 +76,7 @@ pub fn check<P: Product>(layer: &Layer) -> Vec<Refusal> {
 /// As JSON, which is YAML in which text is always quoted.
 pub fn yaml<P: Product>(start: &Start) -> String {
     let mut settings = BTreeMap::from([("cluster.routing.allocation.awareness.attributes".to_owned(), json!("zone"))]);
+    settings.extend(P::DIALECT.switched_on.iter().map(|key| ((*key).to_owned(), json!(true))));
     settings.extend(start.settings.config.clone());
     settings.extend(settings_of(&P::security_settings(start.settings.client_tls)));
     settings.extend(settings_of(&json!({

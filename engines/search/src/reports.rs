@@ -4,11 +4,23 @@ use rackwright_core::api::ShutdownStatus;
 use rackwright_core::engine::{Advisory, Reports};
 use rackwright_core::view::{Cluster, Member};
 
-use crate::{Product, Search, SearchStatus, config, drain, founding};
+use crate::command::Request;
+use crate::{Command, Product, Search, SearchStatus, config, drain, founding};
 
 impl<P: Product> Reports<Self> for Search<P> {
     fn conditions(&self, cluster: &Cluster<Self>) -> Vec<Advisory> {
         config::mmap_advisory(cluster).into_iter().collect()
+    }
+
+    fn reason(&self, command: &Command) -> Option<&'static str> {
+        Some(match command.request {
+            Request::Drain { .. } => "SetAllocationExclusions",
+            Request::ExcludeVotes { .. } | Request::ExcludeName { .. } => "ExcludeFromVoting",
+            Request::ClearVotingExclusions { .. } => "ClearVotingExclusions",
+            Request::Hold => "HoldAllocation",
+            Request::Release => "ReleaseAllocation",
+            Request::WriteSecurity { .. } => "SetUsers",
+        })
     }
 
     fn status(&self, cluster: &Cluster<Self>) -> SearchStatus {

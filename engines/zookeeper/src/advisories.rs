@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use rackwright_core::engine::{Advisory, Reports, quorum};
 use rackwright_core::view::Cluster;
 
-use crate::{ZooKeeper, ZooKeeperStatus, known_keys, reconfigure};
+use crate::reconfigure::Change;
+use crate::{Command, ZooKeeper, ZooKeeperStatus, known_keys, reconfigure};
 
 impl Reports<ZooKeeper> for ZooKeeper {
     fn conditions(&self, cluster: &Cluster<ZooKeeper>) -> Vec<Advisory> {
@@ -14,6 +15,14 @@ impl Reports<ZooKeeper> for ZooKeeper {
             Advisory { kind: "UnknownConfig", warning: unknown_config(cluster) },
             Advisory { kind: "DataDiverged", warning: data_diverged(cluster) },
         ]
+    }
+
+    fn reason(&self, command: &Command) -> Option<&'static str> {
+        Some(match command.change {
+            Change::Add { .. } | Change::Remove { .. } => "Reconfigure",
+            Change::Confirm => "ConfirmWrite",
+            Change::Grant => "SetACL",
+        })
     }
 
     fn status(&self, cluster: &Cluster<ZooKeeper>) -> ZooKeeperStatus {

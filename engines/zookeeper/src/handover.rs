@@ -33,11 +33,7 @@ pub async fn resolve_voters(access: &Access) -> BTreeSet<String> {
 pub fn obstacle(cluster: &Cluster<ZooKeeper>, member: &Member) -> Option<Wait> {
     let mut successors = cluster.members.iter().filter(|other| member.view.leader && other.voter && other.is_up());
     let lost = successors.find(|other| other.name != member.name && !cluster.facts.resolved.contains(other.name))?;
-    let message = format!(
-        "the name of {} does not lead to its pod yet, and it may be the next leader; if that lasts, check that \
-         the operator can use the cluster's DNS",
-        lost.name
-    );
+    let message = format!("the name of {} does not lead to its pod yet, and it may be the next leader", lost.name);
     Some(Wait::on(SUCCESSOR_RESOLVES, lost.name, message))
 }
 

@@ -72,7 +72,7 @@ fn send(cluster: &Cluster<ZooKeeper>, change: Change) -> Progress<Command> {
 }
 
 fn no_leader() -> Progress<Command> {
-    Progress::Wait(Wait::new(LEADER_ELECTED, "no leader with a quorum answers; if that lasts, see the members' logs"))
+    Progress::Wait(Wait::new(LEADER_ELECTED, "no leader with a quorum answers"))
 }
 
 /// ZooKeeper would give a vote to a server that is not there, so the joiner must first be seen in sync.
@@ -83,7 +83,7 @@ pub fn join(cluster: &Cluster<ZooKeeper>, member: &Member) -> Progress<Command> 
             send(cluster, Change::Add { id: seat.id, server: Server::of(seat) })
         }
         (Some(false), _) => {
-            let message = format!("{} has yet to sync with the leader; if that lasts, see its log", member.name);
+            let message = format!("{} has yet to sync with the leader", member.name);
             Progress::Wait(Wait::on(JOINER_IN_SYNC, member.name, message))
         }
         (None, _) => no_leader(),

@@ -20,6 +20,8 @@ use super::access;
 
 /// Where pods reach the process of the tests.
 const BRIDGE: &str = "10.200.0.1";
+/// The lab's image has none of the plugins that bring their own.
+const SYSTEM_INDEX: &str = ".plugin-secrets";
 const PASSWORD: &str = "only-for-this-test";
 /// [`PASSWORD`] under bcrypt.
 const HASH: &str = "$2a$10$RackwrightLabTestSalt.o1CcliAoABvA9nvbAzMtg.0ol0EVc6O";
@@ -42,8 +44,9 @@ async fn opensearch_takes_a_plugin_secure_settings_and_users() -> Result<()> {
         // The server starts only on secure settings that it knows. These are unused beside PEM files.
         let keys = ["http", "transport"].map(|port| format!("plugins.security.ssl.{port}.truststore_password_secure"));
 
+        let spec = json!({"plugins": [plugin], "config": {"plugins.security.system_indices.indices": [SYSTEM_INDEX]}});
         let test = async {
-            let search: Search = create(namespace, json!({"plugins": [plugin]}), &keys[0], files).await?;
+            let search: Search = create(namespace, spec, &keys[0], files).await?;
             let has_the_plugin = async || {
                 let plugins = search.api().await?.about("plugins").await?["plugins"].take();
                 let found = plugins.as_array().into_iter().flatten().any(|plugin| plugin["name"] == "lab-sample");
@@ -52,6 +55,9 @@ async fn opensearch_takes_a_plugin_secure_settings_and_users() -> Result<()> {
             };
             has_the_plugin().await?;
             users_come_and_go(&search, files).await?;
+            a_typo_keeps_no_user_in(&search, files(&["cy"])).await?;
+            apply_secret(namespace, "users", files(&["cy"])).await?;
+            a_system_index_is_closed(&search).await?;
             ensure_in_keystore(&search, &keys[0]).await?;
 
             let before = search.cluster.incarnations().await?;
@@ -133,6 +139,27 @@ async fn users_come_and_go<P: Product>(search: &Search<P>, files: impl Fn(&[&str
     await_login(search, "bo", StatusCode::OK).await?;
     await_login(search, "al", StatusCode::UNAUTHORIZED).await?;
     assert_eq!(search.cluster.incarnations().await?, pods);
+    Ok(())
+}
+
+async fn a_typo_keeps_no_user_in(search: &Search, mut files: Value) -> Result<()> {
+    files["roles.yml"] = "onlooker: {cluster_permisions: ['cluster:monitor/*']}\n".into();
+    apply_secret(&search.cluster.namespace, "users", files).await?;
+    await_login(search, "bo", StatusCode::UNAUTHORIZED).await?;
+    let named = search.cluster.await_status("status names the typo", REACTION, |status| {
+        let message = status.waiting_message()?;
+        ensure!(["Secret users", "roles.yml", "cluster_permisions"].iter().all(|it| message.contains(it)), "{message}");
+        Ok(())
+    });
+    named.await.map(drop)
+}
+
+async fn a_system_index_is_closed(search: &Search) -> Result<()> {
+    let api = search.api().await?;
+    for (index, expected) in [(".other", StatusCode::CREATED), (SYSTEM_INDEX, StatusCode::FORBIDDEN)] {
+        let (status, answer) = api.send(Method::PUT, &format!("{index}/_doc/1"), Some(&json!({"a": 1}))).await?;
+        assert_eq!(status, expected, "{index}: {answer}");
+    }
     Ok(())
 }
 

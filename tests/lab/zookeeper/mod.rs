@@ -4,6 +4,7 @@ mod credentials;
 mod evictions;
 mod life_cycle;
 mod lost_disks;
+mod mishaps;
 mod observers;
 mod refusals;
 mod restarts;

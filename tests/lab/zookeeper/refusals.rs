@@ -146,5 +146,7 @@ async fn await_refusal(cluster: &Cluster, field: &str) -> Result<()> {
     assert!(message.starts_with(field), "{message:?} does not start with {field}");
     status.require("Ready", false)?;
     assert_eq!(status.last_action.as_ref().map(|action| action.name.as_str()), Some("CorrectConfig"));
+    let row = cluster.namespace.kubectl(&["get", "rwzk", &cluster.name]).await?;
+    assert!(row.contains("SpecRefused"), "{row}");
     cluster.await_warning(field).await
 }

@@ -197,6 +197,11 @@ impl Ring {
             Ok(())
         };
         process::signal_server(&self.cluster, member, "STOP").await?;
+        let unready = eventually("its pod is unready", REACTION, async || {
+            ensure!(!pod::is_ready(&self.cluster.pod(member).await?), "it is ready");
+            Ok(())
+        });
+        unready.await?;
         eventually("the first member sees it down", REACTION, async || is_seen(false).await).await?;
         let result = action.await;
         process::signal_server(&self.cluster, member, "CONT").await?;

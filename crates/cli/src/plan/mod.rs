@@ -9,6 +9,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
+use jiff::Timestamp;
 use rackwright_core::api::Refusal;
 use rackwright_simulator::preview::{Error, Manifest};
 
@@ -76,7 +77,7 @@ pub(crate) fn preview(
     among_others: bool,
 ) -> Result<()> {
     let name = &wanted.manifest.name;
-    let mut refusals = match (wanted.engine.preview)(origin, &wanted.manifest) {
+    let mut refusals = match (wanted.engine.preview)(origin, &wanted.manifest, Timestamp::now()) {
         Ok(preview) => outcome.add(preview),
         Err(Error::Origin(refusals)) => refusals.into_iter().map(of_old_manifest).collect(),
         Err(Error::Violation(violation)) => {

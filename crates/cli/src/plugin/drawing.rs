@@ -2,25 +2,20 @@
 
 use anstyle::Style;
 use jiff::Timestamp;
-use rackwright_core::api::Check;
 use rackwright_core::api::{ActionState, RepairStatus, ShutdownStatus};
 use rackwright_core::internal::{
     ClusterStatus, ConditionStatus, LastAction, MemberPhase, MemberStatus, Phase, UpgradeStatus,
 };
 
-use super::advice;
 use super::clusters::Cluster;
 use super::operation::Operation;
 use crate::terminal::{BAD, BOLD, BUSY, GOOD, PLAIN, age, labelled, paint, printable, table};
 
-/// Any other condition is an engine's, and warns of something while it is true.
+/// Any other condition warns of something while it is true.
 const SHARED_CONDITIONS: [&str; 8] =
     ["Ready", "Available", "Accepted", "Progressing", "PodsReady", "Upgrading", "Error", "Paused"];
 
-/// A healthy step waits too, and needs no advice.
-const ADVICE_AFTER_SECONDS: i64 = 60;
-
-pub fn one(cluster: &Cluster, operations: &[Operation], checks: &[&'static Check], now: Timestamp) -> String {
+pub fn one(cluster: &Cluster, operations: &[Operation], now: Timestamp) -> String {
     let title = format!("{} {}/{}", cluster.kind.name, cluster.names.namespace, cluster.names.cluster);
     let mut text = format!("{}\n", paint(BOLD, &title));
     let Some(status) = &cluster.status else {
@@ -35,7 +30,7 @@ pub fn one(cluster: &Cluster, operations: &[Operation], checks: &[&'static Check
         text += &labelled(BUSY, "Operation", &operation.summary());
     }
     text += &status.repair.as_ref().map(|status| repair(status, now)).unwrap_or_default();
-    text += &trouble(status, checks, now);
+    text += &trouble(status, now);
     if !status.groups.is_empty() {
         text += &format!("\n{}", members(status));
     }
@@ -108,7 +103,7 @@ fn repair(status: &RepairStatus, now: Timestamp) -> String {
     summary.into_iter().chain(failures.map(|failure| labelled(BAD, "Repair", &failure))).collect()
 }
 
-fn trouble(status: &ClusterStatus, checks: &[&'static Check], now: Timestamp) -> String {
+fn trouble(status: &ClusterStatus, now: Timestamp) -> String {
     let mut text = String::new();
     let error = status.condition("Error").filter(|_| status.is("Error"));
     if let Some(error) = error {
@@ -125,8 +120,7 @@ fn trouble(status: &ClusterStatus, checks: &[&'static Check], now: Timestamp) ->
             let message = format!("{}, for {}\n{}", waiting.check, age(waiting.since, now), waiting.message);
             text += &labelled(BUSY, "Waiting", &message);
         }
-        let lasts = error.is_some() || now.duration_since(waiting.since).as_secs() >= ADVICE_AFTER_SECONDS;
-        text.extend(advice::on(&waiting.check, checks).filter(|_| lasts).map(|advice| labelled(BOLD, "Try", &advice)));
+        text.extend(waiting.advice.as_ref().map(|advice| labelled(BOLD, "Try", advice)));
     }
     for condition in &status.conditions {
         if condition.status == ConditionStatus::True && !SHARED_CONDITIONS.contains(&condition.kind.as_str()) {

@@ -1,6 +1,5 @@
 //! `kubectl rackwright`. It knows the kinds from the API server, and a cluster from the status that they all share.
 
-mod advice;
 mod clusters;
 mod completion;
 mod connection;
@@ -129,7 +128,7 @@ async fn run(engines: &[Registered], Cli { verb, output, connection }: Cli) -> R
     let open = async || Session::open(&connection).await;
     let (cluster, request, handling) = match verb {
         Verb::Completion { shell } => return completion::script(shell),
-        Verb::Status(arguments) => return status::run(engines, &open().await?, &arguments, output).await,
+        Verb::Status(arguments) => return status::run(&open().await?, &arguments, output).await,
         Verb::Plan { filename } => return plan::run(engines, &open().await?, &filename, output).await,
         Verb::Credentials(cluster) => return credentials::run(&open().await?, &cluster.name, output).await,
         Verb::Pause(cluster) => return pause::set(&open().await?, &cluster.name, true, output).await,

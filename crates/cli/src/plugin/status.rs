@@ -13,7 +13,6 @@ use super::clusters::{self, Cluster};
 use super::connection::{Session, denial};
 use super::operation::{self, Operation};
 use super::{drawing, print_json};
-use crate::engines::Registered;
 use crate::plan::Format;
 use crate::terminal::{self, BAD};
 
@@ -42,20 +41,20 @@ enum Subject {
     All { clusters: Vec<Cluster>, namespace: Option<String> },
 }
 
-pub async fn run(engines: &[Registered], session: &Session, arguments: &Arguments, format: Format) -> Result<ExitCode> {
+pub async fn run(session: &Session, arguments: &Arguments, format: Format) -> Result<ExitCode> {
     let mut look = Look::first(session, arguments).await?;
     let redraws = arguments.watch && format == Format::Text && io::stdout().is_terminal();
     let (mut shown, mut lost) = (Value::Null, None);
     loop {
         let news = look.to_json(lost.as_ref());
         match format {
-            _ if redraws => redraw(&look.draw(engines, lost.as_ref()))?,
+            _ if redraws => redraw(&look.draw(lost.as_ref()))?,
             _ if news == shown => {}
             Format::Json => print_json(&news)?,
             Format::Text if arguments.watch => {
-                terminal::print(&format!("--- {:.0}\n{}", Timestamp::now(), look.draw(engines, lost.as_ref())))?;
+                terminal::print(&format!("--- {:.0}\n{}", Timestamp::now(), look.draw(lost.as_ref())))?;
             }
-            Format::Text => terminal::print(&look.draw(engines, None))?,
+            Format::Text => terminal::print(&look.draw(None))?,
         }
         if !arguments.watch {
             return Ok(ExitCode::SUCCESS);
@@ -123,12 +122,9 @@ impl Look {
         value
     }
 
-    fn draw(&self, engines: &[Registered], lost: Option<&String>) -> String {
+    fn draw(&self, lost: Option<&String>) -> String {
         let body = match &self.subject {
-            Subject::One(cluster, operations) => {
-                let engine = engines.iter().find(|engine| engine.info.kind == cluster.kind.name);
-                drawing::one(cluster, operations, engine.map_or(&[], |engine| engine.checks), Timestamp::now())
-            }
+            Subject::One(cluster, operations) => drawing::one(cluster, operations, Timestamp::now()),
             Subject::All { clusters, namespace } => drawing::list(clusters, namespace.as_deref(), Timestamp::now()),
         };
         let unread = |error: &String| terminal::labelled(BAD, "Unread", error);

@@ -1,5 +1,6 @@
 //! A condition that a step can wait for. Status, the manual and the plugin all tell of it from its one definition.
 
+use regex_lite::Regex;
 use serde::{Serialize, Serializer};
 
 /// One such condition. Declare it with [`checks!`](crate::checks).
@@ -13,6 +14,14 @@ pub struct Check {
     pub remedy: &'static str,
     /// Whether an `Unlock` may let one restart, join or refill skip it.
     pub unlockable: bool,
+}
+
+impl Check {
+    /// The remedy, with its links spelled out.
+    pub(crate) fn advice(&self) -> String {
+        let link = Regex::new(r"\[[^\]]*\]\(([^)]*)\)").expect("a constant");
+        link.replace_all(self.remedy, "docs/$1").replace("docs/#", "docs/troubleshooting.md#")
+    }
 }
 
 impl PartialEq for Check {

@@ -26,7 +26,8 @@ crate::checks! {
 
     POD_RUNNING "pod-running" (unlockable: true) {
         meaning: "The container is starting, or keeps ending.",
-        remedy: "Read `kubectl logs POD --previous`. If an edit caused it, revert the edit.",
+        remedy: "See the pod's events, and `kubectl logs POD --previous`. If an edit caused it, revert the edit. If \
+            the volume is full, raise `storage.size`. If its files are damaged, replace the member.",
     }
 
     POD_READY "pod-ready" (unlockable: true) {
@@ -208,6 +209,16 @@ crate::checks! {
             needs](clusters.md#rack-by-rack).",
     }
 
+    VERSION_MATCHES "version-matches" {
+        meaning: "A member's image has another version of the database than `version` says.",
+        remedy: "Set `image` to one of that version, or remove it; or set `version` to what the image has.",
+    }
+
+    MAINTENANCE_WINDOW "maintenance-window" {
+        meaning: "An edit needs restarts, and no maintenance window is open.",
+        remedy: "Wait. To go on now, add to `maintenanceWindows` or remove it.",
+    }
+
     ROLLOUT_LIMIT "rollout-limit" (unlockable: true) {
         meaning: "The canary has restarted its members.",
         remedy: "Raise or remove `rollout.limit`, or revert the edit.",
@@ -219,14 +230,26 @@ crate::checks! {
     }
 
     WRITE_SUCCEEDS "write-succeeds" {
-        meaning: "The API server or the database rejects a write.",
+        meaning: "The API server rejects a write.",
         remedy: "Remove the cause that is quoted, such as a quota or a webhook. The write is tried again within 30 \
+            seconds.",
+    }
+
+    COMMAND_SUCCEEDS "command-succeeds" {
+        meaning: "The database rejects a command, or does not answer it.",
+        remedy: "Remove the cause that is quoted; the members' logs may say more. The command is tried again within 30 \
             seconds.",
     }
 
     NAME_FREE "name-free" {
         meaning: "Something else has a name that the cluster needs.",
         remedy: "Remove that object, or choose another name.",
+    }
+
+    CLAIM_KEPT "claim-kept" {
+        meaning: "A member's claim has been deleted, and lasts only as long as its pod. So that pod stays.",
+        remedy: "Replace the member, which waits until its data has other copies, or save its volume; see [Deleted \
+            claim](#deleted-claim).",
     }
 
     CLAIM_OURS "claim-ours" {
@@ -262,7 +285,7 @@ crate::checks! {
     RECORD_EXISTS "record-exists" {
         meaning: "There are claims and no record.",
         remedy: "Restore the record's ConfigMap; see [Lost record](#lost-record). Running members keep running, but \
-            no pod can start without it.",
+            no pod can start without it. If the data is not needed, see [Starting afresh](#starting-afresh).",
     }
 
     RECORD_READABLE "record-readable" {
@@ -272,7 +295,7 @@ crate::checks! {
 
     VOLUME_EMPTY "volume-empty" {
         meaning: "A founder's volume has an earlier cluster's data.",
-        remedy: "Restore that cluster's record, or start afresh as the message says.",
+        remedy: "Restore that cluster's record. If its data is not needed, see [Starting afresh](#starting-afresh).",
     }
 
     SERVER_IDLE "server-idle" {

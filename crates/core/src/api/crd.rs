@@ -76,6 +76,7 @@ pub(crate) fn cluster_crd<E: Database>(own_rules: Vec<Rule>) -> Value {
             column("Phase", "string", ".status.phase", 0),
             column("Action", "string", ".status.lastAction.name", 0),
             column("State", "string", ".status.lastAction.state", 0),
+            column("Spec", "string", r#".status.conditions[?(@.type=="Accepted")].reason"#, 0),
             column("Age", "date", ".metadata.creationTimestamp", 0),
             column("Waiting", "string", ".status.waiting.message", 1),
         ],

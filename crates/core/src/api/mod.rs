@@ -17,12 +17,14 @@ pub(crate) mod patterns;
 pub(crate) mod quantity;
 pub(crate) mod refusal;
 pub(crate) mod repair;
+pub(crate) mod schedule;
 pub(crate) mod spec;
 #[expect(missing_docs, reason = "it is public only through `internal`")]
 pub(crate) mod status;
 pub(crate) mod tls;
 pub(crate) mod tls_modes;
 pub(crate) mod version;
+pub(crate) mod windows;
 
 pub use self::check::Check;
 pub use self::crd::Rule;
@@ -35,6 +37,7 @@ pub use self::patterns::{DNS_LABEL, OBJECT_NAME};
 pub use self::quantity::Quantity;
 pub use self::refusal::Refusal;
 pub use self::repair::{KeyspaceRepair, RepairStatus};
+pub use self::schedule::duration;
 pub use self::spec::{
     ClusterStorage, CredentialsSpec, DisruptionBudget, GroupSpec, RackSpec, RefusedChanges, Resources, Retention,
     RetentionPolicy, Rollout, ServiceSpec, SharedSpec, Storage, Strategy, Tuning,
@@ -43,3 +46,4 @@ pub use self::status::{ActionState, ShutdownStatus};
 pub use self::tls::{TlsMode, TlsSide, TlsSpec};
 pub use self::tls_modes::Modes;
 pub use self::version::Version;
+pub use self::windows::MaintenanceWindow;

@@ -11,6 +11,7 @@ use super::patterns::{DNS_LABEL, OBJECT_NAME};
 use super::quantity::Quantity;
 use super::tls::TlsSpec;
 use super::version::Version;
+use super::windows::MaintenanceWindow;
 
 const SERVICE_NAME: &str = "^[a-z]([-a-z0-9]*[a-z0-9])?$";
 const LABEL_VALUE: &str = "^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$";
@@ -46,6 +47,10 @@ pub struct SharedSpec {
     /// How members are restarted.
     #[serde(default)]
     pub rollout: Rollout,
+    /// Restarts that an edit causes begin only inside one of these. Healing and operations never wait. Default: always.
+    #[serde(default)]
+    #[schemars(length(max = 16))]
+    pub maintenance_windows: Vec<MaintenanceWindow>,
     /// The budget that keeps node drains to one member at a time.
     #[serde(default)]
     pub disruption_budget: DisruptionBudget,

@@ -15,7 +15,7 @@ pub struct ClusterStatus {
     pub observed_generation: i64,
     /// Rolled up from the racks' phases.
     pub phase: Phase,
-    /// Ready, Available, Accepted, Progressing, PodsReady, Upgrading, Error, Paused and the engine's own.
+    /// Ready, Available, Accepted, Progressing, PodsReady, Upgrading, Error, Paused, and warnings.
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
     /// How many members there are, ready or not.
@@ -273,8 +273,13 @@ pub struct Waiting {
     pub check: String,
     /// The member that it is about.
     pub member: Option<String>,
-    /// The cause, and what a person can do.
+    /// The cause.
     pub message: String,
+    /// What to try, once the wait has lasted longer than a healthy step's.
+    pub advice: Option<String>,
+    /// When it will end, if that is known.
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
+    pub until: Option<Timestamp>,
     /// When this check began to hold things up.
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub since: Timestamp,

@@ -12,7 +12,7 @@ use crate::api::refusal::Refusal;
 use crate::api::status::Waiting;
 use crate::engine::contract::Engine;
 use crate::plan::secrets::named;
-use crate::plan::step::{Milestone, Step};
+use crate::plan::step::{Milestone, Step, Write};
 use crate::plan::volumes;
 use crate::stored::roster::{LauncherReport, Roster};
 use crate::stored::secrets::SecretData;
@@ -161,6 +161,8 @@ fn idle<E: Engine, Handle>(
         check: wait.check.name.to_owned(),
         member: wait.member,
         message: wait.message,
+        advice: None,
+        until: None,
         since: now,
     });
     let (waiting, has_scheduled_work) = (plan.status.waiting.or(for_operation), plan.has_scheduled_work);
@@ -195,7 +197,8 @@ async fn act<E: Engine, P: Platform<E>>(
     let written = platform.write(resource, access, &step.write).await;
     let result = memory.note(&step.write, written, |call| platform.reply(call), platform.now());
     let milestone = step.milestone.filter(|_| result.is_ok());
-    for event in milestone.as_ref().map(Milestone::events).unwrap_or_default() {
+    let reason = if let Write::Perform { command, .. } = &step.write { E::REPORTS.reason(command) } else { None };
+    for event in milestone.iter().flat_map(|milestone| milestone.events(reason)).collect::<Vec<_>>() {
         platform.publish(resource, event).await;
     }
     Outcome::Acted { key, milestone, result }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::step::{Milestone, Step, Write};
-use super::{checks, survey, validate, volumes};
+use super::{survey, validate, volumes};
 use crate::api::checks::{EARLIER_CLUSTER_GONE, RECORD_EXISTS, RECORD_READABLE};
 use crate::api::controls::Controls;
 use crate::api::names::{self, Names};
@@ -100,8 +100,7 @@ fn data_without_record(names: &Names, snapshot: &Snapshot) -> Option<Wait> {
         let left = objects.claims.keys().chain(objects.stateful_sets.keys()).chain(objects.pods.keys()).next()?;
         return Some(Wait::new(EARLIER_CLUSTER_GONE, format!("{left} of an earlier cluster has yet to go")));
     };
-    let (record, afresh) = (names.record(), checks::how_to_start_afresh(names));
-    let message = format!("claim {claim} may hold data, and ConfigMap {record} is missing; restore it, or {afresh}");
+    let message = format!("claim {claim} may hold data, and ConfigMap {} is missing; restore it", names.record());
     Some(Wait::new(RECORD_EXISTS, message))
 }
 

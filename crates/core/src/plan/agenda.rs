@@ -69,8 +69,9 @@ pub(super) fn leavers<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Vec<&'c
     leavers
 }
 
-/// After one that has begun and one that stops a job, the engine's rank comes first, then the leader is
-/// last, then racks go in declared order. Where a rack restarts together, the leader's rack is last with it.
+/// After one that has begun, one that stops a job and those that wait for no window, the engine's rank comes first,
+/// then the leader is last, then racks go in declared order. Where a rack restarts together, the leader's rack is last
+/// with it.
 pub(super) fn restarts<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> impl Iterator<Item = &'c Member<'a>> + Clone {
     cluster.restart_order.get_or_init(|| restart_order(cluster)).iter().map(|at| &cluster.members[*at])
 }
@@ -85,6 +86,7 @@ fn restart_order<E: Engine>(cluster: &Cluster<E>) -> Vec<usize> {
         (
             !member.doomed,
             !cluster.restarts_to_stop_job(member),
+            due::awaits_window(cluster, member),
             E::RESTARTS.rank(cluster, member),
             is_last,
             member.rack,

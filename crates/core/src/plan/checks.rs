@@ -1,10 +1,10 @@
 //! The checks that several steps share, on every engine.
 
 use crate::api::checks::{
-    CLAIM_OURS, CLUSTER_SERVING, MEMBERS_KNOWN, MEMBERS_PLANNED, ONE_VERSION, OTHERS_HEALTHY, PLACE_FREE, POD_CURRENT,
-    SERVER_IDLE,
+    CLAIM_OURS, CLUSTER_SERVING, MAINTENANCE_WINDOW, MEMBERS_KNOWN, MEMBERS_PLANNED, ONE_VERSION, OTHERS_HEALTHY,
+    PLACE_FREE, POD_CURRENT, SERVER_IDLE, VERSION_MATCHES,
 };
-use crate::api::names::{self, Names};
+use crate::api::names;
 use crate::engine::contract::Engine;
 use crate::stored::roster::Stamp;
 use crate::view::cluster::Cluster;
@@ -79,11 +79,15 @@ pub(super) fn ready_for_permit<'a, E: Engine>(cluster: &Cluster<E>, member: &Mem
     member.idle_volume().ok_or_else(|| Wait::on(SERVER_IDLE, name, message()))
 }
 
-pub(super) fn how_to_start_afresh(names: &Names) -> String {
-    format!(
-        "give the data up and start afresh: delete this resource, run `kubectl delete pvc,configmap,secret -n {} -l {}`, \
-         and apply it again",
-        names.namespace,
-        names.selector_text()
-    )
+pub(super) fn closed_window<E: Engine>(cluster: &Cluster<E>) -> Option<Wait> {
+    let message = format!("restarts begin when the next maintenance window opens, at {}", cluster.window_opens_at?);
+    Some(Wait::new(MAINTENANCE_WINDOW, message))
+}
+
+/// Its image has another version than its pod was made for.
+pub(crate) fn wrong_version(member: &Member) -> Option<Wait> {
+    let (name, meant) = (member.name, member.revision.version);
+    let version = member.view.version.filter(|version| *version != meant && member.is_healthy())?;
+    let message = format!("{name} runs {version} and spec.version is {meant}; make spec.image and spec.version agree");
+    Some(Wait::on(VERSION_MATCHES, name, message))
 }

@@ -1,7 +1,8 @@
 //! The one step that is taken of all that the rules offer, and the one wait that is told.
 
 use super::step::{Next, Step, Write};
-use crate::api::checks::{COMMAND_DONE, WRITE_SUCCEEDS};
+use crate::api::check::Check;
+use crate::api::checks::{COMMAND_DONE, COMMAND_SUCCEEDS, WRITE_SUCCEEDS};
 use crate::api::database::Database;
 use crate::view::calls::Request;
 use crate::view::snapshot::Snapshot;
@@ -52,19 +53,21 @@ impl<E: Database> Decision<E> {
 
     fn try_step(&mut self, snapshot: &Snapshot, step: Step<E::Command>) -> Option<Wait> {
         let key = step.write.key();
+        let (failure, is_command) = (snapshot.failures.get(&key), matches!(step.write, Write::Perform { .. }));
         // One that has succeeded is not sent again before the database has had a moment to show it.
         if let Write::Perform { request: request @ Request::Command(..), .. } = &step.write
             && snapshot.call(request).is_some()
         {
             self.awaited.push(request.clone());
-            let member = step.milestone.and_then(|milestone| milestone.members.into_iter().next());
-            return Some(in_progress(&key, member));
-        }
-        let failure = snapshot.failures.get(&key);
-        if failure.is_none_or(|failure| failure.retry_at <= snapshot.now) {
+            // Another try at what has just failed is no progress.
+            if failure.is_none() {
+                let member = step.milestone.and_then(|milestone| milestone.members.into_iter().next());
+                return Some(in_progress(&key, member));
+            }
+        } else if failure.is_none_or(|failure| failure.retry_at <= snapshot.now) {
             self.step = Some(step);
         }
-        let wait = failed(&key, &failure?.message);
+        let wait = failed(if is_command { COMMAND_SUCCEEDS } else { WRITE_SUCCEEDS }, &key, &failure?.message);
         self.failing.push(key);
         Some(wait)
     }
@@ -74,6 +77,6 @@ pub(super) fn in_progress(command: &str, member: Option<String>) -> Wait {
     Wait { member, ..Wait::new(COMMAND_DONE, format!("in progress: {command}")) }
 }
 
-pub(super) fn failed(write: &str, error: &str) -> Wait {
-    Wait::new(WRITE_SUCCEEDS, format!("cannot {write}: {error}"))
+pub(super) fn failed(check: &'static Check, write: &str, error: &str) -> Wait {
+    Wait::new(check, format!("cannot {write}: {error}"))
 }

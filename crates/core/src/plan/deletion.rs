@@ -40,7 +40,7 @@ pub(super) fn next<E: Engine>(names: &Names, snapshot: &Snapshot) -> Option<Next
         return Some(Ok(step));
     }
     if let Some(name) = objects.pods.keys().chain(objects.stateful_sets.keys()).next() {
-        let message = format!("{name} has yet to go; if its node is gone for good, delete the Node");
+        let message = format!("{name} has yet to go");
         return Some(Err(Wait::new(POD_GONE, message)));
     }
     if let Some((name, claim)) = objects.claims.iter().find(|(_, claim)| !claim.meta.terminating) {

@@ -22,11 +22,7 @@ fn found<E: Engine>(cluster: &Cluster<E>) -> Next<E> {
     for founder in founders(cluster) {
         let stamp = checks::ready_for_permit(cluster, founder)?;
         if stamp.used {
-            let afresh = checks::how_to_start_afresh(cluster.names);
-            let message = format!(
-                "{} has the data of an earlier cluster; restore that cluster's record, or {afresh}",
-                founder.name
-            );
+            let message = format!("{} has the data of an earlier cluster; restore that cluster's record", founder.name);
             return Err(Wait::on(VOLUME_EMPTY, founder.name, message));
         }
         volumes.push((founder.name, &stamp.volume));

@@ -121,7 +121,8 @@ fn begin<E: Engine>(cluster: &Cluster<E>) -> Option<Next<E>> {
         return None;
     }
     let Some((action, member)) = agenda::current(cluster) else {
-        return cluster.permitted().find_map(Member::trouble).or(checks::unplanned(cluster)).map(Err);
+        let trouble = cluster.permitted().find_map(Member::trouble).or(checks::unplanned(cluster));
+        return trouble.or_else(|| cluster.permitted().find_map(checks::wrong_version)).map(Err);
     };
     if is_held_up(cluster) {
         // `tidy` tells of its own waits.

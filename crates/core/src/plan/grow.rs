@@ -69,7 +69,7 @@ pub(super) fn carry_on<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Next
     if let Some(offer) = slot::work(cluster, member, E::join(cluster, member), Checks::new) {
         return offer;
     }
-    member.trouble().map_or(Ok(()), Err)?;
+    member.trouble().map_or(Ok(()), |trouble| Err(slot::on_its_way(cluster, member, trouble)))?;
     let step = cluster.advance(|record| {
         record.member_mut(name).undergo(LifeEvent::Confirm);
         record.slot = None;

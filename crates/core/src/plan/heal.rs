@@ -13,7 +13,19 @@ use crate::view::snapshot::Pod;
 
 pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
     let members = cluster.members.iter().filter(|member| member.state != MemberState::Left);
-    members.filter_map(|member| heal(cluster, member).or_else(|| move_pod(cluster, member))).collect()
+    let offer = |member| {
+        let offer =
+            heal(cluster, member).or_else(|| move_pod(cluster, member)).or_else(|| release_claim(member).map(Ok))?;
+        Some(cluster.endangered_volume(member).map_or(offer, Err))
+    };
+    members.filter_map(offer).collect()
+}
+
+/// A pod that waits to join gets no permit on a claim that has been deleted, and keeps that claim from going.
+fn release_claim<Command>(member: &Member) -> Option<Step<Command>> {
+    let is_stuck = member.state == MemberState::Planned && member.claim.is_some_and(|claim| claim.meta.terminating);
+    let pod = member.live_pod().filter(|_| is_stuck && !member.may_be_running())?;
+    Some(Step::delete_as_seen(member.name, &pod.meta))
 }
 
 fn move_pod<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<Next<E>> {

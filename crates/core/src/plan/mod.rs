@@ -4,7 +4,7 @@
 
 mod accept;
 pub(crate) mod agenda;
-mod checks;
+pub(crate) mod checks;
 mod command;
 pub(crate) mod decide;
 pub(crate) mod decision;

@@ -1,12 +1,12 @@
 //! A member whose volume is not the one that it was given refills from its peers, and never starts alone.
 
-use super::checks;
 use super::operations::unlock;
 use super::step::{Milestone, Next};
 use crate::api::checks::{CLUSTER_SERVING, COPIES_ELSEWHERE, DATA_SET_ASIDE, ONE_AT_A_TIME};
 use crate::engine::contract::Engine;
 use crate::stored::life::{LifeEvent, MemberState};
 use crate::stored::roster::Stamp;
+use crate::stored::slot::SlotAction;
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
 use crate::view::verdict::{Checks, Wait};
@@ -50,23 +50,28 @@ fn refill<E: Engine>(cluster: &Cluster<E>, member: &Member, stamp: &Stamp) -> Ne
         }
     });
     let milestone = Milestone::on("Replace", name, format!("{name} may refill its empty volume from its peers"));
-    let warning = unlock::warning(name, &unlocked).unwrap_or_else(|| format!("{name} has lost its volume's data"));
-    Ok(step.telling(Milestone { warning: Some(warning), ..milestone }.after(passed)))
+    let was_asked = cluster.disruption() == Some((SlotAction::Replace, name));
+    let lost = (!was_asked).then(|| format!("{name} has lost its volume's data"));
+    Ok(step.telling(Milestone { warning: unlock::warning(name, &unlocked).or(lost), ..milestone }.after(passed)))
 }
 
 fn nothing_to_refill_from<E: Engine>(cluster: &Cluster<E>) -> String {
     let (lost, rest): (Vec<&Member>, Vec<&Member>) =
         cluster.permitted().partition(|member| member.strange_volume().is_some());
     let names = |members: &[&Member]| members.iter().map(|member| member.name).collect::<Vec<_>>().join(", ");
-    let afresh = checks::how_to_start_afresh(cluster.names);
-    if rest.is_empty() {
-        return format!("every member has lost its data; restore their volumes, or {afresh}");
+    if cluster.members.iter().all(|member| member.idle_volume().is_some_and(|stamp| !stamp.used)) {
+        return format!(
+            "every member has lost its data; restore their volumes, or start afresh: delete this resource, run `kubectl \
+             delete pvc,configmap,secret -n {} -l {}`, and apply it again",
+            cluster.names.namespace,
+            cluster.names.selector_text()
+        );
     }
+    let intact = if rest.is_empty() { "none".to_owned() } else { names(&rest) };
     format!(
-        "the data of {} is lost, and the intact members ({}) are not serving to refill it; bring them back, or restore \
-         the lost volumes, or {afresh}",
+        "the data of {} is lost, and the intact members ({intact}) are not serving to refill it; bring them back, or \
+         restore the lost volumes",
         names(&lost),
-        names(&rest)
     )
 }
 

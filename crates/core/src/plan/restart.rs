@@ -100,7 +100,8 @@ fn prepare<E: Engine>(
 
 fn template_for<'c, E: Engine>(cluster: &'c Cluster<E>, standing: &[&Member]) -> &'c Template {
     let rack = cluster.rack_of(standing[0]);
-    if agenda::is_out_of_turn(cluster, standing) { &rack.template.source } else { &rack.target.source }
+    let is_early = !standing.iter().any(|member| due::may_take_edit(cluster, member));
+    if is_early || agenda::is_out_of_turn(cluster, standing) { &rack.template.source } else { &rack.target.source }
 }
 
 /// Dooms the round's pods, and gives their rack its template. The budget must be closed.
@@ -135,6 +136,7 @@ fn take_down<E: Engine>(
     verdict: Result<Vec<&'static Check>, Wait>,
 ) -> Next<E> {
     let (name, pod) = (member.name, member.live_pod().expect("it is in its old pod"));
+    cluster.endangered_volume(member).map_or(Ok(()), Err)?;
     // One that `prepare` has taken down costs nothing more by going. One that is out of reach may only seem down.
     let is_out = member.is_down() && (member.launcher.is_some() || !pod.running);
     let passed = verdict.or_else(|wait| if is_out { Ok(Vec::new()) } else { Err(wait) })?;
@@ -177,7 +179,7 @@ fn await_return<E: Engine>(cluster: &Cluster<E>, slot: &Slot, round: &[&Member])
     if let Some((member, trouble)) = unwell.min_by_key(|(member, _)| !is_stuck(member)) {
         return match slot.healthy_since {
             Some(_) => Ok(with_health(None)),
-            None if !is_stuck(member) => Err(trouble),
+            None if !is_stuck(member) => Err(slot::on_its_way(cluster, member, trouble)),
             // No other staying member can go while this one is unwell, so the slot may serve its cure.
             None if can_leave(member) || member.view.listed == Some(false) => Ok(slot::call_off(cluster)),
             None if due::needs_restart(cluster, member) => start(cluster, member),

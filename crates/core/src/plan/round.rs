@@ -19,7 +19,18 @@ pub(super) struct Round<'c, 'a> {
 /// Whether it may restart alone.
 pub(crate) fn may_restart<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Checks {
     let is_safe = checks::others_healthy(cluster, member).and(E::may_restart(cluster, &[member]));
-    within_limit(cluster, &[member]).and(is_safe).skipping(&unlock::checks(cluster, member))
+    is_allowed(cluster, &[member]).and(is_safe).skipping(&unlock::checks(cluster, member))
+}
+
+/// What the user has asked of restarts, and has done to these members' claims.
+fn is_allowed<E: Engine>(cluster: &Cluster<E>, round: &[&Member]) -> Checks {
+    let early = round.iter().any(|member| due::awaits_window(cluster, member));
+    let obstacles = early.then(|| checks::closed_window(cluster)).flatten().into_iter();
+    let obstacles = obstacles.chain(round.iter().filter_map(|member| cluster.endangered_volume(member)));
+    // Few clusters meet either, so they are not listed among the checks that passed.
+    obstacles
+        .fold(Checks::new(), |checks, wait| checks.unless(wait.check, Some(wait)))
+        .and(within_limit(cluster, round))
 }
 
 fn within_limit<E: Engine>(cluster: &Cluster<E>, round: &[&Member]) -> Checks {
@@ -53,7 +64,7 @@ pub(super) fn led_by<'c, 'a, E: Engine>(
         return Ok(Round { members: vec![first], left_out: None });
     }
     let admit = |round: &[&Member], new: &[&Member]| {
-        within_limit(cluster, round).and(together(cluster, round)).and(E::may_restart(cluster, new))
+        is_allowed(cluster, round).and(together(cluster, round)).and(E::may_restart(cluster, new))
     };
     // Asking once for each member takes a large rack far longer than asking once for all.
     let whole = gather(cluster, first, |_| Checks::new());
@@ -102,7 +113,7 @@ pub(super) fn may_go<E: Engine>(cluster: &Cluster<E>, round: &[&Member], standin
         true => checks::healthy_besides(cluster, round),
         false => checks::healthy_besides(cluster, &[]).and(E::may_restart(cluster, round)),
     };
-    within_limit(cluster, standing).and(checks).and(together(cluster, round))
+    is_allowed(cluster, standing).and(checks).and(together(cluster, round))
 }
 
 fn together<E: Engine>(cluster: &Cluster<E>, round: &[&Member]) -> Checks {

@@ -97,9 +97,15 @@ impl Milestone {
         !["Accept", "Joined", "Left", "Restarted"].contains(&self.action)
     }
 
-    pub(crate) fn events(&self) -> Vec<Event> {
+    pub(crate) fn events(&self, reason: Option<&str>) -> Vec<Event> {
         let member = self.members.first().cloned();
-        let told = Event { reason: self.action.to_owned(), message: self.message.clone(), warning: false, member };
+        let told = Event {
+            action: self.action,
+            reason: reason.unwrap_or(self.action).to_owned(),
+            message: self.message.clone(),
+            warning: false,
+            member,
+        };
         let warned = self.warning.clone().map(|message| Event { message, warning: true, ..told.clone() });
         [told].into_iter().chain(warned).collect()
     }
@@ -108,6 +114,7 @@ impl Milestone {
 /// A Kubernetes event on the cluster's resource.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
+    pub action: &'static str,
     pub reason: String,
     pub message: String,
     pub warning: bool,

@@ -12,7 +12,7 @@ use crate::view::verdict::Wait;
 /// one that is stuck keeps the slot, and goes on when the cluster is started.
 pub(super) fn holds<E: Engine>(cluster: &Cluster<E>) -> bool {
     let finishing = must_finish(cluster) && !cluster.is_stalled();
-    cluster.record.stopped || (cluster.controls.stopped && !finishing)
+    cluster.record.stopped || (cluster.controls.stopped && !finishing && cluster.first_endangered_volume().is_none())
 }
 
 fn must_finish<E: Engine>(cluster: &Cluster<E>) -> bool {
@@ -28,13 +28,14 @@ pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
             });
             Some(Ok(step.telling(Milestone::new("Stop", "stopping every member"))))
         }
-        (true, true) => cluster.snapshot.objects.pods.keys().next().map(|pod| {
-            Err(Wait::on(
-                POD_GONE,
-                pod,
-                format!("{pod} has yet to stop; if its node is gone for good, delete the Node"),
-            ))
-        }),
+        (true, false) => cluster.first_endangered_volume().map(Err),
+        (true, true) => cluster
+            .snapshot
+            .objects
+            .pods
+            .keys()
+            .next()
+            .map(|pod| Err(Wait::on(POD_GONE, pod, format!("{pod} is stopping")))),
         (false, true) => {
             // A request to stop a rack may be on its way until that rack's StatefulSet has changed.
             let sets = &cluster.snapshot.objects.stateful_sets;

@@ -32,7 +32,7 @@ fn forget_member<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Next<E> {
         objects::rack_applied(cluster, rack)?;
     }
     if member.pod.is_some() {
-        let message = format!("the pod of {name} has yet to go; if its node is gone for good, delete the Node");
+        let message = format!("the pod of {name} has yet to go");
         return Err(Wait::on(POD_GONE, name, message));
     }
     if let Some(claim) = member.claim.filter(|claim| !claim.meta.terminating && claim_goes(cluster, member)) {

@@ -15,7 +15,7 @@ use crate::api::names::{MAX_RACK_OBJECT_NAME, Names};
 use crate::api::parse::Spec;
 use crate::api::refusal::Refusal;
 use crate::api::spec::ZERO_SIZE;
-use crate::api::{jvm, tls_modes};
+use crate::api::{jvm, tls_modes, windows};
 use crate::engine::contract::Engine;
 use crate::stored::record::Record;
 use crate::support::copy_on_write::CopyOnWrite;
@@ -61,6 +61,7 @@ fn judge<E: Engine>(memo: &Memo, names: &Names, spec: &CopyOnWrite<Value>) -> Re
     all.extend(topology.check_layers(check_pod_template::<E>));
     all.extend(topology.racks.iter().flat_map(check_rack::<E>));
     all.extend(tls_modes::check_spec(&E::INFO.tls, &topology.spec.shared.tls));
+    all.extend(windows::check(&topology.spec.shared.maintenance_windows));
     all.extend(E::check_spec(&topology));
     // A wide setting is wrong in every rack that inherits it, and is named once.
     let mut seen = BTreeSet::new();

@@ -33,7 +33,7 @@ pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
         let (name, claim_name) = (member.name, names::claim(member.name));
         let message = match claim.resize_pending_since {
             Some(_) => format!("the file system of {name} has yet to grow; if its driver cannot do that while it is mounted, the member is restarted"),
-            None => format!("claim {claim_name} has yet to grow to {size}; if that lasts, see its events"),
+            None => format!("claim {claim_name} has yet to grow to {size}"),
         };
         Err(Wait::on(VOLUME_GROWN, name, message))
     });

@@ -18,10 +18,14 @@ pub(crate) struct Budget<'a> {
 }
 
 impl<'a> Budget<'a> {
-    /// It is closed while the operator has a disruptive step of its own, and until the database has recovered.
+    /// It is closed while the operator has a disruptive step of its own, until the database has recovered, and
+    /// while an eviction would destroy a volume.
     pub fn of<E: Engine>(cluster: &Cluster<'a, E>) -> Option<Self> {
         let closed = Self::closed(cluster)?;
-        let busy = cluster.record.slot.is_some() || cluster.doomed().next().is_some() || cluster.observation.recovering;
+        let busy = cluster.record.slot.is_some()
+            || cluster.doomed().next().is_some()
+            || cluster.observation.recovering
+            || cluster.first_endangered_volume().is_some();
         Some(Self { min_available: closed.min_available - u32::from(!busy), ..closed })
     }
 

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::basis::Basis;
 use crate::api::status::{ActionState, GroupStatus, LastAction};
 use crate::engine::contract::Engine;
-use crate::plan::{agenda, found, tidy, volumes};
+use crate::plan::{agenda, checks, found, tidy, volumes};
 use crate::stored::life::MemberState;
 use crate::stored::slot::SlotAction;
 use crate::view::cluster::Cluster;
@@ -42,7 +42,9 @@ pub(super) fn in_hand<E: Engine>(cluster: &Cluster<E>) -> InHand {
                 .collect(),
         );
     }
-    let turn = agenda::current(cluster).map(|(action, member)| {
+    let is_early = |member| cluster.record.slot.is_none() && due::awaits_window(cluster, member);
+    let turn = agenda::current(cluster).filter(|(action, member)| *action != SlotAction::Restart || !is_early(member));
+    let turn = turn.map(|(action, member)| {
         let cause = cluster.record.slot.as_ref().and_then(|slot| slot.cause.as_deref());
         let name = if action == SlotAction::Remove { Some("ScaleDown") } else { cause.or(due_for(cluster, member)) };
         (member.rack, name.unwrap_or("ScaleUp").to_owned())
@@ -92,6 +94,9 @@ pub(super) fn of_rack<E: Engine>(
         let name = name.or(rack.dropped.then_some(tidy::rack_action::<E>(rack))).or(short.then_some("ScaleUp"));
         name.map(|name| (name, ActionState::ToDo))
             .or_else(|| growth(cluster, rack))
+            .or_else(|| {
+                cluster.members_of(rack).find_map(checks::wrong_version).map(|_| (CORRECT_CONFIG, ActionState::ToDo))
+            })
             .or_else(|| E::REPORTS.activity(cluster, rack))
     };
     follow(previous, due, now)

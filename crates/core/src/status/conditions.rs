@@ -1,12 +1,12 @@
 //! The conditions.
 
 use super::basis::Basis;
-use super::racks;
-use crate::api::checks::{MIN_READY_SECONDS, ROLLOUT_LIMIT};
+use super::{racks, warnings};
+use crate::api::checks::{MAINTENANCE_WINDOW, MIN_READY_SECONDS, ROLLOUT_LIMIT};
 use crate::api::status::{ClusterStatus, Condition, ConditionStatus, Phase};
 use crate::engine::contract::Engine;
 use crate::plan::decide::Standstill;
-use crate::plan::{agenda, volumes};
+use crate::plan::{agenda, checks, volumes};
 use crate::stored::life::MemberState;
 use crate::stored::slot::SlotAction;
 use crate::view::cluster::Cluster;
@@ -22,6 +22,7 @@ pub(super) const ERROR: &str = "Error";
 const PAUSED: &str = "Paused";
 
 pub(super) const REFUSED: &str = "SpecRefused";
+const WRONG_VERSION: &str = "WrongVersion";
 
 /// One failure is routine: removing a leader drops the very connection that asked for it.
 const ATTEMPTS_BEFORE_ERROR: u32 = 3;
@@ -59,7 +60,7 @@ impl Conditions {
             error.unwrap_or_else(no_error),
             paused(cluster.controls.paused),
         ];
-        findings.extend(E::REPORTS.conditions(cluster).into_iter().map(|advisory| match advisory.warning {
+        findings.extend(warnings::all(cluster).map(|advisory| match advisory.warning {
             Some(message) => Finding { warns: true, ..finding(advisory.kind, true, advisory.kind, message) },
             None => finding(advisory.kind, false, "AsExpected", ""),
         }));
@@ -94,7 +95,7 @@ impl Conditions {
         ])
     }
 
-    /// The engine's conditions that warn of something now.
+    /// The conditions that warn of something now.
     pub fn warning_kinds(&self) -> Vec<&'static str> {
         self.0.iter().filter(|finding| finding.warns).map(|finding| finding.kind).collect()
     }
@@ -140,6 +141,8 @@ fn ready<E: Engine>(cluster: &Cluster<E>, basis: &Basis) -> Finding {
         not_ready("Progressing", "the cluster is not at its spec yet")
     } else if let Some(trouble) = cluster.permitted().find_map(Member::trouble) {
         not_ready("MemberUnhealthy", &trouble.message)
+    } else if let Some(wait) = cluster.permitted().find_map(checks::wrong_version) {
+        not_ready(WRONG_VERSION, &wait.message)
     } else if let Some(wait) = basis.wait {
         not_ready("Waiting", &wait.message)
     } else {
@@ -170,7 +173,10 @@ fn progressing<E: Engine>(cluster: &Cluster<E>, status: &ClusterStatus, has_erro
         _ if cluster.controls.paused => return finding(PROGRESSING, false, "Paused", ""),
         _ if status.phase == Phase::Stopped => return finding(PROGRESSING, false, "Stopped", ""),
         _ if cluster.controls.stopped => "stopping".to_owned(),
-        _ if racks::is_at_spec(cluster) => return finding(PROGRESSING, false, "AtSpec", ""),
+        _ if racks::is_at_spec(cluster) => {
+            let is_wrong = cluster.permitted().any(|member| checks::wrong_version(member).is_some());
+            return finding(PROGRESSING, false, if is_wrong { WRONG_VERSION } else { "AtSpec" }, "");
+        }
         _ if has_error => return finding(PROGRESSING, false, "Stalled", ""),
         _ if !cluster.has_formed() => "founding the cluster".to_owned(),
         Some((SlotAction::Join, member)) => format!("adding {}", member.name),
@@ -221,7 +227,8 @@ fn stalled_rollout<E: Engine>(cluster: &Cluster<E>, basis: &Basis) -> Option<Fin
     let rolling = matches!(agenda::current(cluster), Some((SlotAction::Restart, _)));
     let stopped = cluster.controls.stopped || cluster.members.iter().all(|member| member.state == MemberState::Planned);
     // What the user asked the rollout to wait for is no failure.
-    let wait = basis.wait.filter(|wait| ![ROLLOUT_LIMIT, MIN_READY_SECONDS].contains(&wait.check))?;
+    let wait =
+        basis.wait.filter(|wait| ![ROLLOUT_LIMIT, MAINTENANCE_WINDOW, MIN_READY_SECONDS].contains(&wait.check))?;
     let stalled = rolling && !stopped && !cluster.controls.paused && cluster.is_stalled();
     let message = format!("no progress for {} seconds: {}", cluster.deadline_seconds(), wait.message);
     stalled.then(|| finding(ERROR, true, "UpgradeFailed", message))

@@ -7,3 +7,4 @@ pub(crate) mod operations;
 mod progress;
 mod racks;
 pub(crate) mod report;
+mod warnings;

@@ -1,11 +1,12 @@
 //! A cluster's status and events, put together.
 
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::basis::{self, Basis};
 use super::conditions::{ACCEPTED, Conditions, ERROR, REFUSED};
 use super::{actions, progress, racks};
-use crate::api::checks::SPEC_ACCEPTED;
+use crate::api::checks::{MAINTENANCE_WINDOW, SPEC_ACCEPTED};
 use crate::api::status::{ClusterStatus, JobStatus, MemberNames, Waiting};
 use crate::api::version::Version;
 use crate::engine::contract::Engine;
@@ -21,6 +22,9 @@ use crate::view::due;
 use crate::view::member::Member;
 use crate::view::snapshot::Snapshot;
 use crate::view::verdict::Wait;
+
+/// A healthy step waits too, and needs no advice.
+const ADVICE_AFTER: SignedDuration = SignedDuration::from_mins(2);
 
 /// The status, and what has changed for the worse since the last.
 pub(crate) fn of<E: Engine>(snapshot: &Snapshot, decided: &Decided<E>) -> (ClusterStatus, Vec<Event>) {
@@ -41,7 +45,7 @@ pub(crate) fn of<E: Engine>(snapshot: &Snapshot, decided: &Decided<E>) -> (Clust
     let warning_kinds = conditions.warning_kinds();
     status.observed_generation = snapshot.resource.generation;
     status.conditions = conditions.stamped(&basis);
-    status.waiting = waiting(&basis);
+    status.waiting = waiting(&basis, status.is(ERROR), cluster.ok().and_then(|cluster| cluster.window_opens_at));
     let events = events(basis.previous, &status, &warning_kinds);
     (status, events)
 }
@@ -124,12 +128,19 @@ fn is_upgrading<E: Engine>(cluster: &Cluster<E>, target: Version) -> bool {
     last_is_returning || cluster.permitted().any(|member: &Member| member.revision.version != target)
 }
 
-fn waiting(basis: &Basis) -> Option<Waiting> {
+fn waiting(basis: &Basis, has_error: bool, window_opens_at: Option<Timestamp>) -> Option<Waiting> {
     let refused = basis.refusals.first().map(|refusal| Wait::new(SPEC_ACCEPTED, refusal.to_string()));
     let wait = basis.wait.cloned().or(refused)?;
     let same = |before: &&Waiting| before.check == wait.check.name && before.member == wait.member;
     let since = basis.previous.waiting.as_ref().filter(same).map_or(basis.now, |before| before.since);
-    Some(Waiting { check: wait.check.name.to_owned(), member: wait.member, message: wait.message, since })
+    Some(Waiting {
+        check: wait.check.name.to_owned(),
+        member: wait.member,
+        message: wait.message,
+        advice: (has_error || basis.now.duration_since(since) >= ADVICE_AFTER).then(|| wait.check.advice()),
+        until: window_opens_at.filter(|_| wait.check == MAINTENANCE_WINDOW),
+        since,
+    })
 }
 
 fn events(previous: &ClusterStatus, status: &ClusterStatus, warning_kinds: &[&str]) -> Vec<Event> {
@@ -145,6 +156,7 @@ fn events(previous: &ClusterStatus, status: &ClusterStatus, warning_kinds: &[&st
         }
     });
     news.map(|condition| Event {
+        action: "Report",
         reason: condition.reason.clone(),
         message: condition.message.clone(),
         warning: true,

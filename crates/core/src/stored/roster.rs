@@ -85,6 +85,8 @@ pub struct LauncherReport {
     /// Whether it tidies its volume, which the launcher of an older pod does not.
     #[serde(default)]
     pub tidies: bool,
+    /// How much of its volume is in use.
+    pub percent_full: Option<u8>,
 }
 
 impl Roster {

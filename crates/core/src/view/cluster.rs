@@ -19,6 +19,7 @@ use crate::api::controls::Controls;
 use crate::api::database::Database;
 use crate::api::names::{self, Names};
 use crate::api::spec::Strategy;
+use crate::api::windows;
 use crate::stored::job::Finished;
 use crate::stored::life::MemberState;
 use crate::stored::operation::OperationRecord;
@@ -55,6 +56,8 @@ pub struct Cluster<'a, E: Database> {
     pub(crate) is_stored: bool,
     /// The places in `members` of those that are to restart, in order. Many rules and reports ask.
     pub(crate) restart_order: OnceLock<Vec<usize>>,
+    /// When the next maintenance window opens, while none is open.
+    pub(crate) window_opens_at: Option<Timestamp>,
     /// The operation whose turn it is, with its UID.
     pub(crate) operation: Option<(&'a String, &'a OperationRecord)>,
     rack_places: HashMap<&'a str, usize>,
@@ -137,6 +140,7 @@ impl<'a, E: Database> Cluster<'a, E> {
             snapshot,
             is_stored: snapshot.objects.record(names).is_some_and(|stored| ptr::eq(stored, record) || stored == record),
             restart_order: OnceLock::new(),
+            window_opens_at: windows::closed_until(&topology.spec.shared.maintenance_windows, snapshot.now),
             controls: snapshot.resource.controls(),
             edition: snapshot.objects.bundle(names).and_then(SecretData::edition),
             basis: snapshot.memo.key((topologies.basis, &snapshot.resource.uid, &snapshot.installation)),

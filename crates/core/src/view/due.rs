@@ -74,22 +74,33 @@ pub(crate) fn needs_restart<E: Database>(cluster: &Cluster<E>, member: &Member) 
 
 /// What a member is to restart for, as status names it.
 pub(crate) fn restart_cause<E: Database>(cluster: &Cluster<E>, member: &Member) -> Option<&'static str> {
-    match needs_update(cluster, member) {
+    let keeps_template = !may_take_edit(cluster, member) && !awaits_window(cluster, member);
+    match needs_update(cluster, member) && !keeps_template {
         true => Some(member.revision.action_towards(&cluster.rack_of(member).target.revision)),
         false => other_cause(cluster, member),
     }
+}
+
+/// A member that does not run loses nothing by a restart, and the edit may be its cure.
+pub(crate) fn may_take_edit<E: Database>(cluster: &Cluster<E>, member: &Member) -> bool {
+    cluster.window_opens_at.is_none() || member.is_faulty()
+}
+
+/// Only an edit asks for its restart, and no maintenance window is open.
+pub(crate) fn awaits_window<E: Database>(cluster: &Cluster<E>, member: &Member) -> bool {
+    !may_take_edit(cluster, member) && other_cause(cluster, member).is_none_or(|cause| cause == GROW_VOLUMES)
 }
 
 fn other_cause<E: Database>(cluster: &Cluster<E>, member: &Member) -> Option<&'static str> {
     let stays = member.wanted && matches!(member.state, MemberState::Joined | MemberState::Founding);
     if stays && cluster.is_asked_to(&OperationType::Restart, member) {
         Some(ON_REQUEST)
-    } else if stays && awaits_remount(cluster, member) {
-        Some(GROW_VOLUMES)
     } else if member.state == MemberState::Joined && cluster.restarts_to_stop_job(member) {
         Some(STOP_JOB)
+    } else if member.doomed && member.state.is_permitted() {
+        Some(FINISH_RESTART)
     } else {
-        (member.doomed && member.state.is_permitted()).then_some(FINISH_RESTART)
+        (stays && awaits_remount(cluster, member)).then_some(GROW_VOLUMES)
     }
 }
 

@@ -168,18 +168,11 @@ impl<'a> Member<'a> {
     pub(crate) fn pod_trouble(&self) -> Option<Wait> {
         let name = self.name;
         let (check, message) = match self.pod {
-            None => (POD_EXISTS, format!("{name} has no pod yet; if that lasts, see its StatefulSet's events")),
-            Some(pod) if pod.meta.terminating => {
-                (POD_EXISTS, format!("{name} is terminating; if its node is gone for good, delete the Node"))
-            }
+            None => (POD_EXISTS, format!("{name} has no pod yet")),
+            Some(pod) if pod.meta.terminating => (POD_EXISTS, format!("{name} is terminating")),
             Some(Pod { fault: Some(fault), .. }) => describe(name, fault),
-            Some(pod) if !pod.running => {
-                (POD_RUNNING, format!("{name} is starting; if that lasts, see the pod's events"))
-            }
-            Some(_) if self.launcher.is_none() => (
-                MEMBER_REACHABLE,
-                format!("{name} does not answer the operator; if that lasts, check its node and any NetworkPolicy"),
-            ),
+            Some(pod) if !pod.running => (POD_RUNNING, format!("{name} is starting")),
+            Some(_) if self.launcher.is_none() => (MEMBER_REACHABLE, format!("{name} does not answer the operator")),
             Some(_) => return None,
         };
         Some(Wait::on(check, name, message))
@@ -194,11 +187,8 @@ impl<'a> Member<'a> {
         let (check, message) = match (self.view.liveness, self.view.listed) {
             _ if self.strange_volume().is_some() => (VOLUME_INTACT, format!("{name} has lost its volume's data")),
             _ if self.idle_volume().is_some() => (SERVER_STARTED, format!("{name} has not started its server yet")),
-            (Liveness::Unknown, _) => (
-                MEMBER_UP,
-                format!("the database does not confirm that {name} is up; if that lasts, see the members' logs"),
-            ),
-            (Liveness::Down, _) => (MEMBER_UP, format!("{name} is down to its peers; if that lasts, see its log")),
+            (Liveness::Unknown, _) => (MEMBER_UP, format!("the database does not confirm that {name} is up")),
+            (Liveness::Down, _) => (MEMBER_UP, format!("the other members see {name} as down")),
             (Liveness::CatchingUp, _) => (MEMBER_UP, format!("{name} is catching up with its peers")),
             (Liveness::Up, Some(true)) => (POD_READY, format!("{name} is up, and its pod is not ready yet")),
             (Liveness::Up, _) => (MEMBER_JOINED, format!("{name} runs, and its peers do not list it yet")),
@@ -219,8 +209,6 @@ fn describe(name: &str, fault: &Fault) -> (&'static Check, String) {
         Fault::CannotPull(why) => {
             (IMAGE_PULLED, format!("{name} cannot pull {why}; check spec.version, spec.image and pull secrets"))
         }
-        Fault::CannotStart(why) => {
-            (POD_RUNNING, format!("{name} does not stay up ({why}); see its log, and correct or revert the spec"))
-        }
+        Fault::CannotStart(why) => (POD_RUNNING, format!("{name} does not stay up: {why}")),
     }
 }

@@ -110,6 +110,8 @@ pub struct StatefulSet {
 #[derive(Clone, Debug, Default)]
 pub struct Claim {
     pub meta: Meta,
+    /// The name of its PersistentVolume.
+    pub volume: Option<String>,
     pub requested: Option<Quantity>,
     /// Known once it is bound.
     pub capacity: Option<Quantity>,

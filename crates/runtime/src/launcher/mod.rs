@@ -3,6 +3,7 @@
 
 mod container;
 mod error;
+mod last_words;
 mod mounted;
 mod ports;
 mod record_copy;

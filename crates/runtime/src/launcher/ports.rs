@@ -19,6 +19,7 @@ use tokio::sync::watch;
 use super::error::{Error, failed_to};
 use super::mounted;
 use super::state::{Identity, State};
+use super::volume::Volume;
 
 const REPORT: Tunnel = Tunnel { port: 7980, tls: false };
 const REPORT_PATH: &str = "/report";
@@ -35,7 +36,8 @@ pub(super) async fn answer<E: Engine>(identity: &Identity, state: watch::Receive
     let (pod_uid, reported) = (identity.uid.clone(), state.clone());
     let report = async move || {
         let State { stamp, seat, live_note, bundle } = reported.borrow().clone();
-        Json(LauncherReport { pod_uid, stamp, running: seat.is_some(), live_note, bundle, tidies: true })
+        let percent_full = Volume::at(E::INFO.pod.volume_path).percent_full();
+        Json(LauncherReport { pod_uid, stamp, running: seat.is_some(), live_note, bundle, tidies: true, percent_full })
     };
     let ready = async move || {
         let seat = state.borrow().seat.clone();

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
+use std::{fs, io, iter, thread};
 
 use rackwright_core::Engine;
 use rackwright_core::engine::{LAUNCHER_DIRECTORY, Launch, PRIVATE_DIRECTORY, Start};
@@ -14,7 +14,7 @@ use rackwright_core::internal::{Permit, live_note, permit};
 use rackwright_core::stored::{Seat, Stamp};
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::process::Command;
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 use tracing::{info, warn};
 
 use super::container::ThisContainer;
@@ -22,13 +22,15 @@ use super::error::{Error, failed_to};
 use super::mounted::Mounted;
 pub(crate) use super::state::{Identity, State};
 use super::volume::Volume;
-use super::{mounted, ports, record_copy, setup};
+use super::{last_words, mounted, ports, record_copy, setup};
 use crate::signals::Termination;
 
 const AGENTS_DIRECTORY: &str = "/agents";
 const PERMIT_POLL: Duration = Duration::from_millis(200);
 const REFRESH_POLL: Duration = Duration::from_millis(500);
 const TIDYING_INTERVAL: Duration = Duration::from_secs(60);
+/// A child of the server's can keep its output open.
+const OUTPUT_DEADLINE: Duration = Duration::from_secs(1);
 const AFTER_FAILURE: Duration = Duration::from_secs(5);
 
 /// Copies this executable, and the named agents, to where the database's container finds them.
@@ -44,6 +46,13 @@ pub fn install(agents: &[String]) -> Result<(), Error> {
 
 /// Waits for a permit, runs the server and ends as it does.
 pub async fn run<E: Engine>(identity: Identity) -> Result<ExitCode, Error> {
+    launch::<E>(identity).await.inspect_err(|error| {
+        let causes = iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+        last_words::leave(&Vec::from_iter(causes.map(ToString::to_string)).join(": "));
+    })
+}
+
+async fn launch<E: Engine>(identity: Identity) -> Result<ExitCode, Error> {
     crate::cryptography::install();
     let mut termination = Termination::listen().map_err(failed_to("listen for signals"))?;
     let volume = Volume::at(E::INFO.pod.volume_path);
@@ -178,13 +187,15 @@ async fn keep_tidy<E: Engine>(volume: &Volume) -> Infallible {
 }
 
 async fn supervise(launch: &Launch, volume: &Volume, termination: &mut Termination) -> Result<ExitCode, Error> {
-    let mut command = Command::new(&launch.program);
-    let mut server = command
-        .args(&launch.arguments)
-        .envs(&launch.environment)
-        .current_dir(volume.current())
-        .spawn()
-        .map_err(failed_to(format!("run {}", launch.program)))?;
+    let spawn = || -> io::Result<_> {
+        let (output, input) = io::pipe()?;
+        let mut command = Command::new(&launch.program);
+        command.args(&launch.arguments).envs(&launch.environment).current_dir(volume.current());
+        Ok((command.stdout(input.try_clone()?).stderr(input).spawn()?, output))
+    };
+    let (mut server, output) = spawn().map_err(failed_to(format!("run {}", launch.program)))?;
+    let (said, words) = oneshot::channel();
+    thread::spawn(move || said.send(last_words::relay(output)));
     let status = loop {
         tokio::select! {
             status = server.wait() => break status.map_err(failed_to("wait for the server"))?,
@@ -195,6 +206,12 @@ async fn supervise(launch: &Launch, volume: &Volume, termination: &mut Terminati
             }
         }
     };
+    // A server that was killed has not said why.
+    if let Ok(Ok(words)) = tokio::time::timeout(OUTPUT_DEADLINE, words).await
+        && status.code().is_some_and(|code| (1..128).contains(&code))
+    {
+        last_words::leave(&words);
+    }
     let code = status.code().or(status.signal().map(|signal| 128 + signal));
     Ok(code.and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from))
 }

@@ -26,6 +26,13 @@ impl Volume {
         self.root.join(CURRENT_FOLDER)
     }
 
+    /// Of the room that the server may use, as `df` gives it.
+    pub fn percent_full(&self) -> Option<u8> {
+        let room = rustix::fs::statvfs(&self.root).ok()?;
+        let used = u128::from(room.f_blocks.saturating_sub(room.f_bfree));
+        (used * 100).checked_div(used + u128::from(room.f_bavail))?.try_into().ok()
+    }
+
     /// The volume's identity. One that has none, or a damaged one, gets a new one, which has no permit.
     pub fn stamp(&self) -> Result<Stamp, Error> {
         let path = self.current().join(STAMP_FILE);

@@ -62,7 +62,7 @@ impl<M: Model> World<M> {
         let (body, claim) = (self.bodies[&(Kind::StatefulSet, set.to_owned())].clone(), names::claim(name));
         if !self.objects.claims.contains_key(&claim) {
             let (meta, size) = (self.new_meta(&claim), self.objects.stateful_sets[set].claim_size.clone());
-            let new = Claim { meta, requested: size.clone(), capacity: size, resize_pending_since: None };
+            let new = Claim { meta, requested: size.clone(), capacity: size, ..Claim::default() };
             self.objects.claims.insert(claim.clone(), new);
         }
         if self.objects.claims[&claim].meta.terminating {

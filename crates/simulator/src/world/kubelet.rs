@@ -219,7 +219,12 @@ impl<M: Model> World<M> {
         container.live_note = live_note::<M::Engine>(roster).map(str::to_owned);
         if !container.serving {
             disk.files.extend(on_volume(&launch.files));
-            self.database.start(&seat.name, settings.version, &launch, &mut disk.files)?;
+            self.database.start(
+                &seat.name,
+                self.faults.pinned.unwrap_or(settings.version),
+                &launch,
+                &mut disk.files,
+            )?;
             container.serving = true;
         }
         Ok(())
@@ -288,6 +293,7 @@ impl<M: Model> World<M> {
             live_note: self.containers.get(name)?.live_note.clone(),
             bundle: self.containers.get(name)?.edition.clone(),
             tidies: true,
+            percent_full: Some(if self.faults.filling.contains(name) { 90 } else { 10 }),
         })
     }
 }

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use rackwright_core::api::{Names, names};
+use rackwright_core::api::{Names, Version, names};
 use rackwright_core::engine::model::{Files, Host, Hosts, Mischance, Model};
 use rackwright_core::internal::{Kind, Meta, Objects, OperationSpec, Record, Resource};
 use rackwright_core::stored::{Roster, SecretData, Stamp};
@@ -90,6 +90,10 @@ pub struct Faults {
     pub stranded: BTreeSet<String>,
     /// The UIDs of the claims with files on which no server stays up.
     pub corrupt: BTreeSet<String>,
+    /// The pods whose volumes are nearly full.
+    pub filling: BTreeSet<String>,
+    /// The version in every image, whatever its tag.
+    pub pinned: Option<Version>,
     pub driver: Driver,
     /// Writes whose key has one of these texts in it are rejected.
     pub rejected: BTreeSet<String>,

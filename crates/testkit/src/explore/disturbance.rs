@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 use rackwright_core::Database;
+use rackwright_core::api::names;
 use rackwright_core::engine::model::{Mischance, Model};
 use rackwright_core::internal::{Kind, OperationSpec};
 use rackwright_simulator::simulation::Simulation;
@@ -224,6 +225,10 @@ impl<M: Model> Situation<M> {
             Fault::Wipe(pod) => {
                 self.losses += if world.database.truth().sole_holders.contains(pod) { 2 } else { 1 };
                 world.wipe(pod);
+            }
+            Fault::ClaimDeletion(pod) => {
+                self.losses += if world.database.truth().sole_holders.contains(pod) { 2 } else { 1 };
+                world.delete(Kind::PersistentVolumeClaim, &names::claim(pod));
             }
             Fault::Client(number) => {
                 let mut database = world.database.clone();

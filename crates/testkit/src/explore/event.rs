@@ -80,6 +80,8 @@ pub enum Fault {
     Death(String),
     Eviction(String),
     Wipe(String),
+    /// Somebody deletes the pod's claim, which lasts as long as the pod does.
+    ClaimDeletion(String),
     /// The pod goes, and no node takes the next.
     Unschedulable(String),
     /// The member is cut off from its peers.
@@ -120,11 +122,12 @@ impl Fault {
         Self::SlowCommand,
         Self::HungCommand,
     ];
-    const OF_A_POD: [fn(String) -> Self; 8] = [
+    const OF_A_POD: [fn(String) -> Self; 9] = [
         Self::Unreachable,
         Self::Death,
         Self::Eviction,
         Self::Wipe,
+        Self::ClaimDeletion,
         Self::Unschedulable,
         Self::Partition,
         Self::JobFailure,

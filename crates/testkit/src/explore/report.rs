@@ -133,7 +133,7 @@ mod tests {
             tally
         };
         let (lines, complete) = without(Fault::Mute).coverage(true, 1);
-        assert_eq!((complete, lines.matches("17 of 18 kinds of fault; not Mute").count()), (false, STEPS.len()));
+        assert_eq!((complete, lines.matches("18 of 19 kinds of fault; not Mute").count()), (false, STEPS.len()));
         let tally = without(Fault::JobHang(String::new()));
         assert!(tally.coverage(false, 1).1 && !tally.coverage(true, 1).1);
         assert!(!Tally::default().coverage(false, 1).1);

@@ -49,8 +49,9 @@ impl<M: Model> Situation<M> {
         if !is_done && status.waiting.is_none() {
             return Err("the cluster is not at its spec, and status does not say why".to_owned());
         }
-        let is_excused =
-            status.waiting.as_ref().is_some_and(|wait| M::STANDSTILLS.iter().any(|check| check.name == wait.check));
+        // Only a person can say whether the volume of a deleted claim is to be saved.
+        let is_excused = status.is("VolumeTerminating")
+            || status.waiting.as_ref().is_some_and(|wait| M::STANDSTILLS.iter().any(|check| check.name == wait.check));
         let is_hopeless = self.losses + self.state.world.database.truth().given_up > 1
             || is_excused
             || self.is_left_corrupt()

@@ -222,6 +222,8 @@ fn set_fault(faults: &mut Faults, verb: &str, argument: &str, pods: Vec<String>)
                 _ => return Err(format!("there is no driver {argument:?}")),
             }
         }
+        "fill" => faults.filling = pods.into_iter().collect(),
+        "images-have" => faults.pinned = argument.parse().ok(),
         "no-image" => faults.missing_images = texts(),
         "no-nodes-in" => faults.empty_zones = texts(),
         "hosts-per-zone" => faults.hosts_per_zone = argument.parse().ok(),

@@ -109,6 +109,7 @@ pub fn show<M: Model>(simulation: &mut Simulation<M>, what: &str) -> Result<Vec<
                 format!("on the servers: {}", running.unwrap_or_default()),
             ]
         }
+        "advice" => vec![status.waiting.and_then(|waiting| waiting.advice).unwrap_or("no advice".to_owned())],
         "repair" => repair(world, &status),
         "certificates" => certificates(world, &status),
         "racks" => racks(&status),

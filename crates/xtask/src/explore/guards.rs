@@ -32,7 +32,16 @@ pub const GUARDS: &[Guard] = &[
         } CODE",
         engine: "cassandra",
         search: "3 members, Retain, Edit Reconfigure; every order",
-        violation: "is down to its peers",
+        violation: "the other members see",
+    },
+    Guard {
+        name: "keeping the pod of a deleted claim",
+        file: "crates/core/src/view/deleted_claims.rs",
+        code: "!has_data",
+        switched: "OFF || CODE",
+        engine: "zookeeper",
+        search: "3 members, Retain, Edit Reconfigure; every order",
+        violation: "its deleted claim with it",
     },
     Guard {
         name: "the UID precondition",

@@ -48,7 +48,7 @@ spec:
           # Left out: what the user asked for, what takes hours by nature, and what has an alert of its own.
           expr: |
             max by (engine, namespace, name, check) (rackwright_cluster_waiting_seconds{ {{- $job }},
-              check!~"not-paused|rollout-limit|min-ready-seconds|command-done|spec-accepted"})
+              check!~"not-paused|rollout-limit|maintenance-window|min-ready-seconds|command-done|spec-accepted"})
             > {{ .Values.monitoring.waitingSeconds | int }}
           labels: {severity: warning}
           annotations:
@@ -59,6 +59,20 @@ spec:
           labels: {severity: critical}
           annotations:
             summary: A member of the {{ $cluster }} has other data than its leader.
+            description: {{ $look }}
+        - alert: RackwrightVolumeTerminating
+          expr: max by (engine, namespace, name) (rackwright_cluster_condition{ {{- $job }}, condition="VolumeTerminating", status="True"})
+          for: 10m
+          labels: {severity: critical}
+          annotations:
+            summary: A claim of the {{ $cluster }} has been deleted, and its data goes with its pod.
+            description: {{ $look }}
+        - alert: RackwrightVolumeFilling
+          expr: max by (engine, namespace, name) (rackwright_cluster_condition{ {{- $job }}, condition="VolumeFilling", status="True"})
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: A volume of the {{ $cluster }} is filling up.
             description: {{ $look }}
         - alert: RackwrightRepairOverdue
           expr: |

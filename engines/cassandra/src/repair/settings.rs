@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use jiff::{SignedDuration, Span, SpanRelativeTo};
-use rackwright_core::api::Refusal;
+use jiff::SignedDuration;
+use rackwright_core::api::{Refusal, duration};
 use rackwright_core::view::Cluster;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -64,10 +64,6 @@ impl RepairSpec {
     pub(crate) fn pause_after(&self, work: SignedDuration) -> SignedDuration {
         work.mul_f64(1.0 / self.intensity.unwrap_or(DEFAULT_INTENSITY) - 1.0)
     }
-}
-
-fn duration(text: &str) -> Option<SignedDuration> {
-    text.trim().parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()
 }
 
 /// The tables of a keyspace that share a cycle. It takes in those with a shorter grace as well, so a table whose grace

@@ -66,6 +66,8 @@ pub struct Dialect {
     pub(crate) login_probe: Option<&'static str>,
     /// The beginnings of the security settings that the operator owns, beside those that it sets.
     pub(crate) owned: &'static [&'static str],
+    /// The settings that are true unless `config` says otherwise.
+    pub(crate) switched_on: &'static [&'static str],
 }
 
 impl Dialect {

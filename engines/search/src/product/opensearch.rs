@@ -43,6 +43,8 @@ impl Product for OpenSearch {
         other_roles: &["ingest", "ml", "remote_cluster_client"],
         password_login: false,
         login_probe: Some("_plugins/_security/health"),
+        // Plugins keep their secrets in such indices. Only the demo configuration turns this on.
+        switched_on: &["plugins.security.system_indices.enabled"],
         owned: &[
             "cluster.initial_master_nodes",
             "plugins.security.disabled",

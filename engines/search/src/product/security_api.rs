@@ -93,23 +93,33 @@ pub fn chore(cluster: &Cluster<Search<OpenSearch>>) -> Option<Chore<Command>> {
     // A data node is ready only once there is a security index.
     let member =
         cluster.permitted().find(|member: &&Member| member.is_healthy() && spec::holds_data(cluster, member))?;
-    let request = Request::WriteSecurity { remove: &written.keys - &keys };
+    let secret = cluster.topology.spec.own.security_config.as_ref().map(|it| it.secret_name.clone());
+    let request = Request::WriteSecurity { remove: &written.keys - &keys, secret: secret.unwrap_or_default() };
     Some(Chore::DoAndNote(Command::to(member.name, request), WRITTEN.set(&Written { digest, keys })))
 }
 
-pub async fn write(server: &Server, bundle: &SecretData, remove: &BTreeSet<Key>) -> Result<(), String> {
+/// An entry that is rejected holds up no other, and above all no user's removal. `secret` is where the files are from.
+pub async fn write(server: &Server, bundle: &SecretData, remove: &BTreeSet<Key>, secret: &str) -> Result<(), String> {
     let url = |(part, name): &Key| server.url_of(&["_plugins", "_security", "api", part, name]);
-    let failed = |(part, name): &Key, why: String| format!("{part}/{name}: {why}");
+    let failed = |(part, name): &Key, why: String| {
+        let file = FILES.iter().find(|(_, of_file)| of_file == part).map_or("", |(file, _)| file);
+        format!("Secret {secret}, file {file}, entry {name}: {why}")
+    };
     // As a hash, since the API would hold a password against rules of its own.
     let hash = bcrypt::hash_with_result(bundle.require(PASSWORD)?, BCRYPT_COST).map_err(|error| error.to_string())?;
-    let first = (administrators_key(bundle)?, administrator(hash.format_for_version(bcrypt::Version::TwoA)));
-    for (key, body) in [first].into_iter().chain(entries_in(bundle)?) {
-        server.send(Method::PUT, url(&key), Some(&body), &[]).await.map_err(|why| failed(&key, why))?;
-    }
+    let first = administrator(hash.format_for_version(bcrypt::Version::TwoA));
+    let written = server.send(Method::PUT, url(&administrators_key(bundle)?), Some(&first), &[]).await;
+    written.map_err(|why| format!("the administrator: {why}"))?;
+    let mut outcome = Ok(());
     for key in remove.iter().filter(|(part, _)| part != SETTINGS) {
-        server.send(Method::DELETE, url(key), None, &[StatusCode::NOT_FOUND]).await.map_err(|why| failed(key, why))?;
+        let removed = server.send(Method::DELETE, url(key), None, &[StatusCode::NOT_FOUND]).await;
+        outcome = outcome.and(removed.map(drop).map_err(|why| failed(key, why)));
     }
-    Ok(())
+    for (key, body) in entries_in(bundle)? {
+        let written = server.send(Method::PUT, url(&key), Some(&body), &[]).await;
+        outcome = outcome.and(written.map(drop).map_err(|why| failed(&key, why)));
+    }
+    outcome
 }
 
 #[cfg(test)]

@@ -19,6 +19,11 @@ pub trait Reports<E: Database> {
         E::Status::default()
     }
 
+    /// What a command does, in one word such as `Drain`, as the reason of its event.
+    fn reason(&self, _command: &E::Command) -> Option<&'static str> {
+        None
+    }
+
     /// For a database whose copies drift apart unless they are repaired.
     fn repair(&self, _cluster: &Cluster<E>) -> Option<RepairStatus> {
         None

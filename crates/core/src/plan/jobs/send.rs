@@ -3,7 +3,7 @@
 use std::mem::discriminant;
 
 use super::job::{self, Job};
-use crate::api::checks::MEMBER_UP;
+use crate::api::checks::{COMMAND_SUCCEEDS, MEMBER_UP};
 use crate::engine::capabilities::jobs::JobState;
 use crate::engine::contract::Engine;
 use crate::plan::step::Next;
@@ -35,7 +35,7 @@ pub(in crate::plan) fn next<E: Engine>(
             Err(decision::in_progress(&entry.description, Some(entry.member.clone())))
         }
         JobState::Ended(Err(error)) if cluster.seconds_since(entry.progress_at) < RETRY_SECONDS => {
-            Err(decision::failed(&entry.description, error))
+            Err(decision::failed(COMMAND_SUCCEEDS, &entry.description, error))
         }
         _ => {
             let may_have_been_sent = entry.requested_at < cluster.snapshot.remembers_from;

@@ -115,10 +115,10 @@ fn await_refill<E: Engine>(cluster: &Cluster<E>, member: &Member, old_claim_stay
         return Ok(slot::call_off(cluster));
     }
     if old_claim_stays && member.pod.is_none() {
-        let message = format!("claim {} has yet to go; if that lasts, see its finalizers", names::claim(name));
+        let message = format!("claim {} has yet to go", names::claim(name));
         return Err(Wait::on(PLACE_FREE, name, message));
     }
-    member.trouble().map_or(Ok(()), Err)?;
+    member.trouble().map_or(Ok(()), |trouble| Err(slot::on_its_way(cluster, member, trouble)))?;
     if member.state != MemberState::Joined {
         return Err(Wait::on(MEMBER_JOINED, name, format!("{name} is refilling its volume")));
     }

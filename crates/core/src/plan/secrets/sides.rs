@@ -40,7 +40,7 @@ pub(super) fn add<E: Engine>(cluster: &Cluster<E>, bundle: &mut SecretData, wait
     };
     let overdue = cluster.record.bundle.as_ref().is_some_and(|noted| cluster.is_overdue(noted.since));
     waits.extend(behind(cluster).filter(|member| moving || (overdue && member.is_running())).map(|member| {
-        let message = format!("{} has yet to load the present certificates; if that lasts, see its log", member.name);
+        let message = format!("{} has yet to load the present certificates", member.name);
         Wait::on(CERTIFICATES_LOADED, member.name, message)
     }));
     let (Some(peer), Some(client)) = (peer, client.or(present_client)) else { return false };

@@ -1,0 +1,27 @@
+//! What is worth a warning for any database.
+
+use crate::engine::capabilities::reports::Advisory;
+use crate::engine::contract::Engine;
+use crate::view::cluster::Cluster;
+use crate::view::member::Member;
+
+/// Compactions and merges need room, and search stops allocating at 85.
+const FILLING_PERCENT: u8 = 80;
+const MEMBERS_NAMED: usize = 10;
+
+pub(super) fn all<E: Engine>(cluster: &Cluster<E>) -> impl Iterator<Item = Advisory> {
+    let crashing = cluster.members.iter().filter(|member| member.is_crashing()).find_map(Member::pod_trouble);
+    let shared = [("ServerFailing", crashing), ("VolumeTerminating", cluster.first_endangered_volume())];
+    let shared = shared.map(|(kind, wait)| Advisory { kind, warning: wait.map(|wait| wait.message) });
+    shared.into_iter().chain(filling(cluster)).chain(E::REPORTS.conditions(cluster))
+}
+
+/// A member that is silent may be so because its volume is full, so the condition then keeps its last value.
+fn filling<E: Engine>(cluster: &Cluster<E>) -> Option<Advisory> {
+    let is_filling = |member: &&Member| member.launcher.is_some_and(|it| it.percent_full >= Some(FILLING_PERCENT));
+    let names = Vec::from_iter(cluster.permitted().filter(is_filling).take(MEMBERS_NAMED).map(|member| member.name));
+    let warning = (!names.is_empty())
+        .then(|| format!("the volume of {} is {FILLING_PERCENT}% full or more; raise storage.size", names.join(", ")));
+    let is_known = warning.is_some() || cluster.permitted().all(|member| member.launcher.is_some());
+    is_known.then_some(Advisory { kind: "VolumeFilling", warning })
+}
