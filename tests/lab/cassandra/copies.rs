@@ -77,7 +77,7 @@ async fn replace_after_an_unseen_raise(ring: &Ring) -> Result<Writes> {
     alter_while_paused(ring, &[("dc1", 3)]).await?;
     let operation = plugin::submit(&ring.cluster.namespace, &format!("replace orders {B0} --yes")).await?;
     ring.cluster.edit(json!({"paused": false})).await?;
-    ring.await_end(&operation, "Succeeded").await?;
+    ring.await_success(&operation).await?;
     ring.read_back_on(B0, &writes).await?;
     client::read_back(&ring.session().await?, &writes, Consistency::All).await?;
     ring.await_real_copies().await.map(|()| writes)

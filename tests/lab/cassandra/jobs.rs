@@ -114,7 +114,7 @@ async fn interrupt_a_cycle(ring: &Ring) -> Result<()> {
     streaming.await?;
     ring.cluster.edit(json!({"repair": null})).await?;
     let task = plugin::submit(&ring.cluster.namespace, "run orders snapshot -p name=kept -p keyspace=cycled").await?;
-    ring.await_end(&task, "Succeeded").await?;
+    ring.await_success(&task).await?;
 
     let keyspace = disk::directory(&ring.cluster, B0).await?.join("current/data/cycled");
     let folder = fs::read_dir(keyspace)?.next().context("it has no table")??.path().join("snapshots");
@@ -185,13 +185,14 @@ async fn cancel(ring: &Ring, operation: &str) -> Result<()> {
 }
 
 async fn await_phase(ring: &Ring, operation: &str, wanted: &str) -> Result<()> {
-    ring.await_end(operation, wanted).await?;
-    eventually("its job has ended", ROLLOUT, async || {
+    let ended = eventually("the operation and its job have ended", ROLLOUT, async || {
+        let phase = ring.cluster.namespace.kubectl(&["get", "rwop", operation, "-ojsonpath={.status.phase}"]).await?;
         let status = ring.cluster.get().await?.data["status"].take();
-        ensure!(status["jobs"][0].is_null(), "{status}");
-        Ok(())
-    })
-    .await
+        ensure!(!["Pending", "Running"].contains(&phase.as_str()) && status["jobs"][0].is_null(), "{phase}: {status}");
+        Ok(phase)
+    });
+    assert_eq!(ended.await?, wanted);
+    Ok(())
 }
 
 async fn logged(ring: &Ring, member: &str, trace: &str) -> Result<usize> {

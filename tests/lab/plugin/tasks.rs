@@ -17,7 +17,7 @@ pub async fn run_each(ring: &Ring) -> Result<()> {
 
     let listed = async || {
         let operation = plugin::submit(namespace, "run orders listsnapshots --rack a").await?;
-        ring.await_end(&operation, "Succeeded").await?;
+        ring.await_success(&operation).await?;
         namespace.kubectl(&["get", "rwop", &operation, "-ojsonpath={.status.members[0].message}"]).await
     };
     assert_eq!(listed().await?, "nightly");

@@ -219,7 +219,7 @@ impl Ring {
         stranded.await.map(drop)
     }
 
-    pub async fn await_end(&self, operation: &str, wanted: &str) -> Result<()> {
+    pub async fn await_success(&self, operation: &str) -> Result<()> {
         let phase = eventually("the operation has ended", CHANGE, async || {
             let phase =
                 self.cluster.namespace.kubectl(&["get", "rwop", operation, "-ojsonpath={.status.phase}"]).await?;
@@ -227,7 +227,7 @@ impl Ring {
             Ok(phase)
         });
         let phase = phase.await?;
-        ensure!(phase == wanted, "operation {operation} is {phase}");
+        ensure!(phase == "Succeeded", "operation {operation} is {phase}");
         Ok(())
     }
 
