@@ -123,6 +123,11 @@ impl Status {
         Ok(())
     }
 
+    pub fn ensure_waits_for(&self, check: &str) -> Result<()> {
+        ensure!(self.waiting.as_ref().is_some_and(|waiting| waiting.check == check), "{:?}", self.waiting);
+        Ok(())
+    }
+
     /// Fails unless the operator says what it waits for.
     pub fn waiting_message(&self) -> Result<&str> {
         let message = self.waiting.as_ref().map(|waiting| waiting.message.as_str());

@@ -202,8 +202,7 @@ async fn alter_while_paused(ring: &Ring, factors: Factors<'_>) -> Result<()> {
 async fn waits_for_copies(ring: &Ring) -> Result<()> {
     let check = |status: &rackwright_e2e::status::Status| {
         status.require("Paused", false)?;
-        ensure!(status.waiting.as_ref().is_some_and(|it| it.check == "copies-elsewhere"), "{:?}", status.waiting);
-        Ok(())
+        status.ensure_waits_for("copies-elsewhere")
     };
     ring.cluster.await_status("it waits for other copies", CHANGE, check).await?;
     let past_the_deadline = Duration::from_secs(3 * DEADLINE_SECONDS);

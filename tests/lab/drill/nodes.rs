@@ -21,10 +21,8 @@ pub async fn lose_one<D: Database>(database: &D, alone: &Alone) -> Result<()> {
         });
         noticed.await?;
         node::delete(alone, zone).await?;
-        let pending = cluster.await_status("its next pod has nowhere to go", ROLLOUT, |status| {
-            ensure!(status.waiting.as_ref().is_some_and(|it| it.check == "pod-scheduled"), "{:?}", status.waiting);
-            Ok(())
-        });
+        let pending = cluster
+            .await_status("its next pod has nowhere to go", ROLLOUT, |status| status.ensure_waits_for("pod-scheduled"));
         pending.await?;
         assert_eq!(cluster.claim_uids(D::THREE).await?, claims);
 

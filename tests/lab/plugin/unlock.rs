@@ -26,7 +26,7 @@ async fn two_voters_restart_with_one_unlock_each() -> Result<()> {
         };
         let halts_after = async |restarts: usize| {
             let halted = cluster.await_status("the quorum holds the next restart", REACTION, |status| {
-                ensure!(status.waiting.as_ref().is_some_and(|waiting| waiting.check == "quorum-kept"), "{:?}", status.waiting);
+                status.ensure_waits_for("quorum-kept")?;
                 ensure!(status.reported("upgrade").len() == 2 - restarts && status.ready_replicas == 2);
                 Ok(())
             });

@@ -77,9 +77,5 @@ async fn status_names_a_pinned_image_a_closed_window_and_the_servers_own_error()
 }
 
 async fn await_wait(ensemble: &Ensemble, check: &str) -> Result<Status> {
-    let waits = ensemble.cluster.await_status(check, REACTION, |status| {
-        ensure!(status.waiting.as_ref().is_some_and(|it| it.check == check), "{:?}", status.waiting);
-        Ok(())
-    });
-    waits.await
+    ensemble.cluster.await_status(check, REACTION, |status| status.ensure_waits_for(check)).await
 }
