@@ -273,6 +273,13 @@ spec:
                 enum:
                 - "5.0"
                 type: string
+              healing:
+                description: What the operator mends unasked.
+                properties:
+                  replaceLostMembers:
+                    description: "Replaces a member whose volume has gone with its Node, after the progress deadline. Default: true."
+                    type: boolean
+                type: object
               heap:
                 description: "The JVM's heap, such as 2Gi. Default: a share of the memory limit, else of the request."
                 pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?[0-9]+)?$
@@ -312,6 +319,33 @@ spec:
                   type: object
                 maxItems: 16
                 type: array
+              networkPolicy:
+                description: Which pods may reach the members.
+                properties:
+                  clients:
+                    description: "Who may reach the client port, as in a NetworkPolicy's `from`. Default: anyone. An empty list is nobody."
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 64
+                    type: array
+                  enabled:
+                    description: "Default: true, but false for a cluster that was founded before this field existed."
+                    type: boolean
+                  metrics:
+                    description: The same for the metrics port.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 64
+                    type: array
+                type: object
+              passwordOverlapSeconds:
+                description: "How long a user's former password still works once its Secret has the new one. Default: 600."
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
               paused:
                 description: >-
                   Stops the operator acting, while status stays current. The annotation
@@ -568,7 +602,7 @@ spec:
                 description: Encryption between the members, and for clients.
                 properties:
                   client:
-                    description: "For clients. Default mode: the engine's; `Disabled` for ZooKeeper and Cassandra, else `Required`."
+                    description: "For clients. Default mode: `Required`. A cluster that was founded with the default `Disabled` keeps that."
                     properties:
                       mode:
                         description: "`Optional` takes plaintext too. A change restarts the members, and must go through `Optional`."
@@ -616,6 +650,54 @@ spec:
                         type: string
                     type: object
                 type: object
+              users:
+                description: >-
+                  Logins for applications. Each gets a Secret with the keys of the connection
+                  Secret.
+                items:
+                  description: A login for an application.
+                  properties:
+                    access:
+                      description: All that it may do.
+                      items:
+                        description: What a user may do with one part of the data.
+                        properties:
+                          level:
+                            description: "`Read`, `Write` or `Admin`. Each includes those before it."
+                            enum:
+                            - Read
+                            - Write
+                            - Admin
+                            type: string
+                          resource:
+                            description: A keyspace, an index pattern, or a znode with all that is under it.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                        required:
+                        - resource
+                        - level
+                        type: object
+                      maxItems: 32
+                      type: array
+                    name:
+                      description: Its name in the database, and the end of its Secret's name.
+                      maxLength: 40
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    secretName:
+                      description: "A Secret of your own with the key `password`. Default: generated."
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               version:
                 description: >-
                   The database's version, in full, such as 3.9.5. Changing it upgrades member by

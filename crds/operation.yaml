@@ -93,7 +93,9 @@ spec:
                 minimum: 0
                 type: integer
               type:
-                description: Restart, Replace, Unlock, or one of the engine's tasks. Case does not matter.
+                description: >-
+                  Restart, Replace, Unlock, Recover, or one of the engine's tasks. Case does not
+                  matter.
                 maxLength: 63
                 minLength: 1
                 type: string

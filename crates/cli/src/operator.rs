@@ -78,6 +78,9 @@ struct RunArguments {
     /// Gives database pods no user or group id, for a platform that assigns them, such as OpenShift
     #[arg(long)]
     platform_assigns_user: bool,
+    /// Applies an admission policy that keeps the CRDs, and so the clusters, from being deleted
+    #[arg(long)]
+    guard_crds: bool,
     /// Where /healthz, /readyz and /metrics are served
     #[arg(long, default_value = "0.0.0.0:8080")]
     health_address: SocketAddr,
@@ -140,6 +143,7 @@ fn run(all: &[Registered], arguments: RunArguments) -> Result<ExitCode> {
         image_repositories: arguments.image_repository.into_iter().collect(),
         cluster_domain: arguments.cluster_domain,
         platform_assigns_user: arguments.platform_assigns_user,
+        guards_crds: arguments.guard_crds,
         health_address: arguments.health_address,
         instance: arguments.instance,
         lease: arguments.lease,

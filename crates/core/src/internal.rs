@@ -18,6 +18,7 @@ pub use crate::pass::planning::{Plan, plan};
 pub use crate::pass::platform::{Error, Platform, Source};
 pub use crate::pass::run::{Outcome, run as run_pass};
 pub use crate::plan::lookahead::{all_joiners, like_turns, queued_jobs, skip_turns, steps_beside};
+pub use crate::plan::operations::recover::ACCEPT_DATA_LOSS;
 pub use crate::plan::secrets::named::sample_secrets;
 pub use crate::plan::step::{Event, Milestone, OperationWrite, Step, Write};
 pub use crate::plan::validate::refusals_of;
@@ -25,10 +26,12 @@ pub use crate::render::object::{Kind, Object, name_taken};
 pub use crate::render::record::record as render_record;
 pub use crate::render::secrets::secret as render_secret;
 pub use crate::status::operations::without_their_cluster;
+pub use crate::status::warnings::RECOVERY_NEEDED;
 pub use crate::stored::job::{JobId, JobRecord, Purpose};
 pub use crate::stored::life::LifeEvent;
 pub use crate::stored::member::ClaimUse;
 pub use crate::stored::record::{RECORD_KEY, Record};
+pub use crate::stored::recovery::Prepared;
 pub use crate::stored::roster::{LauncherReport, ROSTER_KEY, roster_of};
 pub use crate::stored::secrets::{CA, ISSUED_EXPIRY, MEMBER_PAIR, OPERATOR_PAIR, TERMS, Terms};
 pub use crate::support::copy_on_write::CopyOnWrite;
@@ -37,6 +40,6 @@ pub use crate::view::calls::{Call, Request};
 pub use crate::view::cluster::DEFAULT_PROGRESS_DEADLINE_SECONDS;
 pub use crate::view::observation::Answers;
 pub use crate::view::snapshot::{
-    Budget, Claim, ConfigMap, Expansion, Failure, Fault, Installation, Meta, Objects, Operation, Pod, Resource, Secret,
-    Service, Snapshot, StatefulSet,
+    Budget, Claim, ConfigMap, Expansion, Failure, Fault, Installation, Meta, Objects, Operation, Origin, Pod, Resource,
+    Secret, Service, Snapshot, StatefulSet,
 };

@@ -33,19 +33,21 @@ pub struct Cached {
     pub claims: ByName<seen::Claim>,
     pub services: ByName<seen::Service>,
     pub budgets: ByName<seen::Budget>,
+    pub policies: ByName<seen::Meta>,
     pub secrets: ByName<seen::Secret>,
     pub operations: ByName<seen::Operation>,
 }
 
 impl Cached {
     fn is_empty(&self) -> bool {
-        let Self { config_maps, stateful_sets, pods, claims, services, budgets, secrets, operations } = self;
+        let Self { config_maps, stateful_sets, pods, claims, services, budgets, policies, secrets, operations } = self;
         config_maps.is_empty()
             && stateful_sets.is_empty()
             && pods.is_empty()
             && claims.is_empty()
             && services.is_empty()
             && budgets.is_empty()
+            && policies.is_empty()
             && secrets.is_empty()
             && operations.is_empty()
     }
@@ -58,6 +60,7 @@ impl Cached {
             claims: unboxed(&self.claims).into(),
             services: unboxed(&self.services).into(),
             budgets: unboxed(&self.budgets).into(),
+            policies: unboxed(&self.policies).into(),
             secrets: unboxed(&self.secrets).into(),
             operations: unboxed(&self.operations),
             ..Objects::default()

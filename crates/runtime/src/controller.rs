@@ -8,6 +8,7 @@ use std::time::Duration;
 use futures::future::{BoxFuture, join_all, select_all};
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod, Secret, Service};
+use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::{Api, Client, Config};
 use rackwright_core::Engine;
@@ -24,7 +25,7 @@ use crate::pace::Turns;
 use crate::shared::{Options, Shared};
 use crate::signals::Termination;
 use crate::view::Viewed;
-use crate::{health, unknown_kinds, watch};
+use crate::{crd_guard, health, unknown_kinds, watch};
 
 /// Within a pod's default grace period. A pass that is cut short is as safe as a crash.
 const SHUTDOWN_DEADLINE: Duration = Duration::from_secs(20);
@@ -87,6 +88,7 @@ impl Controller {
         controller.watch_objects::<PersistentVolumeClaim>();
         controller.watch_objects::<Service>();
         controller.watch_objects::<PodDisruptionBudget>();
+        controller.watch_objects::<NetworkPolicy>();
         controller.watch_objects::<Secret>();
         Ok(controller)
     }
@@ -142,6 +144,9 @@ impl Controller {
         let mut termination = Termination::listen().map_err(Error::Signals)?;
         let address = shared.options.health_address;
         let listener = TcpListener::bind(address).await.map_err(|error| Error::Serve(address, error))?;
+        if shared.options.guards_crds {
+            tokio::spawn(crd_guard::install(shared.clone()));
+        }
         let listed = shared.listed.clone();
         tokio::spawn(async move {
             join_all(lists).await;

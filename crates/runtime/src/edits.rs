@@ -5,6 +5,7 @@
 
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::Service;
+use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry;
 use kube::api::{DynamicObject, ObjectMeta};
@@ -34,6 +35,7 @@ pub fn seal_of_spec(kind: Kind, stored: DynamicObject) -> Option<String> {
         Kind::StatefulSet => seal(&stored.try_parse::<StatefulSet>().ok()?.spec),
         Kind::Service => seal(&stored.try_parse::<Service>().ok()?.spec),
         Kind::PodDisruptionBudget => seal(&stored.try_parse::<PodDisruptionBudget>().ok()?.spec),
+        Kind::NetworkPolicy => seal(&stored.try_parse::<NetworkPolicy>().ok()?.spec),
         Kind::ConfigMap | Kind::Secret | Kind::Pod | Kind::PersistentVolumeClaim => return None,
     })
 }

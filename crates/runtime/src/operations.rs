@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use kube::api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Preconditions};
+use kube::api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, PostParams, Preconditions};
 use kube::{Api, Client, ResourceExt};
 use rackwright_core::Engine;
 use rackwright_core::internal::{
-    API_GROUP, API_VERSION, Error, OPERATION_KIND, OPERATION_PLURAL, Operation, OperationWrite, without_their_cluster,
+    API_GROUP, API_VERSION, Error, OPERATION_KIND, OPERATION_PLURAL, Operation, OperationSpec, OperationWrite,
+    without_their_cluster,
 };
+use serde_json::json;
 
-use crate::api::{call, call_on_seen, resource_of};
+use crate::api::{FIELD_MANAGER, call, call_on_seen, resource_of};
 use crate::cache::ClusterKey;
 use crate::shared::Shared;
 use crate::view;
@@ -36,6 +38,14 @@ pub async fn list<E: Engine>(client: &Client, key: &ClusterKey) -> Result<BTreeM
         ListParams::default().fields(&format!("spec.cluster.kind={},spec.cluster.name={}", E::INFO.kind, key.name));
     let list = call(api(client, Some(&key.namespace)).list(&ours)).await?;
     Ok(list.into_iter().filter_map(|object| Some((object.name_any(), view::operation(object)?))).collect())
+}
+
+pub async fn create(client: &Client, namespace: &str, name: &str, spec: &OperationSpec) -> Result<(), Error> {
+    let version = format!("{API_GROUP}/{API_VERSION}");
+    let body = json!({"apiVersion": version, "kind": OPERATION_KIND, "metadata": {"name": name}, "spec": spec});
+    let body: DynamicObject = serde_json::from_value(body).expect("this is a manifest");
+    let options = PostParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..PostParams::default() };
+    call(api(client, Some(namespace)).create(&options, &body)).await.map(drop)
 }
 
 pub async fn write(client: &Client, namespace: &str, write: &OperationWrite) -> Result<(), Error> {

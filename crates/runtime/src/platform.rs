@@ -7,14 +7,15 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod, Secret, Service};
+use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 use rackwright_core::Engine;
 use rackwright_core::api::{Names, Quantity};
 use rackwright_core::internal::{
-    ClusterStatus, Error, Event, Expansion, Installation, LauncherReport, Memo, Objects, OperationWrite, Platform,
-    Resource, Source, Write,
+    Claim, ClusterStatus, Error, Event, Expansion, Installation, LauncherReport, Memo, Objects, OperationWrite,
+    Platform, Record, Resource, Source, Write,
 };
 use rackwright_core::stored::SecretData;
 use rackwright_core::view::{Access, Performed};
@@ -24,11 +25,11 @@ use crate::api::{call, resource_of};
 use crate::cache::ClusterKey;
 use crate::calls::Call;
 use crate::launcher;
-use crate::operations;
 use crate::shared::Shared;
 use crate::user_secrets::UserSecrets;
 use crate::view::{self, Viewed};
 use crate::writes::Writer;
+use crate::{nodes, operations};
 
 pub struct Kubernetes<E> {
     shared: Arc<Shared>,
@@ -46,6 +47,7 @@ impl<E: Engine> Kubernetes<E> {
         let options = &shared.options;
         let installation = Installation {
             launcher_image: options.launcher_image.clone(),
+            namespace: shared.client.default_namespace().to_owned(),
             repository: options.image_repositories.get(E::INFO.name).cloned(),
             cluster_domain: options.cluster_domain.clone(),
             platform_assigns_user: options.platform_assigns_user,
@@ -70,11 +72,12 @@ impl<E: Engine> Kubernetes<E> {
 
     async fn read_live(&self) -> Result<Option<(Resource, Objects)>, Error> {
         let resources = self.writer.resources();
-        let (resource, config_maps, stateful_sets, budgets, services, secrets) = futures::try_join!(
+        let (resource, config_maps, stateful_sets, budgets, policies, services, secrets) = futures::try_join!(
             call(resources.get_opt(&self.key.name)),
             self.list::<ConfigMap>(),
             self.list::<StatefulSet>(),
             self.list::<PodDisruptionBudget>(),
+            self.list::<NetworkPolicy>(),
             self.list::<Service>(),
             self.list::<Secret>(),
         )?;
@@ -95,6 +98,7 @@ impl<E: Engine> Kubernetes<E> {
                 claims: claims.into(),
                 services: services.into(),
                 budgets: budgets.into(),
+                policies: policies.into(),
                 secrets: secrets.into(),
                 operations,
                 ..Objects::default()
@@ -138,6 +142,18 @@ impl<E: Engine> Platform<E> for Kubernetes<E> {
 
     async fn try_expansion(&self, claim: &str, size: &Quantity) -> Expansion {
         self.writer.try_expansion(claim, size).await
+    }
+
+    async fn is_volume_gone(&self, claim: &Claim) -> bool {
+        let Some(volume) = &claim.volume else { return false };
+        let answer = nodes::is_volume_gone(&self.shared.client, volume).await;
+        // An operator with a Role in each namespace may not read either kind.
+        answer.inspect_err(|error| tracing::debug!(%error, volume, "cannot tell whether a volume's Node exists"))
+            == Ok(true)
+    }
+
+    async fn ask_for_record(&self, address: &str, bundle: &SecretData) -> Option<Record> {
+        launcher::ask_for_record(address.parse().ok()?, bundle).await
     }
 
     async fn ask_launcher(&self, address: &str, bundle: &SecretData) -> Option<LauncherReport> {

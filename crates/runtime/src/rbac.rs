@@ -18,14 +18,15 @@ pub fn rules<'a>(engines: impl Iterator<Item = &'a Info>) -> Vec<Value> {
         ]
     });
     let shared = [
-        // Operations are deleted when their ttlSecondsAfterFinished is over.
-        rule(API_GROUP, &[OPERATION_PLURAL], &["list", "watch", "delete"]),
+        // One is created for a member whose Node is gone, and deleted when its ttlSecondsAfterFinished is over.
+        rule(API_GROUP, &[OPERATION_PLURAL], &["list", "watch", "create", "delete"]),
         rule(API_GROUP, &[&format!("{OPERATION_PLURAL}/status")], &["patch"]),
         rule("apps", &["statefulsets"], OWNS),
         rule("", &["pods"], &["list", "watch", "patch", "delete"]),
         rule("", &["persistentvolumeclaims"], &["get", "list", "watch", "patch", "delete"]),
         rule("", &["configmaps", "secrets", "services"], OWNS),
         rule("policy", &["poddisruptionbudgets"], OWNS),
+        rule("networking.k8s.io", &["networkpolicies"], OWNS),
         rule("events.k8s.io", &["events"], &["create"]),
     ];
     own.chain(shared).collect()

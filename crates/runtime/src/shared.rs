@@ -24,6 +24,8 @@ pub struct Options {
     pub cluster_domain: String,
     /// Pods then name no user or group id.
     pub platform_assigns_user: bool,
+    /// It puts an admission policy in place that keeps the CRDs from being deleted.
+    pub guards_crds: bool,
     /// Where the probes and the metrics are served.
     pub health_address: SocketAddr,
     /// Names this process in events.

@@ -2,6 +2,7 @@
 
 use rackwright_core::internal::{Error, Resource, Write, render_record};
 
+use crate::operations;
 use crate::writes::Writer;
 
 impl Writer {
@@ -17,6 +18,7 @@ impl Writer {
             Write::GenerateAdministrator => self.generate_administrator().await,
             Write::Issue { terms, authority, over } => self.issue(terms, authority.as_ref(), over.as_ref()).await,
             Write::Nudge { pod, uid } => self.nudge(pod, uid).await,
+            Write::Request { name, spec } => operations::create(&self.client, &self.names.namespace, name, spec).await,
             Write::SetFinalizers(finalizers) => self.set_finalizers(resource, finalizers).await,
             Write::RevertSpec(spec) => self.set_spec(resource, spec).await,
             Write::Perform { .. } => Err(Error::Failed("a command is for the database".to_owned())),

@@ -10,16 +10,17 @@ use k8s_openapi::api::core::v1::{
     ConfigMap, ContainerStateTerminated, ContainerStatus, PersistentVolumeClaim, PersistentVolumeClaimSpec, Pod,
     PodStatus, Secret, Service,
 };
+use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::ResourceExt;
 use kube::api::{DynamicObject, ObjectMeta};
 use rackwright_core::api::Quantity;
 use rackwright_core::api::names::{
-    APPLIED_ANNOTATION, ENGINE_LABEL, NUDGE_ANNOTATION, PAUSED_ANNOTATION, REVISION_ANNOTATION,
+    APPLIED_ANNOTATION, ENGINE_LABEL, NUDGE_ANNOTATION, PAUSED_ANNOTATION, REVISION_ANNOTATION, TEMPLATE_ANNOTATION,
 };
 use rackwright_core::internal as seen;
-use rackwright_core::internal::{API_GROUP, Fault, Meta, RECORD_KEY, Record};
+use rackwright_core::internal::{API_GROUP, Fault, Meta, Origin, RECORD_KEY, Record};
 use rackwright_core::stored::{Revision, SecretData};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -74,6 +75,10 @@ fn revision(metadata: &ObjectMeta) -> Option<Revision> {
     Revision::parse(annotation(metadata, REVISION_ANNOTATION)?)
 }
 
+fn origin(metadata: &ObjectMeta, stored: Option<&String>) -> Option<Origin> {
+    Some(Origin { rendered: annotation(metadata, TEMPLATE_ANNOTATION)?.to_owned(), stored: stored?.clone() })
+}
+
 fn meta(metadata: &ObjectMeta) -> Meta {
     Meta {
         uid: metadata.uid.clone().unwrap_or_default(),
@@ -122,6 +127,9 @@ impl Viewed for StatefulSet {
             replicas: spec.and_then(|spec| spec.replicas?.try_into().ok()).unwrap_or(0),
             revision: spec.and_then(|spec| revision(spec.template.metadata.as_ref()?)),
             claim_size: spec.and_then(|spec| requested(spec.volume_claim_templates.as_ref()?.first()?.spec.as_ref()?)),
+            origin: spec.and_then(|spec| {
+                origin(spec.template.metadata.as_ref()?, self.status.as_ref()?.update_revision.as_ref())
+            }),
             settled: self.status.as_ref().is_some_and(|status| status.observed_generation >= self.metadata.generation),
         }
     }
@@ -138,13 +146,16 @@ impl Viewed for Pod {
         let status = self.status.clone().unwrap_or_default();
         // On a lost node only this condition turns false; the containers go on reading as ready.
         let ready = status.conditions.iter().flatten().find(|condition| condition.type_ == "Ready");
+        let change = ready.and_then(|ready| ready.last_transition_time.as_ref());
         let times = [&self.metadata.creation_timestamp, &self.metadata.deletion_timestamp];
-        let since = times.into_iter().flatten().chain(ready.and_then(|ready| ready.last_transition_time.as_ref()));
+        let since = times.into_iter().flatten().chain(change);
         let server = status
             .container_statuses
             .iter()
             .flatten()
             .find(|container| self.labels().get(ENGINE_LABEL) == Some(&container.name));
+        let running = server.and_then(|server| server.state.as_ref()?.running.as_ref());
+
         seen::Pod {
             meta: meta(&self.metadata),
             address: status.pod_ip.clone(),
@@ -152,7 +163,9 @@ impl Viewed for Pod {
             ready: ready.is_some_and(|ready| ready.status == "True"),
             created: self.metadata.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default(),
             since: since.map(|time| time.0).max().unwrap_or_default(),
-            running: server.and_then(|server| server.state.as_ref()).is_some_and(|state| state.running.is_some()),
+            running: running.is_some(),
+            has_been_ready: running.is_some_and(|running| change > running.started_at.as_ref()),
+            origin: origin(&self.metadata, self.labels().get("controller-revision-hash")),
             fault: fault(&status),
             nudged_at: annotation(&self.metadata, NUDGE_ANNOTATION).and_then(|text| text.parse().ok()),
         }
@@ -269,6 +282,18 @@ impl Viewed for PodDisruptionBudget {
     }
 }
 
+impl Viewed for NetworkPolicy {
+    type View = Meta;
+
+    fn view(&self) -> Self::View {
+        sealed_meta(&self.metadata, &self.spec)
+    }
+
+    fn of_kind(cached: &mut Cached) -> &mut ByName<Self::View> {
+        &mut cached.policies
+    }
+}
+
 impl Viewed for Secret {
     type View = seen::Secret;
 
@@ -300,6 +325,19 @@ mod tests {
             "containerStatuses": [{"name": "db", "ready": true, "state": {"running": {}}}],
         }));
         assert_eq!((lost.ready, lost.running, lost.fault), (false, true, None));
+    }
+
+    #[test]
+    fn a_pod_has_been_ready_only_if_that_ended_under_its_present_container() {
+        let unready_since = |time: &str| {
+            pod(json!({
+                "conditions": [{"type": "Ready", "status": "False", "lastTransitionTime": time}],
+                "containerStatuses": [{"name": "db", "state": {"running": {"startedAt": "2027-01-01T00:00:10Z"}}}],
+            }))
+        };
+
+        assert!(unready_since("2027-01-01T00:00:11Z").has_been_ready);
+        assert!(!unready_since("2027-01-01T00:00:10Z").has_been_ready);
     }
 
     #[test]

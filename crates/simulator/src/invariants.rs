@@ -8,7 +8,7 @@ use rackwright_core::Database;
 use rackwright_core::api::{ActionState, names};
 use rackwright_core::engine::model::{Model, Truth};
 use rackwright_core::engine::quorum::majority;
-use rackwright_core::internal::{ClusterStatus, Kind, OperationSpec, OperationWrite, WorkState, Write};
+use rackwright_core::internal::{ClusterStatus, Kind, OperationSpec, OperationWrite, Record, WorkState, Write};
 use rackwright_core::stored::{MemberState, PEER, Seat, SlotAction};
 
 use crate::world::{DEADLINE, World};
@@ -51,8 +51,20 @@ fn ensure(holds: bool, violation: impl FnOnce() -> String) -> Result<(), String>
     if holds { Ok(()) } else { Err(violation()) }
 }
 
+fn is_stranded<M: Model>(world: &World<M>, claim: &str) -> bool {
+    world.objects.claims.get(claim).is_some_and(|claim| world.faults.stranded.contains(&claim.meta.uid))
+}
+
+fn has_seat<M: Model>(world: &World<M>, claim: &str) -> bool {
+    names::pod_of_claim(claim).is_some_and(|pod| world.roster.seat(pod).is_some())
+}
+
+fn stops_every_server(record: &Record) -> bool {
+    record.stopped || record.rescue.as_ref().is_some_and(|rescue| !rescue.parts.is_empty() && !rescue.is_cast())
+}
+
 fn is_task(spec: &OperationSpec) -> bool {
-    !["Restart", "Replace", "Unlock"].iter().any(|shared| spec.kind.eq_ignore_ascii_case(shared))
+    !["Restart", "Replace", "Unlock", "Recover"].iter().any(|shared| spec.kind.eq_ignore_ascii_case(shared))
 }
 
 impl Invariants {
@@ -149,9 +161,20 @@ impl Invariants {
                     || "a step that cannot be called off begins while the budget allows an eviction".to_owned(),
                 )
             }
-            Write::Delete { kind: Kind::Pod, .. } if world.record().is_some_and(|record| record.stopped) => Ok(()),
+            Write::Delete { kind: Kind::Pod, .. } if world.record().is_some_and(stops_every_server) => Ok(()),
             Write::Delete { kind: Kind::Pod, name, .. } if truth.members.contains(name) && truth.up.contains(name) => {
                 self.before_taking_down(world, &truth, name)
+            }
+            Write::Request { spec, .. } => {
+                let is_back = |name: &&String| !is_stranded(world, &names::claim(name));
+                let intact = spec.members.iter().flatten().find(is_back).filter(|_| !self.overtaken);
+                intact.map_or(Ok(()), |name| Err(format!("{name} is replaced unasked, and its volume is not gone")))
+            }
+            Write::Delete { kind: Kind::PersistentVolumeClaim, name, .. }
+                if is_stranded(world, name)
+                    && (requests(world, "Recover").next().is_some() || !has_seat(world, name)) =>
+            {
+                Ok(())
             }
             Write::Delete { kind: Kind::PersistentVolumeClaim, name, .. } => {
                 let used = world.disks.get(name).and_then(|disk| disk.stamp.as_ref()).is_some_and(|stamp| stamp.used);
@@ -186,9 +209,12 @@ impl Invariants {
                 })
             }
             Write::Delete { kind: Kind::StatefulSet, name, .. } => keeps_members(&truth, name, 0),
+            Write::Delete { kind: Kind::Secret, name, .. } if name.starts_with(&world.names.user_secret("")) => Ok(()),
             Write::Delete { kind: Kind::Secret | Kind::ConfigMap, name, .. } => Err(format!("{name} is deleted")),
             Write::Apply { object, .. } if object.kind == Kind::StatefulSet => {
-                let stopped = world.record().is_some_and(|record| record.stopped);
+                // A stop's request can land after the record that asked for it is lost.
+                let stopped = world.last_record().is_some_and(|record| record.stopped)
+                    || (spec["stopped"] == true && self.overtaken);
                 let replicas = object.body["spec"]["replicas"].as_u64().unwrap_or(0);
                 // A late request may leave a stopped rack stopped for a moment longer.
                 let has_no_pods = world.objects.stateful_sets.get(&object.name).is_none_or(|set| set.replicas == 0)

@@ -8,8 +8,8 @@ use rackwright_core::Database;
 use rackwright_core::api::Quantity;
 use rackwright_core::engine::model::Model;
 use rackwright_core::internal::{
-    ClusterStatus, Error, Event, Expansion, Installation, LauncherReport, Memo, Objects, OperationWrite, Platform,
-    Resource, Source, Write,
+    Claim, ClusterStatus, Error, Event, Expansion, Installation, LauncherReport, Memo, Objects, OperationWrite,
+    Platform, Record, Resource, Source, Write,
 };
 use rackwright_core::stored::SecretData;
 use rackwright_core::view::{Access, Performed};
@@ -110,6 +110,14 @@ impl<M: Model> Platform<M::Engine> for Simulated<'_, M> {
 
     async fn try_expansion(&self, _claim: &str, _size: &Quantity) -> Expansion {
         self.scene().0.world.try_expansion()
+    }
+
+    async fn is_volume_gone(&self, claim: &Claim) -> bool {
+        self.scene().0.world.faults.stranded.contains(&claim.meta.uid)
+    }
+
+    async fn ask_for_record(&self, address: &str, _bundle: &SecretData) -> Option<Record> {
+        self.scene().0.world.ask_for_record(address)
     }
 
     async fn ask_launcher(&self, address: &str, _bundle: &SecretData) -> Option<LauncherReport> {

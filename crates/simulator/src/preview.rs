@@ -17,6 +17,8 @@ pub struct Manifest {
     pub name: String,
     pub namespace: String,
     pub paused_by_annotation: bool,
+    /// Only the record of a live cluster can say so.
+    pub is_of_first_release: bool,
     pub spec: Value,
 }
 
@@ -65,6 +67,7 @@ fn plan<M: Model>(
     [found, settle]: [Settle<M>; 2],
 ) -> Result<Preview, Error> {
     if let Some(old) = old {
+        simulation.world().is_of_first_release = old.is_of_first_release;
         // It must have run before it can be paused or stopped.
         let mut running = Manifest { paused_by_annotation: false, ..old.clone() };
         if let Some(spec) = running.spec.as_object_mut() {

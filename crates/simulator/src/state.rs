@@ -88,6 +88,7 @@ pub struct State<M: Model> {
 fn installation() -> Installation {
     Installation {
         launcher_image: "rackwright".to_owned(),
+        namespace: "rackwright-system".to_owned(),
         repository: None,
         cluster_domain: CLUSTER_DOMAIN.to_owned(),
         platform_assigns_user: false,

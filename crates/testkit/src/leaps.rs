@@ -13,7 +13,13 @@ pub fn manifest<M: Model>(patches: &[&Value]) -> Manifest {
     let racks = json!([{"name": "a"}, {"name": "b"}, {"name": "c"}]);
     let mut spec = json!({"version": M::UPGRADE[0], "replicas": MEMBERS, "storage": {"size": "1Gi"}, "racks": racks});
     patches.iter().for_each(|patch| json_patch::merge(&mut spec, patch));
-    Manifest { name: "test".into(), namespace: "lab".into(), paused_by_annotation: false, spec }
+    Manifest {
+        name: "test".into(),
+        namespace: "lab".into(),
+        paused_by_annotation: false,
+        is_of_first_release: false,
+        spec,
+    }
 }
 
 /// Compares the two for a new cluster, for edits that suit any engine, and for these pairs of an origin and an edit.

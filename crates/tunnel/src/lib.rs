@@ -10,4 +10,4 @@ mod serve;
 mod settings;
 
 pub use dial::{Bridge, Dialer};
-pub use serve::serve;
+pub use serve::{serve, serve_plaintext};

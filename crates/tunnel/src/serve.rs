@@ -21,14 +21,35 @@ const AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 /// `bundle` is read for each connection, so a renewed certificate counts at once.
 pub async fn serve(listener: TcpListener, tunnel: Tunnel, bundle: fn() -> io::Result<SecretData>) -> Infallible {
+    accept_each(listener, move |caller| carry(caller, tunnel, bundle)).await
+}
+
+/// Lets anyone through to a server on loopback that speaks only TLS. It is shown no certificate, so it asks for a login.
+pub async fn serve_plaintext(listener: TcpListener, port: u16) -> Infallible {
+    let dialer = Dialer(settings::anonymous_client().into());
+    accept_each(listener, move |mut caller| {
+        let dialer = dialer.clone();
+        async move {
+            caller.set_nodelay(true)?;
+            copy_bidirectional(&mut caller, &mut dialer.connect((Ipv4Addr::LOCALHOST, port).into()).await?).await
+        }
+    })
+    .await
+}
+
+async fn accept_each<Carried>(listener: TcpListener, carry: impl Fn(TcpStream) -> Carried) -> Infallible
+where
+    Carried: Future<Output = io::Result<(u64, u64)>> + Send + 'static,
+{
     loop {
         let Ok((caller, from)) = listener.accept().await else {
             sleep(AFTER_FAILURE).await;
             continue;
         };
+        let (to, carried) = (caller.local_addr(), carry(caller));
         tokio::spawn(async move {
-            if let Err(error) = carry(caller, tunnel, bundle).await {
-                tracing::debug!(%from, port = tunnel.port, %error, "a connection through a tunnel failed");
+            if let Err(error) = carried.await {
+                tracing::debug!(%from, ?to, %error, "a connection through the launcher failed");
             }
         });
     }

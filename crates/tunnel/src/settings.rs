@@ -29,6 +29,14 @@ pub fn client(bundle: &SecretData, authority: Option<RootCertStore>) -> Result<C
         .map_err(|error| error.to_string())
 }
 
+/// Shows nothing, and takes any server.
+pub fn anonymous_client() -> ClientConfig {
+    let provider = cryptography();
+    let verifier = Arc::new(AnyName { authority: None, algorithms: provider.signature_verification_algorithms });
+    let builder = ClientConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions();
+    builder.expect("the provider has them").dangerous().with_custom_certificate_verifier(verifier).with_no_client_auth()
+}
+
 /// Shows the members' certificate, and demands one from the cluster's own authority.
 pub fn server(bundle: &SecretData) -> Result<ServerConfig, String> {
     let provider = Arc::new(cryptography());

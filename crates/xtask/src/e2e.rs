@@ -23,8 +23,9 @@ pub fn run(filters: &[String], jobs: NonZeroUsize, reuse: bool) -> Result<()> {
         lab.ensure_up()?;
     }
     tools::check_prerequisites()?;
-    // Tests run the Argo CD health check and the manual's scripts.
-    host::install(&[("lua5.1", "lua5.1"), ("jq", "jq")])?;
+    // Tests run the Argo CD health check, capture packets, and log in to ZooKeeper with kazoo.
+    let kazoo = ("/usr/lib/python3/dist-packages/kazoo/client.py", "python3-kazoo");
+    host::install(&[("lua5.1", "lua5.1"), ("tcpdump", "tcpdump"), kazoo])?;
     let build = || cargo::executable("test", &["--package", "rackwright-e2e", "--test", "lab", "--no-run"], "lab");
     let (_, tests) = process::both(Payload::download, build)?;
     let listed = Command::new(&tests).arg("--list").args(filters).read().context("failed to list the lab tests")?;

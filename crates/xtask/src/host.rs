@@ -15,7 +15,7 @@ pub const SYSTEM_PATH: &str = "/usr/sbin:/usr/bin:/sbin:/bin";
 /// The lab mounts empty file systems over these.
 const HIDDEN_IN_THE_LAB: [&str; 4] = ["/run", "/var/lib", "/var/log", "/usr/libexec"];
 
-/// A program, and the Debian package that holds it.
+/// A program or the path of a file, and the Debian package that holds it.
 pub type Program = (&'static str, &'static str);
 
 pub fn require_root() -> Result<()> {

@@ -20,7 +20,7 @@ pub const PLUGIN: &str = "kubectl-rackwright";
 const PREAMBLE: &str = "\
 # Install or upgrade:  kubectl apply --server-side -f rackwright.yaml
 # Uninstall:           kubectl delete -f rackwright.yaml -l app.kubernetes.io/name=rackwright
-# Without that label the CRDs would go too, and every database with them.
+# The CRDs and the databases stay. Without that label they stay too, and kubectl says that it may not delete them.
 apiVersion: v1
 kind: Namespace
 metadata:

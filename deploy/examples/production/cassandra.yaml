@@ -18,7 +18,5 @@ spec:
     limits: {memory: 16Gi}
   datacenters:
     - {name: main, replicas: 6}
-  tls:
-    client: {mode: Required}
   rollout:
     minReadySeconds: 30

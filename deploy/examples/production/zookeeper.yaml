@@ -17,7 +17,5 @@ spec:
   resources:
     requests: {cpu: 1, memory: 4Gi}
     limits: {memory: 4Gi}
-  tls:
-    client: {mode: Required}
   rollout:
     minReadySeconds: 30

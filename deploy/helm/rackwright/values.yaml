@@ -19,6 +19,8 @@ crds:
   # The chosen engines' CRDs are installed and upgraded with the chart, and never deleted by it. They belong to the
   # whole Kubernetes cluster, so turn this off in all releases but one, or where someone else applies them.
   install: true
+  # With `install`, and in all namespaces: the operator applies an admission policy that refuses to delete the CRDs.
+  guard: true
 
 # For an image with engines of your own: what its `rbac` command prints. The chart then brings no CRDs.
 rules: []

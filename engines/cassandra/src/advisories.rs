@@ -7,7 +7,7 @@ use rackwright_core::view::{Cluster, Member, Rack};
 use crate::command::Request;
 use crate::repair::ledger::{self, Copies};
 use crate::repair::report;
-use crate::{Cassandra, Command, data, membership, seeds, upgrade};
+use crate::{Cassandra, Command, data, membership, seeds, upgrade, users};
 
 impl Reports<Self> for Cassandra {
     fn conditions(&self, cluster: &Cluster<Cassandra>) -> Vec<Advisory> {
@@ -17,6 +17,7 @@ impl Reports<Self> for Cassandra {
             Advisory { kind: "RepairOverdue", warning: report::overdue(cluster) },
         ];
         advisories.extend(upgrade::advisories(cluster));
+        advisories.extend(users::advisory(cluster));
         // While the keyspaces are unknown the condition keeps its last value.
         advisories.extend(cluster.facts.keyspaces.as_ref().map(|keyspaces| {
             let unbuilt = data::not_rebuilt(cluster, keyspaces);
@@ -35,7 +36,7 @@ impl Reports<Self> for Cassandra {
 
     fn reason(&self, command: &Command) -> Option<&'static str> {
         Some(match command.request {
-            Request::SetRoles { .. } => "SetRoles",
+            Request::SetRoles { .. } | Request::SetUsers { .. } => "SetRoles",
             Request::Replicate { .. } => "AlterKeyspace",
             Request::Repair(_) | Request::RepairRoles { .. } => "RepairData",
             Request::CleanUp { .. } => "Cleanup",

@@ -6,7 +6,8 @@ rackwright_core::checks! {
 
     RING_UP "ring-up" {
         meaning: "A member cannot stream its data while another is down.",
-        remedy: "Bring that member back. If two have lost their volumes, restore one.",
+        remedy: "Bring that member back. If the lost members had every copy of a range, restore one of their \
+                 volumes.",
     }
 
     REPLICAS_UP "replicas-up" (unlockable: true) {
@@ -48,7 +49,7 @@ rackwright_core::checks! {
     COPIES_ELSEWHERE "copies-elsewhere" (unlockable: true) {
         meaning: "The member has the only copy of some rows, or may have until the other copies are repaired.",
         remedy: "Bring it back with its volume, or give the keyspace more copies. If its volume is gone for good, \
-            unlock this check: it then refills, without the rows that only it had.",
+            ask for a `Recover`: it then refills, without the rows that only it had.",
     }
 
     REPAIR_SUCCEEDS "repair-succeeds" {

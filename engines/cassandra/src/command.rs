@@ -21,9 +21,16 @@ pub(crate) enum Request {
     SetRoles {
         former: BTreeSet<String>,
     },
+    /// Sets these users' passwords and every user's permissions, and drops the former ones.
+    SetUsers {
+        changed: BTreeSet<String>,
+        former: BTreeSet<String>,
+    },
     /// Sets the replication of the system keyspaces.
     Replicate {
         copies: BTreeMap<String, usize>,
+        /// A dead member was removed, and too few are left for the quorum that a login reads.
+        lacks_quorum: bool,
     },
     Repair(Segment),
     RepairRoles {
@@ -121,8 +128,9 @@ impl fmt::Display for Command {
         let member = &self.member;
         match &self.request {
             Request::SetRoles { .. } => write!(out, "set the administrator's role and disable the stock one"),
+            Request::SetUsers { .. } => write!(out, "set the users' roles and permissions"),
             Request::Repair(segment) => segment.describe(member, out),
-            Request::Replicate { copies } => {
+            Request::Replicate { copies, .. } => {
                 let copies: Vec<String> =
                     copies.iter().map(|(datacenter, copies)| format!("{datacenter}={copies}")).collect();
                 write!(out, "replicate the system keyspaces as {}", copies.join(" "))

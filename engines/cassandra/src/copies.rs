@@ -10,7 +10,7 @@ use crate::keyspaces::{AUTH, Replication};
 use crate::repair::due;
 use crate::repair::ledger::{self, Copies, Ledger};
 use crate::spec::{datacenter_of, joined_in};
-use crate::{Cassandra, data};
+use crate::{Cassandra, data, placement};
 
 /// The keyspaces of which a member may have rows that no other has.
 #[derive(Default)]
@@ -35,10 +35,18 @@ pub fn has_several(cluster: &Cluster<Cassandra>, replication: &Replication) -> b
     }
 }
 
-/// Whether a row that a quorum has acknowledged outlives the loss of the member with this id.
-fn are_real(cluster: &Cluster<Cassandra>, keyspace: &str, ledger: &Ledger, lost: Option<u32>) -> bool {
+/// Whether a row that a quorum has acknowledged outlives the loss of this member, with those that are lost already or
+/// have refilled and not been repaired.
+fn are_real(cluster: &Cluster<Cassandra>, keyspace: &str, ledger: &Ledger, member: &Member) -> bool {
     let is_current = keyspace == AUTH || !matches!(cluster.facts.definitions, Definitions::Unknown);
-    is_current && ledger.copies == Copies::Real && ledger.restreamed().all(|id| Some(id) == lost)
+    let has_nothing = |it: &&Member| it.is_lost() || it.id.is_some_and(|id| ledger.refilled.contains(&id));
+    let others = cluster.members.iter().filter(|it| it.is_joined() && it.name != member.name).filter(has_nothing);
+    let lost = Vec::from_iter(others.chain([member]));
+    // Any member may have taken over the ranges of one that has gone.
+    let is_placed =
+        |id: u32| Some(id) == member.id || (!ledger.dead.contains(&id) && lost.iter().any(|it| it.id == Some(id)));
+    let survives = lost.len() == 1 || placement::outlives(cluster, &ledger.replication, &lost);
+    is_current && ledger.copies == Copies::Real && ledger.restreamed().all(is_placed) && survives
 }
 
 pub fn at_risk(cluster: &Cluster<Cassandra>, member: &Member) -> AtRisk {
@@ -48,7 +56,7 @@ pub fn at_risk(cluster: &Cluster<Cassandra>, member: &Member) -> AtRisk {
             ledger.handed_over == member.id && !matches!(cluster.facts.definitions, Definitions::Unknown);
         if !has_several(cluster, &ledger.replication) {
             at_risk.single.push(name);
-        } else if !is_handed_over && !are_real(cluster, &name, &ledger, member.id) {
+        } else if !is_handed_over && !are_real(cluster, &name, &ledger, member) {
             at_risk.unrepaired.push(name);
         }
     }

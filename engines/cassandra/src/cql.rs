@@ -18,10 +18,10 @@ use tokio::time::{Instant, sleep, timeout};
 use crate::CQL;
 use crate::keyspaces::SYSTEM;
 
-const STOCK_ROLE: &str = "cassandra";
+pub const STOCK_ROLE: &str = "cassandra";
 const DEADLINE: Duration = Duration::from_secs(30);
-/// A new cluster makes its stock role some seconds after it starts to serve, and says nothing when it has.
-const STOCK_ROLE_DEADLINE: Duration = Duration::from_secs(60);
+/// A new cluster gets its first role just after it starts to serve, and says nothing when it has.
+const FIRST_ROLE_DEADLINE: Duration = Duration::from_secs(60);
 
 pub struct Connection {
     session: Session,
@@ -42,7 +42,7 @@ impl Connection {
 
 pub async fn set_roles(access: &Access, member: &str, former: &BTreeSet<String>) -> Result<(), String> {
     let (session, administrator) = (as_operator(access, member).await?, access.administrator()?);
-    set_superuser(&session, &administrator).await?;
+    set_role(&session, &administrator, true).await?;
     for name in former.iter().map(String::as_str).chain([STOCK_ROLE]).filter(|name| *name != administrator.username) {
         run(&session, format!("ALTER ROLE IF EXISTS {} WITH SUPERUSER = false AND LOGIN = false", literal(name)))
             .await?;
@@ -54,7 +54,7 @@ pub async fn set_roles(access: &Access, member: &str, former: &BTreeSet<String>)
 async fn as_operator(access: &Access, member: &str) -> Result<Connection, String> {
     let stock = Credentials { username: STOCK_ROLE.to_owned(), password: STOCK_ROLE.to_owned() };
     let (operator, mut others) = (access.secrets.operator()?, vec![stock, access.administrator()?]);
-    let give_up_at = Instant::now() + STOCK_ROLE_DEADLINE;
+    let give_up_at = Instant::now() + FIRST_ROLE_DEADLINE;
     loop {
         match connect(access, member, &operator).await {
             Err(_) if Instant::now() < give_up_at => sleep(Duration::from_millis(500)).await,
@@ -62,7 +62,7 @@ async fn as_operator(access: &Access, member: &str) -> Result<Connection, String
         }
         for login in others.clone() {
             if let Ok(session) = connect(access, member, &login).await {
-                set_superuser(&session, &operator).await?;
+                set_role(&session, &operator, true).await?;
                 // The server remembers the refused login for a moment, so only the operator's is tried from here.
                 others.clear();
                 break;
@@ -72,10 +72,14 @@ async fn as_operator(access: &Access, member: &str) -> Result<Connection, String
 }
 
 /// A password may change only every few seconds, and one given at creation counts as a change.
-async fn set_superuser(session: &Connection, role: &Credentials) -> Result<(), String> {
+pub async fn set_role(session: &Connection, role: &Credentials, is_superuser: bool) -> Result<(), String> {
     let (name, password) = (literal(&role.username), literal(&role.password));
     run(session, format!("CREATE ROLE IF NOT EXISTS {name}")).await?;
-    run(session, format!("ALTER ROLE {name} WITH PASSWORD = {password} AND SUPERUSER = true AND LOGIN = true")).await
+    run(
+        session,
+        format!("ALTER ROLE {name} WITH PASSWORD = {password} AND SUPERUSER = {is_superuser} AND LOGIN = true"),
+    )
+    .await
 }
 
 pub async fn replicate(access: &Access, member: &str, copies: &BTreeMap<String, usize>) -> Result<(), String> {
@@ -93,8 +97,12 @@ pub async fn replicate(access: &Access, member: &str, copies: &BTreeMap<String, 
 }
 
 /// Role and schema statements take no bound values.
-fn literal(text: &str) -> String {
+pub fn literal(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
+}
+
+pub fn identifier(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
 }
 
 /// A session with one member only: another may not have the roles yet.
@@ -116,7 +124,7 @@ pub async fn connect(access: &Access, member: &str, login: &Credentials) -> Resu
     Ok(Connection { session: session.map_err(|error| error.to_string())?, _bridge: bridge })
 }
 
-async fn run(Connection { session, .. }: &Connection, statement: String) -> Result<(), String> {
+pub async fn run(Connection { session, .. }: &Connection, statement: String) -> Result<(), String> {
     let answer =
         timeout(DEADLINE, session.query_unpaged(statement, ())).await.map_err(|_| "there was no answer".to_owned())?;
     answer.map(drop).map_err(|error| error.to_string())

@@ -12,6 +12,9 @@ use crate::definitions::Definitions;
 use crate::identity;
 use crate::keyspaces::Keyspaces;
 
+/// What stands before the host ID of a node that is no member.
+pub const STRANGER: &str = "host ";
+
 /// What the nodes said.
 #[derive(Clone, Debug, Default, Hash)]
 pub struct Facts {
@@ -133,13 +136,9 @@ impl Gossip {
 }
 
 impl Facts {
-    /// The nodes that can speak of a member: the others, or itself if it is alone.
-    pub(crate) fn witnesses<'a>(
-        &'a self,
-        roster: &Roster,
-        name: &'a str,
-    ) -> impl Iterator<Item = &'a Node> + Clone + use<'a> {
-        speaking_of(self.nodes.iter().filter(|(_, node)| node.is_witness()), roster, name)
+    /// The nodes that can speak of a member: the others, or itself if no other can.
+    pub(crate) fn witnesses<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Node> + Clone + use<'a> {
+        speaking_of(self.nodes.iter().filter(|(_, node)| node.is_witness()), name)
     }
 
     /// Two witnesses for each view of the ring, so that one is left when the other is the member in question.
@@ -163,7 +162,7 @@ impl Facts {
             let (own, noted) = (self.nodes.get(&seat.name), noted.get(&seat.id).copied());
             let host = own.and_then(|node| node.host_id.as_deref()).or(noted);
             ours.extend(host.into_iter().chain(noted.filter(|_| noted != host)));
-            let gossips = views_of_the_ring(speaking_of(witnesses.iter().copied(), roster, &seat.name));
+            let gossips = views_of_the_ring(speaking_of(witnesses.iter().copied(), &seat.name));
             members.push(view(own, host, &gossips));
         }
         let listed =
@@ -173,7 +172,7 @@ impl Facts {
         Observation {
             serving: if witnesses.is_empty() { all_answer().then_some(false) } else { Some(true) },
             members,
-            strangers: strangers.into_iter().map(|host| format!("host {host}")).collect(),
+            strangers: strangers.into_iter().map(|host| format!("{STRANGER}{host}")).collect(),
             moving_data: self.nodes.values().any(|node| node.is_streaming() || node.runs(Compaction::Cleanup)),
             recovering: false,
         }
@@ -212,9 +211,8 @@ fn view(own: Option<&Node>, host: Option<&str>, gossips: &[&Gossip]) -> MemberVi
 
 fn speaking_of<'a, Nodes: Iterator<Item = (&'a String, &'a Node)> + Clone>(
     witnesses: Nodes,
-    roster: &Roster,
     name: &'a str,
 ) -> impl Iterator<Item = &'a Node> + Clone + use<'a, Nodes> {
-    let alone = !roster.seats.iter().any(|seat| seat.name != name && seat.state.is_joined());
+    let alone = witnesses.clone().all(|(other, _)| other == name);
     witnesses.filter(move |(other, _)| alone || *other != name).map(|(_, node)| node)
 }

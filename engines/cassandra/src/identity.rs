@@ -8,6 +8,7 @@ use rackwright_core::view::{Cluster, Member};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::facts::{Gossip, Node, STRANGER};
 use crate::{Cassandra, data};
 
 // A member's notes are under its id, so that a later member of the same name does not inherit them.
@@ -28,6 +29,11 @@ pub fn replaced_address<'a>(roster: &'a Roster, seat: &Seat) -> Option<&'a str> 
     REPLACES.of(seat.id).text(&roster.notes)
 }
 
+/// The same for every member that has one.
+pub fn replaced_addresses(roster: &Roster) -> Vec<&str> {
+    REPLACES.all(&roster.notes).map(|(_, address)| address).collect()
+}
+
 /// The ids of the members whose empty volumes replace a node, from before their permit until they have joined.
 pub fn replacements(roster: &Roster) -> Vec<u32> {
     REPLACES.all(&roster.notes).map(|(id, _)| id).collect()
@@ -39,6 +45,7 @@ pub fn notes(cluster: &Cluster<Cassandra>) -> Vec<NoteChange> {
     let mut changes = Vec::new();
     for member in cluster.permitted() {
         changes.extend(member.id.and_then(|id| note_host_id(cluster, member, noted.get(&id).copied())));
+        changes.extend(adopt_stranger(cluster, member));
         if is_replacing || member.has_lost_volume() {
             changes.extend(note_replacement(cluster, member));
         }
@@ -67,6 +74,21 @@ fn note_host_id(cluster: &Cluster<Cassandra>, member: &Member, old: Option<&str>
     old_is_gone.then(|| HOST_ID.of(seat.id).set(new))
 }
 
+/// A member can get into the ring and lose its volume before the operator has heard its host ID. It had its permit
+/// while there was no stranger, so one that is dead is that member.
+fn adopt_stranger(cluster: &Cluster<Cassandra>, member: &Member) -> Option<NoteChange> {
+    let [stranger] = &cluster.observation.strangers[..] else { return None };
+    let may_be_it = |it: &&Member| it.state.is_entering() && it.view.listed != Some(true);
+    let is_the_one =
+        member.has_lost_volume() && cluster.permitted().filter(may_be_it).map(|it| it.name).eq([member.name]);
+    let host = stranger.strip_prefix(STRANGER).filter(|_| is_the_one)?;
+    let is_dead = |node: &Node| {
+        let Gossip { hosts, live, joining } = &*node.gossip;
+        hosts.get(host).is_some_and(|address| !live.contains(address) && !joining.contains(address))
+    };
+    cluster.facts.witnesses(member.name).all(is_dead).then_some(HOST_ID.of(member.id?).set(&host.to_owned()))
+}
+
 /// What must be noted before a member that has lost its volume may start: without it, it would join as one more.
 pub fn note_replacement(cluster: &Cluster<Cassandra>, member: &Member) -> Option<NoteChange> {
     let seat = cluster.roster.seat(member.name)?;
@@ -75,7 +97,7 @@ pub fn note_replacement(cluster: &Cluster<Cassandra>, member: &Member) -> Option
         return (member.state == MemberState::Joined && noted.is_some()).then(|| note.unset());
     }
     let host = noted_host_id(&cluster.roster, seat).filter(|_| member.view.listed == Some(true))?;
-    let address = cluster.facts.witnesses(&cluster.roster, member.name).find_map(|node| node.gossip.hosts.get(host))?;
+    let address = cluster.facts.witnesses(member.name).find_map(|node| node.gossip.hosts.get(host))?;
     (noted != Some(address)).then(|| note.set(address))
 }
 
@@ -87,7 +109,7 @@ impl Healing<Self> for Cassandra {
         // A joiner's own host ID may be in the ring before the operator has heard it, so only another member's counts.
         let others = cluster.roster.seats.iter().filter(|other| other.name != seat.name);
         let mut others = others.filter_map(|other| Some((&other.name, noted_host_id(&cluster.roster, other)?)));
-        let witnesses = cluster.facts.witnesses(&cluster.roster, member.name);
+        let witnesses = cluster.facts.witnesses(member.name);
         let (holder, _) = others.find(|(_, host)| {
             let mut says =
                 witnesses.clone().map(|node| node.gossip.hosts.get(*host).is_some_and(|held| held == address));

@@ -20,6 +20,8 @@ pub const COMPACTION_MANAGER: &str = "org.apache.cassandra.db:type=CompactionMan
 pub const STREAM_MANAGER: &str = "org.apache.cassandra.net:type=StreamManager";
 pub const VALIDATIONS: &str =
     "org.apache.cassandra.metrics:type=ThreadPools,path=internal,scope=ValidationExecutor,name=CompletedTasks";
+/// A bean, and the one attribute that may be written.
+pub const LOGIN_CONSISTENCY: (&str, &str) = ("org.apache.cassandra.auth:type=AuthProperties", "ReadConsistencyLevel");
 const GOSSIPER: &str = "org.apache.cassandra.net:type=Gossiper";
 const MESSAGING: &str = "org.apache.cassandra.net:type=MessagingService";
 
@@ -77,7 +79,7 @@ pub fn agent_settings(Credentials { username, password }: &Credentials, policy_f
     )
 }
 
-/// Allows reading six beans, and the operations above. The empty `commands` denies all else.
+/// Allows reading six beans, and the operations and the attribute above. The empty `commands` denies all else.
 pub fn policy() -> String {
     let bean = |name: &str| {
         let operations = ALLOWED.iter().filter(|operation| operation.0 == name);
@@ -87,7 +89,9 @@ pub fn policy() -> String {
     };
     let beans =
         [STORAGE_SERVICE, COMPACTION_MANAGER, STREAM_MANAGER, VALIDATIONS, GOSSIPER, MESSAGING].map(bean).concat();
-    format!("<restrict><http><method>post</method></http><commands/><allow>\n{beans}</allow></restrict>\n")
+    let (bean, attribute) = LOGIN_CONSISTENCY;
+    let written = format!("<mbean><name>{bean}</name><attribute>{attribute}</attribute></mbean>\n");
+    format!("<restrict><http><method>post</method></http><commands/><allow>\n{beans}{written}</allow></restrict>\n")
 }
 
 /// The kernel accepts connections for a frozen JVM too. Any answer will do, and this one is a refusal.
@@ -123,6 +127,11 @@ impl Reply {
 
 pub fn read(bean: &str, attribute: &str) -> Value {
     json!({"type": "read", "mbean": bean, "attribute": attribute})
+}
+
+/// Its reply is the value before.
+pub fn write(bean: &str, attribute: &str, value: &str) -> Value {
+    json!({"type": "write", "mbean": bean, "attribute": attribute, "value": value})
 }
 
 pub fn exec(Operation(bean, operation): Operation, arguments: Value) -> Value {

@@ -8,10 +8,11 @@ use rackwright_core::engine::{LAUNCHER_DIRECTORY, Launch, PRIVATE_DIRECTORY, Sta
 use rackwright_core::stored::MemberState;
 
 use crate::spec::{datacenter_in, rack_in};
-use crate::{CQL, METRICS, config, identity, jolokia};
+use crate::{CQL, METRICS, config, identity, jolokia, roles};
 
 pub const JOLOKIA_AGENT: &str = "jolokia.jar";
 pub const METRICS_AGENT: &str = "jmx-exporter.jar";
+pub const FIRST_ROLE_AGENT: &str = "first-role.jar";
 /// Cassandra ignores it once the node has bootstrapped.
 pub const REPLACE_FLAG: &str = "-Dcassandra.replace_address_first_boot=";
 
@@ -85,9 +86,24 @@ pub fn launch(start: &Start) -> Result<Launch, String> {
     let chooses_collector = |option: &String| option.starts_with("-XX:+Use") && option.ends_with("GC");
     arguments.extend((!start.settings.jvm_options.iter().any(chooses_collector)).then(|| "-XX:+UseG1GC".to_owned()));
     arguments.extend(jvm::options(start.settings.heap_mib, &start.settings.jvm_options));
+    if let Some(role) = roles::first_role(start)? {
+        let file = format!("{PRIVATE_DIRECTORY}/first-role");
+        arguments.push(format!("-javaagent:{LAUNCHER_DIRECTORY}/{FIRST_ROLE_AGENT}={file}"));
+        // Cassandra must not come to make its stock superuser before the agent has made a role. This is a year.
+        arguments.push("-Dcassandra.superuser_setup_delay_ms=31536000000".to_owned());
+        files.insert(file, role);
+    }
     match (start.seat.state, identity::replaced_address(start.roster, start.seat)) {
         (MemberState::Replacing, None) => return Err("the roster does not say which node this one replaces".to_owned()),
-        (_, Some(address)) => arguments.extend([format!("{REPLACE_FLAG}{address}"), BESIDE_OTHER_MOVES.to_owned()]),
+        (_, Some(address)) => arguments.extend([
+            format!("{REPLACE_FLAG}{address}"),
+            BESIDE_OTHER_MOVES.to_owned(),
+            // It would wait for the schema of each other node that is lost.
+            format!(
+                "-Dcassandra.skip_schema_check_for_endpoints={}",
+                identity::replaced_addresses(start.roster).join(",")
+            ),
+        ]),
         (_, None) => {}
     }
     arguments.extend([

@@ -23,6 +23,7 @@ mod model;
 mod observe;
 mod perform;
 mod placement;
+mod recovery;
 mod repair;
 mod restart;
 mod roles;
@@ -33,9 +34,12 @@ mod tasks;
 mod tls;
 mod upgrade;
 mod upkeep;
+mod users;
 
 use rackwright_core::api::{Check, Info, Modes, NoFields, PodInfo, Port, Refusal};
-use rackwright_core::engine::{Accounts, Healing, Jobs, Launch, Layout, Reports, Restarts, Start, Tasks, Upkeep};
+use rackwright_core::engine::{
+    Accounts, Healing, Jobs, Launch, Layout, Recovery, Reports, Restarts, Start, Tasks, Upkeep,
+};
 use rackwright_core::stored::{Roster, Seat, SecretData};
 use rackwright_core::view::{Access, Checks, Cluster, Member, Observation, Performed, Progress, Topology};
 use rackwright_core::{Database, Engine};
@@ -67,7 +71,7 @@ impl Database for Cassandra {
             default_cpu: "250m",
             default_memory: "2Gi",
             grace_seconds: 300,
-            agents: &[launch::JOLOKIA_AGENT, launch::METRICS_AGENT],
+            agents: &[launch::JOLOKIA_AGENT, launch::METRICS_AGENT, launch::FIRST_ROLE_AGENT],
             ..PodInfo::DEFAULT
         },
         client_port: CQL,
@@ -90,6 +94,7 @@ impl Engine for Cassandra {
     const LAYOUT: &'static dyn Layout<Self> = &Self;
     const RESTARTS: &'static dyn Restarts<Self> = &Self;
     const HEALING: &'static dyn Healing<Self> = &Self;
+    const RECOVERY: &'static dyn Recovery<Self> = &Self;
     const ACCOUNTS: &'static dyn Accounts<Self> = &Self;
     const UPKEEP: &'static dyn Upkeep<Self> = &Self;
     const JOBS: &'static dyn Jobs<Self> = &Self;
@@ -98,8 +103,14 @@ impl Engine for Cassandra {
 
     fn check_spec(topology: &Topology<Self>) -> Vec<Refusal> {
         let repair = Vec::from_iter(topology.spec.own.repair.check());
-        [upgrade::check_spec(topology), spec::check_names(topology), repair, topology.check_layers(config::check)]
-            .concat()
+        [
+            upgrade::check_spec(topology),
+            spec::check_names(topology),
+            users::check(topology),
+            repair,
+            topology.check_layers(config::check),
+        ]
+        .concat()
     }
 
     fn check_change(cluster: &Cluster<Self>, wanted: &Topology<Self>) -> Vec<Refusal> {

@@ -11,7 +11,13 @@ use crate::checks::{
 use crate::command::Request;
 use crate::facts::{Compaction, Mode};
 use crate::spec::{datacenter_of, joined_in};
-use crate::{Cassandra, Command, copies, data, identity, upkeep};
+use crate::{Cassandra, Command, copies, data, identity, placement, upkeep};
+
+const BY_RECOVERY: &str = "give those rows up with a Recover operation";
+
+fn way_out<'a>(member: &Member, with_its_volume: &'a str) -> &'a str {
+    if member.is_lost() { BY_RECOVERY } else { with_its_volume }
+}
 
 pub fn ring_is_quiet(cluster: &Cluster<Cassandra>) -> Checks {
     let cleaning = cluster.facts.nodes.iter().find(|(_, node)| node.runs(Compaction::Cleanup));
@@ -24,36 +30,46 @@ pub fn ring_is_quiet(cluster: &Cluster<Cassandra>) -> Checks {
         .and(upkeep::done(cluster))
 }
 
-/// Streams come from particular members, and fail if one of them is down, a leaver too until it is out.
-pub fn ring_is_up(cluster: &Cluster<Cassandra>, name: &str) -> Checks {
+/// Streams come from particular members, and fail if one of them is down, a leaver too until it is out. Only a
+/// replacement takes any replica, so it need not wait for another member that is lost.
+pub fn ring_is_up(cluster: &Cluster<Cassandra>, member: &Member) -> Checks {
     let is_out = |other: &Member| {
         other.is_dropped() || (other.state == MemberState::Leaving && other.view.listed == Some(false))
     };
-    let others = cluster.members.iter().filter(|other| other.name != name && other.is_joined() && !is_out(other));
-    // In a ring of two, nobody is left to speak for the other.
-    let speaks_for_itself = |other: &Member| {
-        others.clone().count() == 1 && cluster.facts.nodes.get(other.name).is_some_and(|node| node.is_witness())
-    };
-    let down = others.clone().find(|other| !other.is_up() && !speaks_for_itself(other));
-    let down = down.map(|other| {
-        Wait::on(
-            RING_UP,
-            other.name,
-            format!("{name} cannot get its data while {} is down; bring that back first", other.name),
-        )
+    let others =
+        cluster.members.iter().filter(|other| other.name != member.name && other.is_joined() && !is_out(other));
+    let is_replaced = member.view.listed == Some(true) && (member.is_lost() || member.is_down());
+    let (lost, down): (Vec<&Member>, Vec<&Member>) =
+        others.filter(|other| !other.is_up()).partition(|other| is_replaced && other.is_lost());
+    let down = down.first().map(|other| {
+        let message =
+            format!("{} cannot get its data while {} is down; bring that back first", member.name, other.name);
+        Wait::on(RING_UP, other.name, message)
     });
-    Checks::new().unless(RING_UP, down)
+    Checks::new().unless(RING_UP, down.or_else(|| lacks_source(cluster, member, &lost)))
+}
+
+fn lacks_source(cluster: &Cluster<Cassandra>, member: &Member, others: &[&Member]) -> Option<Wait> {
+    let (other, lost) = (others.first()?.name, [others, &[member]].concat());
+    let mut keyspaces =
+        cluster.facts.keyspaces.as_ref()?.0.iter().filter(|(_, it)| it.may_be_in(datacenter_of(cluster, member)));
+    let (keyspace, _) = keyspaces.find(|(_, it)| !placement::can_stream_without(cluster, it, &lost))?;
+    let message = format!(
+        "{} and {other} may have had every copy of a range of {keyspace}; restore a volume, or drop that keyspace or give it more copies",
+        member.name
+    );
+    Some(Wait::on(RING_UP, other, message))
 }
 
 /// All that the new node will need, asked while the old one's data is still there.
 pub fn may_replace(cluster: &Cluster<Cassandra>, member: &Member) -> Checks {
     let name = member.name;
-    let checks = ring_is_up(cluster, name).and(ring_is_quiet(cluster));
+    let checks = ring_is_up(cluster, member).and(ring_is_quiet(cluster));
     if !member.is_joined() {
         return checks;
     }
     let noted = cluster.roster.seat(name).and_then(|seat| identity::noted_host_id(&cluster.roster, seat));
-    let way_out = "give those rows up: delete its PersistentVolumeClaim, and then unlock this check";
+    let way_out = way_out(member, "give those rows up: delete its claim and its pod, and then ask for a Recover");
     let at_risk = copies::obstacle(cluster, member, way_out).or_else(|| copies::handover(cluster, member));
     checks.unless(COPIES_ELSEWHERE, at_risk).require(
         OLD_NODE_KNOWN,
@@ -64,13 +80,13 @@ pub fn may_replace(cluster: &Cluster<Cassandra>, member: &Member) -> Checks {
 
 pub fn may_join(cluster: &Cluster<Cassandra>, member: &Member) -> Checks {
     let name = member.name;
-    let checks = ring_is_up(cluster, name).and(ring_is_quiet(cluster));
+    let checks = ring_is_up(cluster, member).and(ring_is_quiet(cluster));
     if !member.has_lost_volume() {
         return checks;
     }
     // Only a joiner that never got into the ring may simply start again.
     let (listed, strangers) = (member.view.listed == Some(true), &cluster.observation.strangers);
-    let lost_rows = copies::obstacle(cluster, member, "give those rows up by unlocking this check");
+    let lost_rows = copies::obstacle(cluster, member, BY_RECOVERY);
     let known = listed || member.state == MemberState::Joining;
     checks
         .require(MEMBERS_KNOWN, listed || strangers.is_empty(), || {
@@ -129,12 +145,10 @@ pub fn leave(cluster: &Cluster<Cassandra>, member: &Member) -> Progress<Command>
     let wait = |check, message: String| Progress::Wait(Wait::on(check, name, message));
     let answers = |other: &Member| facts.nodes.get(other.name).is_some_and(|node| node.is_witness());
     let mut staying = cluster.members.iter().filter(|other| other.name != name && other.is_joined() && other.wanted);
-    let witnesses = facts.witnesses(&cluster.roster, name);
-    if let Some(silent) = staying.find(|other| !answers(other)).map(|other| other.name).or(witnesses
-        .clone()
-        .next()
-        .is_none()
-        .then_some("its peers"))
+    let witnesses = facts.witnesses(name);
+    let is_unwitnessed = !facts.nodes.iter().any(|(other, node)| other != name && node.is_witness());
+    if let Some(silent) =
+        staying.find(|other| !answers(other)).map(|other| other.name).or(is_unwitnessed.then_some("its peers"))
     {
         return wait(
             PEERS_ANSWER,
@@ -175,13 +189,9 @@ pub fn leave(cluster: &Cluster<Cassandra>, member: &Member) -> Progress<Command>
 /// The other copies are streamed in its place. That loses what only it had, so it gets the deadline to come back.
 fn remove_dead(cluster: &Cluster<Cassandra>, member: &Member, host: Option<&str>) -> Progress<Command> {
     let name = member.name;
-    let way_out = format!("give those rows up with `nodetool removenode {}`", host.unwrap_or_default());
-    match cluster
-        .facts
-        .keyspaces
-        .as_ref()
-        .map_or(Some(upkeep::disagreement()), |_| copies::obstacle(cluster, member, &way_out))
-    {
+    let by_hand = format!("give those rows up with `nodetool removenode {}`", host.unwrap_or_default());
+    let at_risk = || copies::obstacle(cluster, member, way_out(member, &by_hand)).filter(|_| !cluster.gives_up(member));
+    match cluster.facts.keyspaces.as_ref().map_or(Some(upkeep::disagreement()), |_| at_risk()) {
         Some(wait) => Progress::Wait(wait),
         None if member.is_down_for_long || member.has_lost_volume() => {
             send_about_dead(cluster, member, host, |host, _| Request::RemoveDead {

@@ -12,7 +12,7 @@ use crate::jolokia::{self, Agent, Operation, STORAGE_SERVICE, exec, read};
 use crate::keyspaces::{AUTH, Replication};
 use crate::repair::segment::{Goal, Segment, Span};
 use crate::repair::sessions;
-use crate::{cql, observe};
+use crate::{cql, observe, users};
 
 const QUICK: Option<Duration> = Some(Duration::from_secs(30));
 const REBUILD_POLL: Duration = Duration::from_secs(5);
@@ -25,7 +25,11 @@ pub async fn perform(access: &Access, command: &Command) -> Result<Performed, St
         async |operation: Operation, arguments: Value| agent.call::<Value>(exec(operation, arguments), None).await;
     let outcome = match &command.request {
         Request::SetRoles { former, .. } => cql::set_roles(access, &command.member, former).await,
-        Request::Replicate { copies } => cql::replicate(access, &command.member, copies).await,
+        Request::SetUsers { changed, former } => users::write(access, &command.member, changed, former).await,
+        Request::Replicate { copies, lacks_quorum } => {
+            let replicate = cql::replicate(access, &command.member, copies);
+            if *lacks_quorum { with_logins_from_one_copy(&agent, replicate).await } else { replicate.await }
+        }
         Request::Repair(segment) => return sessions::begin(access, &command.member, segment).await,
         Request::RepairRoles { .. } => {
             return sessions::begin(access, &command.member, &Segment::of_member(AUTH, Goal::Roles, Span::ALL)).await;
@@ -114,6 +118,20 @@ pub async fn perform(access: &Access, command: &Command) -> Result<Performed, St
         }
     };
     outcome.map(|()| Performed::Done)
+}
+
+async fn with_logins_from_one_copy(
+    agent: &Agent,
+    work: impl Future<Output = Result<(), String>>,
+) -> Result<(), String> {
+    const ONE: &str = "ONE";
+    let (bean, attribute) = jolokia::LOGIN_CONSISTENCY;
+    let set = async |level: &str| agent.call::<Value>(jolokia::write(bean, attribute, level), QUICK).await;
+    let before = set(ONE).await?;
+    let outcome = work.await;
+    // An earlier attempt may have been cut short.
+    set(before.as_str().filter(|level| *level != ONE).unwrap_or("LOCAL_QUORUM")).await?;
+    outcome
 }
 
 async fn clean_up(agent: &Agent, keyspace: &str, tables: &[String]) -> Result<(), String> {

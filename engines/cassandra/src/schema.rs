@@ -26,7 +26,8 @@ pub fn next(cluster: &Cluster<Cassandra>, keyspaces: &Keyspaces) -> Option<Vec<C
         joined_in(cluster, datacenter).count() > roles.copies_in(datacenter) / 2
     };
     let other = || cluster.permitted().filter(takes_logins).min_by_key(seniority);
-    let coordinator = Some(oldest).filter(takes_logins).or_else(other).unwrap_or(oldest).name;
+    let able = Some(oldest).filter(takes_logins).or_else(other);
+    let (coordinator, lacks_quorum) = (able.unwrap_or(oldest).name, able.is_none());
     if let Some(chore) = crate::roles::chore(cluster, coordinator) {
         return Some(vec![chore]);
     }
@@ -38,7 +39,7 @@ pub fn next(cluster: &Cluster<Cassandra>, keyspaces: &Keyspaces) -> Option<Vec<C
     let copies = wanted_copies(cluster, roles);
     let fitting = Replication::ByDatacenter(copies.clone());
     let fit = SYSTEM.iter().filter_map(|name| keyspaces.0.get(*name)).all(|replication| *replication == fitting);
-    (!fit).then(|| vec![Chore::Do(Command::to(coordinator, Request::Replicate { copies }))])
+    (!fit).then(|| vec![Chore::Do(Command::to(coordinator, Request::Replicate { copies, lacks_quorum }))])
 }
 
 /// One more copy at a time, each repaired before the next: a login's quorum then always includes a full copy.

@@ -68,7 +68,7 @@ fn if_allowed(cluster: &Cluster<Cassandra>, member: &Member, task: &Task, reques
         UPGRADE => one_version,
         CLEANUP => one_version.and(membership::ring_is_quiet(cluster)),
         REBUILD | REPAIR => {
-            one_version.and(membership::ring_is_up(cluster, member.name)).and(membership::ring_is_quiet(cluster))
+            one_version.and(membership::ring_is_up(cluster, member)).and(membership::ring_is_quiet(cluster))
         }
         _ => Checks::new(),
     };

@@ -11,7 +11,7 @@ use rackwright_core::view::{Checks, Cluster, Member, Wait};
 use crate::checks::{SCHEMA_AGREED, UPKEEP_DONE};
 use crate::facts::Mode;
 use crate::repair::{due, ledger, snapshots};
-use crate::{Cassandra, Command, copies, data, identity, schema, seeds, upgrade};
+use crate::{Cassandra, Command, copies, data, identity, schema, seeds, upgrade, users};
 
 impl Upkeep<Self> for Cassandra {
     fn chores(&self, cluster: &Cluster<Self>) -> Vec<Chore<Command>> {
@@ -21,7 +21,7 @@ impl Upkeep<Self> for Cassandra {
             .chain(upgrade::note_format(cluster))
             .chain(seeds::note_settled(cluster));
         let work = seeds::chore(cluster).map(|chore| vec![chore]).or_else(|| has_room(cluster).then(|| next(cluster)));
-        notes.map(Chore::Note).chain(work.into_iter().flatten()).collect()
+        notes.map(Chore::Note).chain(users::chore(cluster)).chain(work.into_iter().flatten()).collect()
     }
 
     fn scheduled(&self, cluster: &Cluster<Self>) -> Scheduled<Command> {

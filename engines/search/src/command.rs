@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::client::{self, Client, Server};
 use crate::facts::{ENABLE, EXCLUDE, EXCLUDED_MARK, HELD_MARK, Settings};
-use crate::product::security_api;
+use crate::product::{logins_api, security_api};
 use crate::{HTTP_PORT, Product};
 
 /// Over the server's own 30 seconds, so that its reason is the one shown.
@@ -48,6 +48,9 @@ pub(crate) enum Request {
     },
     Hold,
     Release,
+    WriteLogins {
+        remove: BTreeSet<security_api::Key>,
+    },
     WriteSecurity {
         remove: BTreeSet<security_api::Key>,
         secret: String,
@@ -72,7 +75,8 @@ impl fmt::Display for Command {
             Request::ClearVotingExclusions { .. } => write!(out, "clear the voting exclusions"),
             Request::Hold => write!(out, "flush, and hold the allocation of replicas"),
             Request::Release => write!(out, "release the allocation of replicas"),
-            Request::WriteSecurity { .. } => write!(out, "write the users and roles"),
+            Request::WriteLogins { .. } => write!(out, "write the users and roles"),
+            Request::WriteSecurity { .. } => write!(out, "write the entries of securityConfig"),
         }
     }
 }
@@ -125,6 +129,7 @@ pub async fn perform<P: Product>(access: &Access, command: &Command) -> Result<(
             exclusions.query_pairs_mut().append_pair("wait_for_removal", &(!forced).to_string());
             server.send(Method::DELETE, exclusions, None, &[]).await.map(drop)
         }
+        Request::WriteLogins { remove } => logins_api::write(&server, &access.secrets, remove).await,
         Request::WriteSecurity { remove, secret } => {
             security_api::write(&server, &access.secrets, remove, secret).await
         }

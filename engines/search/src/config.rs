@@ -93,6 +93,9 @@ pub fn yaml<P: Product>(start: &Start) -> String {
         "discovery.seed_providers": "file",
         P::DIALECT.bootstrap_setting(): founding::bootstrap_list(start),
     })));
+    if keeps_tls_on_loopback::<P>(start) {
+        settings.extend(settings_of(&json!({"http.bind_host": "127.0.0.1", "http.publish_host": start.address})));
+    }
     let map_count = start.container.read("/proc/sys/vm/max_map_count").and_then(|text| text.trim().parse().ok());
     if map_count.is_some_and(|count: u64| count < LEAST_MAP_COUNT) {
         settings
@@ -100,6 +103,11 @@ pub fn yaml<P: Product>(start: &Start) -> String {
     }
     settings.retain(|_, value| !value.is_null());
     format!("{:#}\n", json!(settings))
+}
+
+/// The operator's certificate is its only login that needs no security index, so clients get plaintext from the launcher.
+pub fn keeps_tls_on_loopback<P: Product>(start: &Start) -> bool {
+    start.settings.client_tls == TlsMode::Disabled && !P::DIALECT.password_login
 }
 
 /// The condition keeps its last value while any member is away.

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use rackwright_core::api::{TlsMode, jvm};
 use rackwright_core::engine::{BUNDLE_DIRECTORY, Launch, PRIVATE_DIRECTORY, Setup, Start, Tunnel};
-use rackwright_core::stored::{CLIENT, PEER, Side};
+use rackwright_core::stored::{CLIENT, PEER, Part, Side};
 use serde::Deserialize;
 
 use crate::spec::SECURE_PREFIX;
-use crate::{HTTP_PORT, Plugin, Product, TRANSPORT_PORT, config};
+use crate::{HTTP_PORT, Plugin, Product, TRANSPORT_PORT, config, recovery};
 
 pub fn launch<P: Product>(start: &Start) -> Result<Launch, String> {
     let (name, home, folder) = (P::INFO.name, P::DIALECT.home, format!("{PRIVATE_DIRECTORY}/config"));
@@ -32,8 +32,13 @@ pub fn launch<P: Product>(start: &Start) -> Result<Launch, String> {
         }
     }
     let mut setup = vec![Setup::CopyMissing { from: format!("{home}/config"), to: folder.clone() }];
-    setup.extend(install_plugins::<P>(start)?);
-    setup.extend(fill_keystore::<P>(start));
+    // A plugin cannot be installed twice, and the server's own start follows in the same container.
+    if start.part() != Some(Part::Wait) {
+        setup.extend(install_plugins::<P>(start)?);
+        setup.extend(fill_keystore::<P>(start));
+    }
+    setup.extend(recovery::setup::<P>(start));
+    let keeps_tls = config::keeps_tls_on_loopback::<P>(start);
     Ok(Launch {
         files: in_folder(files),
         live_files: in_folder(live_files),
@@ -41,7 +46,8 @@ pub fn launch<P: Product>(start: &Start) -> Result<Launch, String> {
         program: format!("{home}/bin/{name}"),
         arguments: Vec::new(),
         environment: [(format!("{}_PATH_CONF", P::DIALECT.variables), folder.clone())].into(),
-        tunnels: vec![Tunnel { port: HTTP_PORT, tls: start.settings.client_tls == TlsMode::Required }],
+        tunnels: vec![Tunnel { port: HTTP_PORT, tls: start.settings.client_tls == TlsMode::Required || keeps_tls }],
+        plaintext_port: keeps_tls.then_some(HTTP_PORT),
     })
 }
 

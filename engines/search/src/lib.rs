@@ -13,6 +13,7 @@ mod launch;
 mod model;
 mod observe;
 mod product;
+mod recovery;
 mod replace;
 mod reports;
 mod restart;
@@ -20,13 +21,14 @@ mod shards;
 mod spec;
 mod upgrade;
 mod upkeep;
+mod users;
 mod voting;
 
 use std::marker::PhantomData;
 use std::time::Duration;
 
 use rackwright_core::api::{Check, Info, NoFields, Refusal};
-use rackwright_core::engine::{Accounts, Healing, Launch, Layout, Reports, Restarts, Start, Upkeep, quorum};
+use rackwright_core::engine::{Accounts, Healing, Launch, Layout, Recovery, Reports, Restarts, Start, Upkeep, quorum};
 use rackwright_core::stored::{Roster, Seat, SecretData};
 use rackwright_core::view::{Access, Checks, Cluster, Member, Observation, Performed, Progress, Topology};
 use rackwright_core::{Database, Engine};
@@ -62,6 +64,7 @@ impl<P: Product> Engine for Search<P> {
     const LAYOUT: &'static dyn Layout<Self> = &Self(PhantomData);
     const RESTARTS: &'static dyn Restarts<Self> = &Self(PhantomData);
     const HEALING: &'static dyn Healing<Self> = &Self(PhantomData);
+    const RECOVERY: &'static dyn Recovery<Self> = &Self(PhantomData);
     const ACCOUNTS: &'static dyn Accounts<Self> = &Self(PhantomData);
     const UPKEEP: &'static dyn Upkeep<Self> = &Self(PhantomData);
     const REPORTS: &'static dyn Reports<Self> = &Self(PhantomData);

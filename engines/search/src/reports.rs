@@ -19,7 +19,7 @@ impl<P: Product> Reports<Self> for Search<P> {
             Request::ClearVotingExclusions { .. } => "ClearVotingExclusions",
             Request::Hold => "HoldAllocation",
             Request::Release => "ReleaseAllocation",
-            Request::WriteSecurity { .. } => "SetUsers",
+            Request::WriteLogins { .. } | Request::WriteSecurity { .. } => "SetUsers",
         })
     }
 

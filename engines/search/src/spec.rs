@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::product::SECURITY_PREFIX;
-use crate::{Product, Search};
+use crate::{Product, Search, users};
 
 pub const POOLS: GroupList = GroupList { field: "nodePools", noun: "node pool", default: "nodes" };
 /// What the keys of `secureSettings` begin with in the bundle.
@@ -184,6 +184,23 @@ pub fn check_roles_stay<P: Product>(cluster: &Cluster<Search<P>>, wanted: &Topol
 }
 
 impl<P: Product> Accounts<Self> for Search<P> {
+    fn has_users(&self) -> bool {
+        true
+    }
+
+    /// They are beside the operator's own password, in the file realm.
+    fn has_users_in_files(&self) -> bool {
+        P::DIALECT.password_login
+    }
+
+    fn resource_flaw(&self, resource: &str) -> Option<&'static str> {
+        users::pattern_flaw(resource)
+    }
+
+    fn has_logins(&self, cluster: &Cluster<Self>) -> bool {
+        P::has_logins(cluster)
+    }
+
     fn secrets(&self, spec: &Spec<Search<P>>) -> Vec<UserSecret> {
         let secure = spec.own.secure_settings.iter().enumerate().map(|(at, reference)| UserSecret {
             field: format!("spec.secureSettings[{at}].secretName"),

@@ -98,6 +98,10 @@ pub fn await_newer_spec<P: Product>(cluster: &Cluster<Search<P>>) -> Option<Chor
 }
 
 impl<P: Product> Healing<Self> for Search<P> {
+    fn replies(&self, cluster: &Cluster<Self>, member: &Member) -> bool {
+        cluster.facts.voices.contains_key(member.name)
+    }
+
     /// A cluster takes no node that is older than all of its own.
     fn is_stranded(&self, cluster: &Cluster<Self>, member: &Member) -> bool {
         let is_newer = |version: Option<Version>| version.is_some_and(|version| version > member.revision.version);

@@ -14,10 +14,8 @@ impl<P: Product> Upkeep<Self> for Search<P> {
             restart::release(cluster),
             drain::exclude_leavers(cluster),
             voting::clear_exclusions(cluster),
-            P::security_chore(cluster),
-            upgrade::await_newer_spec(cluster),
-            restart::await_recovery(cluster),
         ];
-        chores.into_iter().flatten().collect()
+        let waits = [upgrade::await_newer_spec(cluster), restart::await_recovery(cluster)];
+        chores.into_iter().flatten().chain(P::security_chores(cluster)).chain(waits.into_iter().flatten()).collect()
     }
 }

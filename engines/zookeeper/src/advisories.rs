@@ -10,11 +10,13 @@ use crate::{Command, ZooKeeper, ZooKeeperStatus, known_keys, reconfigure};
 
 impl Reports<ZooKeeper> for ZooKeeper {
     fn conditions(&self, cluster: &Cluster<ZooKeeper>) -> Vec<Advisory> {
-        vec![
+        let mut advisories = vec![
             quorum::rack_advisory(cluster),
             Advisory { kind: "UnknownConfig", warning: unknown_config(cluster) },
             Advisory { kind: "DataDiverged", warning: data_diverged(cluster) },
-        ]
+        ];
+        advisories.extend(anonymous_access(cluster));
+        advisories
     }
 
     fn reason(&self, command: &Command) -> Option<&'static str> {
@@ -22,6 +24,7 @@ impl Reports<ZooKeeper> for ZooKeeper {
             Change::Add { .. } | Change::Remove { .. } => "Reconfigure",
             Change::Confirm => "ConfirmWrite",
             Change::Grant => "SetACL",
+            Change::Make { .. } => "CreateZnodes",
         })
     }
 
@@ -48,4 +51,13 @@ fn data_diverged(cluster: &Cluster<ZooKeeper>) -> Option<String> {
     (!members.is_empty()).then(|| {
         format!("the data of {} differs from the leader's; see the digest errors in the log", members.join(", "))
     })
+}
+
+/// Only an ensemble of the first release can have it unasked.
+fn anonymous_access(cluster: &Cluster<ZooKeeper>) -> Option<Advisory> {
+    let spec = &cluster.topology.spec;
+    let message = "any client can read and delete znodes, as when the ensemble was founded; give your clients logins \
+                   and set allowAnonymous to false, or to true to keep this";
+    let warning = spec.own.allow_anonymous.is_none().then(|| message.to_owned());
+    (!spec.has_safe_defaults).then_some(Advisory { kind: "AnonymousAccess", warning })
 }

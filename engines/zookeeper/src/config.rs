@@ -7,7 +7,7 @@ use rackwright_core::engine::Start;
 use serde_json::Value;
 
 use crate::four_letter::WORDS;
-use crate::{METRICS_PORT, logins, tls};
+use crate::{METRICS_PORT, tls, users};
 
 const WORDS_KEY: &str = "4lw.commands.whitelist";
 
@@ -19,7 +19,7 @@ const DEFAULTS: [(&str, &str); 9] = [
     ("connectToLearnerMasterLimit", "2"),
     ("autopurge.purgeInterval", "1"),
     ("autopurge.snapRetainCount", "3"),
-    // The AdminServer shows every setting, the super user's digest too, to anyone who asks.
+    // The AdminServer shows every setting and every session to anyone who asks.
     ("admin.enableServer", "false"),
     ("admin.serverAddress", "127.0.0.1"),
     // A new pod's name does not resolve at once, not even to itself.
@@ -100,6 +100,7 @@ pub fn zoo_cfg(start: &Start, data: &str, log: &str, dynamic_file: &str) -> Stri
     }
     let words = settings.get(WORDS_KEY).map_or(WORDS.to_owned(), |more| format!("{WORDS},{more}"));
     settings.extend(tls::settings(start));
+    settings.extend(users::settings(start));
     settings.extend(FIXED.map(|(key, value)| (key, value.to_owned())));
     settings.extend([
         (WORDS_KEY, words),
@@ -107,7 +108,6 @@ pub fn zoo_cfg(start: &Start, data: &str, log: &str, dynamic_file: &str) -> Stri
         ("dataLogDir", log.to_owned()),
         ("dynamicConfigFile", dynamic_file.to_owned()),
         ("metricsProvider.httpPort", METRICS_PORT.to_string()),
-        ("DigestAuthenticationProvider.superDigest", logins::digest(start.credentials)),
     ]);
     settings.iter().map(|(key, value)| format!("{key}={}\n", escape(value))).collect()
 }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use rackwright_core::api::jvm;
-use rackwright_core::engine::{Launch, Start, Tunnel};
-use rackwright_core::stored::MemberState;
+use rackwright_core::engine::{LAUNCHER_DIRECTORY, Launch, Start, Tunnel};
+use rackwright_core::stored::{MemberState, Part};
 
 use crate::membership::{self, Server};
-use crate::{CLIENT_PORT, config};
+use crate::{CLIENT_PORT, config, users};
 
 /// A peer's address changes with each restart, so the JVM must not cache it for long.
 const DNS_CACHE: &str = "networkaddress.cache.ttl=1\nnetworkaddress.cache.negative.ttl=0\n";
@@ -71,7 +71,7 @@ pub fn launch(start: &Start) -> Result<Launch, String> {
         file
     });
     files.insert(paths.zoo_cfg.clone(), config::zoo_cfg(start, &paths.data, &paths.log, &dynamic_file));
-    if start.founds() {
+    if start.founds() || start.part() == Some(Part::Vote) {
         files.insert(paths.initialize, String::new());
     }
     let mut arguments = vec![
@@ -80,17 +80,13 @@ pub fn launch(start: &Start) -> Result<Launch, String> {
         LEADER_PATIENCE.to_owned(),
     ];
     arguments.extend(jvm::options(start.settings.heap_mib, &start.settings.jvm_options));
-    arguments.extend(["-cp".to_owned(), format!("{bin}/../lib/*")]);
+    arguments.extend(users::properties(start));
+    arguments.extend(["-cp".to_owned(), format!("{bin}/../lib/*:{LAUNCHER_DIRECTORY}/{}", users::PROVIDER)]);
     arguments.extend(["org.apache.zookeeper.server.quorum.QuorumPeerMain".to_owned(), paths.zoo_cfg]);
     let tunnels = vec![Tunnel { port: CLIENT_PORT, tls: false }];
-    Ok(Launch {
-        files,
-        live_files: start.pem_stores()?,
-        tunnels,
-        program: "java".to_owned(),
-        arguments,
-        ..Launch::default()
-    })
+    let mut live_files = start.pem_stores()?;
+    live_files.insert(users::logins_path(), users::logins_file(start)?);
+    Ok(Launch { files, live_files, tunnels, program: "java".to_owned(), arguments, ..Launch::default() })
 }
 
 pub fn dynamic_file_of(zoo_cfg: &str) -> Option<&str> {

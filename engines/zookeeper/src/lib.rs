@@ -15,12 +15,14 @@ mod logins;
 mod membership;
 mod model;
 mod reconfigure;
+mod recovery;
 mod session;
 mod spec;
 mod tls;
+mod users;
 
-use rackwright_core::api::{Check, Info, Modes, NoFields, Port, Refusal};
-use rackwright_core::engine::{Accounts, Launch, Layout, Reports, Restarts, Start, Upkeep, quorum};
+use rackwright_core::api::{Check, Info, Modes, NoFields, PodInfo, Port, Refusal};
+use rackwright_core::engine::{Accounts, Healing, Launch, Layout, Recovery, Reports, Restarts, Start, Upkeep, quorum};
 use rackwright_core::stored::{Roster, Seat, SecretData};
 use rackwright_core::view::{Access, Checks, Cluster, Member, Observation, Performed, Progress, Topology};
 use rackwright_core::{Database, Engine};
@@ -50,6 +52,7 @@ impl Database for ZooKeeper {
         repository: "docker.io/library/zookeeper",
         jvm: true,
         dotted_config: true,
+        pod: PodInfo { agents: &[users::PROVIDER], ..PodInfo::DEFAULT },
         client_port: Port { name: "client", number: CLIENT_PORT },
         other_ports: &[
             Port { name: "quorum", number: QUORUM_PORT },
@@ -74,6 +77,8 @@ impl Engine for ZooKeeper {
     const CHECKS: &'static [&'static Check] = checks::ALL;
     const LAYOUT: &'static dyn Layout<Self> = &Self;
     const RESTARTS: &'static dyn Restarts<Self> = &Self;
+    const HEALING: &'static dyn Healing<Self> = &Self;
+    const RECOVERY: &'static dyn Recovery<Self> = &Self;
     const ACCOUNTS: &'static dyn Accounts<Self> = &Self;
     const UPKEEP: &'static dyn Upkeep<Self> = &Self;
     const REPORTS: &'static dyn Reports<Self> = &Self;

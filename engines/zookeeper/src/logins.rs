@@ -1,18 +1,19 @@
 //! Who may change the ensemble.
 //!
-//! A server has one super user, which it learns as it starts. While a new password is rolled out the servers
-//! disagree on it, so the operator also has a login of its own, in the ACLs of the two znodes that it writes.
+//! A server of the first release has one super user, which it learns as it starts. While a new password is rolled out
+//! those servers disagree on it, so the operator's own login is also in the ACLs of the two znodes that it writes.
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
+use rackwright_core::api::Spec;
 use rackwright_core::api::checks::OPERATOR_GRANTED;
 use rackwright_core::engine::{Accounts, Chore};
 use rackwright_core::stored::{Credentials, Note, OPERATOR_PASSWORD};
 use rackwright_core::view::{Checks, Cluster};
 use sha1::{Digest, Sha1};
 
-use crate::ZooKeeper;
 use crate::reconfigure::{self, Change, Command};
+use crate::{ZooKeeper, users};
 
 /// Stands for the operator's password that the ACLs have.
 const GRANTED: Note<String> = Note::new("granted");
@@ -37,8 +38,29 @@ pub fn grant(cluster: &Cluster<ZooKeeper>) -> Option<Chore<Command>> {
 }
 
 impl Accounts<ZooKeeper> for ZooKeeper {
-    fn restarts_for_administrator(&self) -> bool {
+    /// The pods of such an ensemble carry its administrator in their revision.
+    fn restarts_for_administrator(&self, spec: &Spec<ZooKeeper>) -> bool {
+        !spec.has_safe_defaults
+    }
+
+    fn has_users(&self) -> bool {
         true
+    }
+
+    fn has_users_in_files(&self) -> bool {
+        true
+    }
+
+    fn resource_flaw(&self, resource: &str) -> Option<&'static str> {
+        users::path_flaw(resource)
+    }
+
+    fn takes_two_passwords(&self) -> bool {
+        true
+    }
+
+    fn has_logins(&self, cluster: &Cluster<ZooKeeper>) -> bool {
+        cluster.behind_on_bundle().is_none() && users::have_their_paths(cluster)
     }
 
     fn may_change_administrator(&self, cluster: &Cluster<ZooKeeper>) -> Checks {

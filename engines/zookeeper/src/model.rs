@@ -250,7 +250,7 @@ impl Model for Ensemble {
                 self.meta_root = Some(command.version);
                 return Ok(Performed::Done);
             }
-            Change::Grant => return Ok(Performed::Done),
+            Change::Grant | Change::Make { .. } => return Ok(Performed::Done),
             _ if command.version != self.committed.version => return Err("bad version".to_owned()),
             Change::Add { id, server } => servers.insert(*id, server.clone()),
             Change::Remove { id, .. } => servers.remove(id),
@@ -276,6 +276,12 @@ impl Model for Ensemble {
         leader.membership.servers.extend(membership::parse_servers(text).ok_or("that is no server")?);
         self.write_due = true;
         Ok(())
+    }
+
+    fn accept_loss(&mut self, intact: &[&Files]) {
+        let zxids = intact.iter().copied().flatten().filter(|(path, _)| path.ends_with("/zxid"));
+        let newest = zxids.filter_map(|(_, zxid)| zxid.parse().ok()).max();
+        self.acknowledged = newest.filter(|_| self.leader.is_none()).unwrap_or(self.acknowledged);
     }
 
     fn truth(&self) -> Truth {

@@ -1,5 +1,6 @@
 //! Who is added to the configuration or removed from it, and when.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use rackwright_core::engine::{Chore, Upkeep};
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::checks::{JOINER_IN_SYNC, LEADER_ELECTED, REMOVAL_CONFIRMED};
 use crate::facts::MetaRoot;
 use crate::membership::Server;
-use crate::{ZooKeeper, handover, logins};
+use crate::{ZooKeeper, handover, logins, users};
 
 pub const META_ROOT: &str = "/rackwright";
 const META_ROOT_CREATED: Note<bool> = Note::new("metaRootCreated");
@@ -41,6 +42,10 @@ pub(crate) enum Change {
     Confirm,
     /// Puts the operator's own login into the ACLs.
     Grant,
+    /// Creates the users' znodes, and those above them.
+    Make {
+        paths: BTreeSet<String>,
+    },
 }
 
 impl fmt::Display for Command {
@@ -50,6 +55,7 @@ impl fmt::Display for Command {
             Change::Remove { id, pod } => write!(formatter, "remove {pod}, server.{id}"),
             Change::Confirm => write!(formatter, "write to {META_ROOT}"),
             Change::Grant => write!(formatter, "give the operator its own access"),
+            Change::Make { .. } => write!(formatter, "create the users' znodes"),
         }
     }
 }
@@ -123,6 +129,7 @@ impl Upkeep<ZooKeeper> for ZooKeeper {
         meta_root
             .into_iter()
             .chain(logins::grant(cluster))
+            .chain(users::make_paths(cluster))
             .chain(note_departure(cluster))
             .chain(remove_revenant(cluster))
             .collect()

@@ -1,6 +1,9 @@
 //! The calls that need a client session.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
+
+use futures::future::try_join_all;
 
 use rackwright_core::stored::OPERATOR;
 use rackwright_core::view::Access;
@@ -36,6 +39,7 @@ pub async fn perform(access: &Access, command: &Command) -> Result<(), String> {
         Change::Remove { id, .. } => reconfigure(client, *id, None, version).await,
         Change::Confirm => confirm(client, version, &acls).await,
         Change::Grant => grant(client, &acls).await,
+        Change::Make { paths } => make(client, paths).await,
     })
     .await
 }
@@ -62,6 +66,12 @@ async fn grant(client: &Client, ours: &[Acl]) -> Result<(), Error> {
         Err(Error::NoNode) => Ok(()),
         set => set.map(drop),
     }
+}
+
+/// Open to all, since the provider holds users to their paths.
+async fn make(client: &Client, paths: &BTreeSet<String>) -> Result<(), Error> {
+    let options = CreateMode::Persistent.with_acls(Acls::anyone_all());
+    try_join_all(paths.iter().map(|path| client.mkdir(path, &options))).await.map(drop)
 }
 
 async fn confirm(client: &Client, version: i64, acls: &[Acl]) -> Result<(), Error> {

@@ -27,6 +27,7 @@ fn snapshot(spec: Value, record: Option<&str>) -> Snapshot {
         now: "2027-01-01T00:00:00Z".parse().unwrap(),
         installation: Installation {
             launcher_image: "operator".into(),
+            namespace: "operators".into(),
             repository: None,
             cluster_domain: "cluster.local".into(),
             platform_assigns_user: false,

@@ -99,6 +99,7 @@ fn cluster(engines: &[Registered], document: &Value, namespace: &str) -> Result<
             .unwrap_or_default()
             .get(PAUSED_ANNOTATION)
             .is_some_and(|value| Resource::pauses(value)),
+        is_of_first_release: false,
         spec: document["spec"].clone(),
     };
     Ok(Some(Found { engine, manifest }))

@@ -82,6 +82,13 @@ enum Verb {
         #[command(flatten)]
         handling: Handling,
     },
+    /// Carries on from the members that still have data, and gives up what only the others had
+    Recover {
+        #[command(flatten)]
+        cluster: Named,
+        #[command(flatten)]
+        handling: Handling,
+    },
     /// Runs one of an engine's own tasks, such as a repair
     Run {
         #[command(flatten)]
@@ -137,6 +144,10 @@ async fn run(engines: &[Registered], Cli { verb, output, connection }: Cli) -> R
         Verb::Restart { cluster, members, handling } => (cluster, Request::restart(members), handling),
         Verb::Replace { cluster, members, handling } => (cluster, Request::replace(members), handling),
         Verb::Unlock { cluster, check, handling } => (cluster, Request::unlock(check), handling),
+        Verb::Recover { cluster, handling } => {
+            let request = Request::recover(&cluster.name);
+            (cluster, request, handling)
+        }
         Verb::Run { cluster, task, members, parameters, handling } => {
             (cluster, Request { kind: task, members, parameters: parameters.into_iter().collect() }, handling)
         }

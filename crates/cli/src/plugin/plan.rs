@@ -67,7 +67,7 @@ fn accepted(record: &Record, wanted: &Manifest) -> Manifest {
         }
         fields.extend(wanted.spec.get("refusedChanges").map(|mode| ("refusedChanges".to_owned(), mode.clone())));
     }
-    Manifest { spec, paused_by_annotation: false, ..wanted.clone() }
+    Manifest { spec, paused_by_annotation: false, is_of_first_release: !record.safe_defaults, ..wanted.clone() }
 }
 
 /// How the cluster differs from the healthy one at rest that the preview starts from. Each follows its name.

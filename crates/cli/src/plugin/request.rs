@@ -1,4 +1,4 @@
-//! `restart`, `replace`, `unlock` and `run`: from a command line to a `ClusterOperation`.
+//! `restart`, `replace`, `unlock`, `recover` and `run`: from a command line to a `ClusterOperation`.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use clap::{ArgAction, Args};
 use kube::api::PostParams;
-use rackwright_core::internal::{API_GROUP, API_VERSION};
+use rackwright_core::internal::{ACCEPT_DATA_LOSS, API_GROUP, API_VERSION, RECOVERY_NEEDED};
 use serde_json::{Value, json};
 
 use super::clusters::{self, Cluster};
@@ -20,6 +20,7 @@ use crate::terminal::{self, hang};
 
 const REPLACE: &str = "Replace";
 const UNLOCK: &str = "Unlock";
+const RECOVER: &str = "Recover";
 
 #[derive(Args, Default)]
 pub struct Members {
@@ -129,12 +130,28 @@ impl Request {
         Self { kind: UNLOCK.to_owned(), members: Members::default(), parameters: [("check".to_owned(), check)].into() }
     }
 
+    /// `cluster` may be `KIND/NAME`.
+    pub fn recover(cluster: &str) -> Self {
+        let name = cluster.rsplit('/').next().unwrap_or(cluster).to_owned();
+        Self {
+            kind: RECOVER.to_owned(),
+            members: Members::default(),
+            parameters: [(ACCEPT_DATA_LOSS.to_owned(), name)].into(),
+        }
+    }
+
     /// It goes by the type, so that `run NAME replace` asks too.
     fn danger(&self, cluster: &Cluster, members: &[&str]) -> Option<String> {
         let place = format!("{} in the namespace {}", cluster.short_name(), cluster.names.namespace);
         if self.kind.eq_ignore_ascii_case(REPLACE) {
             let members = members.join(", ");
             return Some(format!("This deletes the data of {members}, of {place}. What no other member has is lost."));
+        }
+        if self.kind.eq_ignore_ascii_case(RECOVER) {
+            let status = cluster.status.as_ref().filter(|status| status.is(RECOVERY_NEEDED));
+            let need = status.and_then(|status| status.condition(RECOVERY_NEEDED)?.message.rsplit_once("; restore"));
+            let loss = need.map_or("its status does not ask for that", |(loss, _)| loss);
+            return Some(format!("This recovers {place} from the members that have data: {loss}."));
         }
         let check = self.parameters.get("check").filter(|_| self.kind.eq_ignore_ascii_case(UNLOCK))?;
         let now = match cluster.status.as_ref().and_then(|status| status.waiting.as_ref()) {

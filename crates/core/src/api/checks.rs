@@ -14,8 +14,8 @@ crate::checks! {
 
     POD_SCHEDULED "pod-scheduled" (unlockable: true) {
         meaning: "No node fits the pod.",
-        remedy: "Add capacity in the rack's zone, or revert the spec. If the volume's node is gone for good, \
-            replace the member.",
+        remedy: "Add capacity in the rack's zone, or revert the spec. If the volume's node is gone for good, delete \
+                 the Node: the member is then replaced; see [Lost Node](#lost-node).",
     }
 
     IMAGE_PULLED "image-pulled" (unlockable: true) {
@@ -132,6 +132,11 @@ crate::checks! {
         remedy: "Read the pod's log. The volume may be read-only.",
     }
 
+    RECOVERY_PREPARED "recovery-prepared" {
+        meaning: "A `Recover` waits for a member to stop and copy its files, or for an empty member's pod.",
+        remedy: "Read the pod's log, and raise `storage.size` if the copy has no room. If that member's volume is \
+                 lost too, delete its claim and its pod.",
+    }
     ONE_AT_A_TIME "one-at-a-time" {
         meaning: "Another member has the turn.",
         remedy: "See what that member waits for.",
@@ -282,15 +287,20 @@ crate::checks! {
         remedy: "Bring the members that are down back. The old password works until then.",
     }
 
+    LOGINS_LOADED "logins-loaded" {
+        meaning: "A new user or password goes into its Secret once the database takes it.",
+        remedy: "Bring the members that are down back, and let a rollout end. What the Secret has works until then.",
+    }
     RECORD_EXISTS "record-exists" {
-        meaning: "There are claims and no record.",
-        remedy: "Restore the record's ConfigMap; see [Lost record](#lost-record). Running members keep running, but \
-            no pod can start without it. If the data is not needed, see [Starting afresh](#starting-afresh).",
+        meaning: "There are claims and no record, and the members' copies of it cannot be trusted yet.",
+        remedy: "Bring back the member that is named; see [Lost record](#lost-record). Running members keep running. \
+                 If the data is not needed, see [Starting afresh](#starting-afresh).",
     }
 
     RECORD_READABLE "record-readable" {
         meaning: "The record is damaged, or is of a later release.",
-        remedy: "Run that release of the operator, or see [Lost record](#lost-record).",
+        remedy: "Run that release of the operator. Delete a damaged record's ConfigMap: it is then restored from the \
+                 members' copies.",
     }
 
     VOLUME_EMPTY "volume-empty" {

@@ -6,8 +6,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::tls::TlsMode;
-use super::tls_modes::Modes;
+use super::tls::{Modes, TlsMode};
 
 /// The facts and types of one database. [`Engine`](crate::Engine) adds how it is run.
 pub trait Database: Sized + Send + Sync + 'static {

@@ -53,6 +53,10 @@ pub(super) fn free_form_object(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }
 
+pub(super) fn free_form_objects(generator: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "array", "maxItems": 64, "items": free_form_object(generator)})
+}
+
 pub(super) fn read<T: DeserializeOwned>(value: &Value, field: &str) -> Result<T, Refusal> {
     serde_path_to_error::deserialize(value).map_err(|error| match error.path().iter().next() {
         Some(_) => Refusal::new(format!("{field}.{}", error.path()), error.inner().to_string()),

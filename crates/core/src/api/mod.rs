@@ -10,6 +10,7 @@ pub(crate) mod embedded;
 pub mod jvm;
 pub(crate) mod layer;
 pub mod names;
+pub(crate) mod network;
 #[expect(missing_docs, reason = "it is public only through `internal`")]
 pub(crate) mod operation;
 pub(crate) mod parse;
@@ -23,6 +24,7 @@ pub(crate) mod spec;
 pub(crate) mod status;
 pub(crate) mod tls;
 pub(crate) mod tls_modes;
+pub(crate) mod users;
 pub(crate) mod version;
 pub(crate) mod windows;
 
@@ -32,6 +34,7 @@ pub use self::database::{Database, Info, NoFields, PodInfo, Port};
 pub use self::embedded::PodTemplate;
 pub use self::layer::{Layer, dotted};
 pub use self::names::Names;
+pub use self::network::NetworkPolicySpec;
 pub use self::parse::Spec;
 pub use self::patterns::{DNS_LABEL, OBJECT_NAME};
 pub use self::quantity::Quantity;
@@ -39,11 +42,11 @@ pub use self::refusal::Refusal;
 pub use self::repair::{KeyspaceRepair, RepairStatus};
 pub use self::schedule::duration;
 pub use self::spec::{
-    ClusterStorage, CredentialsSpec, DisruptionBudget, GroupSpec, RackSpec, RefusedChanges, Resources, Retention,
-    RetentionPolicy, Rollout, ServiceSpec, SharedSpec, Storage, Strategy, Tuning,
+    ClusterStorage, CredentialsSpec, DisruptionBudget, GroupSpec, HealingSpec, RackSpec, RefusedChanges, Resources,
+    Retention, RetentionPolicy, Rollout, ServiceSpec, SharedSpec, Storage, Strategy, Tuning,
 };
 pub use self::status::{ActionState, ShutdownStatus};
-pub use self::tls::{TlsMode, TlsSide, TlsSpec};
-pub use self::tls_modes::Modes;
+pub use self::tls::{Modes, TlsMode, TlsSide, TlsSpec};
+pub use self::users::{Grant, Level, UserSpec};
 pub use self::version::Version;
 pub use self::windows::MaintenanceWindow;

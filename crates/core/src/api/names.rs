@@ -17,6 +17,8 @@ pub const PAUSED_ANNOTATION: &str = "rackwright.io/paused";
 pub const APPLIED_ANNOTATION: &str = "rackwright.io/applied";
 /// On a pod and its template: the [`Revision`](crate::stored::Revision) of the user's settings.
 pub const REVISION_ANNOTATION: &str = "rackwright.io/revision";
+/// On a pod and its template: the hash of the template as the operator rendered it.
+pub const TEMPLATE_ANNOTATION: &str = "rackwright.io/template";
 /// On a pod and its template: what the launcher needs to know of those settings.
 pub const LAUNCH_ANNOTATION: &str = "rackwright.io/launch";
 /// On a pod: a time, changed to make the kubelet refresh the mounted roster at once.
@@ -65,6 +67,11 @@ impl Names {
     /// The Secret for applications.
     pub fn connection_secret(&self) -> String {
         format!("{}-connection", self.prefix)
+    }
+
+    /// The same for one of `spec.users`.
+    pub fn user_secret(&self, user: &str) -> String {
+        format!("{}-user-{user}", self.prefix)
     }
 
     /// The cluster's authority, and what it has issued.

@@ -13,12 +13,12 @@ use crate::support::json;
 pub const OPERATION_KIND: &str = "ClusterOperation";
 pub const OPERATION_PLURAL: &str = "clusteroperations";
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct OperationSpec {
     /// The cluster, which must be in the same namespace.
     pub cluster: ClusterReference,
-    /// Restart, Replace, Unlock, or one of the engine's tasks. Case does not matter.
+    /// Restart, Replace, Unlock, Recover, or one of the engine's tasks. Case does not matter.
     #[serde(rename = "type")]
     #[schemars(length(min = 1, max = 63))]
     pub kind: String,
@@ -42,7 +42,7 @@ pub struct OperationSpec {
     pub ttl_seconds_after_finished: Option<u32>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ClusterReference {
     /// The cluster's kind.
     #[schemars(length(max = 63))]

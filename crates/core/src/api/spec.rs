@@ -7,9 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::embedded::PodTemplate;
+use super::network::NetworkPolicySpec;
 use super::patterns::{DNS_LABEL, OBJECT_NAME};
 use super::quantity::Quantity;
 use super::tls::TlsSpec;
+use super::users::UserSpec;
 use super::version::Version;
 use super::windows::MaintenanceWindow;
 
@@ -59,6 +61,18 @@ pub struct SharedSpec {
     pub tls: TlsSpec,
     /// The database's administrator. Default: generated.
     pub credentials: Option<CredentialsSpec>,
+    /// Logins for applications. Each gets a Secret with the keys of the connection Secret.
+    #[serde(default)]
+    #[schemars(length(max = 64), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    pub users: Vec<UserSpec>,
+    /// How long a user's former password still works once its Secret has the new one. Default: 600.
+    pub password_overlap_seconds: Option<u32>,
+    /// Which pods may reach the members.
+    #[serde(default)]
+    pub network_policy: NetworkPolicySpec,
+    /// What the operator mends unasked.
+    #[serde(default)]
+    pub healing: HealingSpec,
     /// Stops the operator acting, while status stays current. The annotation `rackwright.io/paused` does too.
     #[serde(default)]
     pub paused: bool,
@@ -244,6 +258,14 @@ pub enum Strategy {
 pub struct DisruptionBudget {
     /// Default: true.
     pub enabled: Option<bool>,
+}
+
+/// What the operator mends unasked.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HealingSpec {
+    /// Replaces a member whose volume has gone with its Node, after the progress deadline. Default: true.
+    pub replace_lost_members: Option<bool>,
 }
 
 /// Where the administrator's login comes from.

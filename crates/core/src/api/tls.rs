@@ -11,7 +11,7 @@ use super::patterns::OBJECT_NAME;
 pub struct TlsSpec {
     /// Between the members. Default mode: `Required`.
     pub peer: TlsSide,
-    /// For clients. Default mode: the engine's; `Disabled` for ZooKeeper and Cassandra, else `Required`.
+    /// For clients. Default mode: `Required`. A cluster that was founded with the default `Disabled` keeps that.
     pub client: TlsSide,
     /// How long the certificates that the operator issues last. They are renewed halfway. Default: a year.
     #[schemars(range(min = 120, max = 315_360_000))]
@@ -50,4 +50,22 @@ impl TlsMode {
     pub fn scheme(self) -> &'static str {
         if self == Self::Disabled { "http" } else { "https" }
     }
+}
+
+/// The modes that a database can run in. The first of each list is the default, except that the clients of a new
+/// cluster get `Required` wherever it is listed.
+#[derive(Clone, Copy, Debug)]
+pub struct Modes {
+    /// Between members.
+    pub peer: &'static [TlsMode],
+    /// For clients.
+    pub client: &'static [TlsMode],
+}
+
+impl Modes {
+    /// Every mode.
+    pub const ALL: Self = Self {
+        peer: &[TlsMode::Required, TlsMode::Optional, TlsMode::Disabled],
+        client: &[TlsMode::Disabled, TlsMode::Optional, TlsMode::Required],
+    };
 }

@@ -5,6 +5,7 @@ use super::capabilities::admission::Admission;
 use super::capabilities::healing::Healing;
 use super::capabilities::jobs::Jobs;
 use super::capabilities::layout::Layout;
+use super::capabilities::recovery::Recovery;
 use super::capabilities::reports::Reports;
 use super::capabilities::restarts::Restarts;
 use super::capabilities::tasks::Tasks;
@@ -43,6 +44,8 @@ pub trait Engine: Database {
     const RESTARTS: &'static dyn Restarts<Self> = &Plain;
     /// Faults of a member that only this database knows.
     const HEALING: &'static dyn Healing<Self> = &Plain;
+    /// The way back when too many members have lost their data.
+    const RECOVERY: &'static dyn Recovery<Self> = &Plain;
     /// Logins, and the user's other Secrets.
     const ACCOUNTS: &'static dyn Accounts<Self> = &Plain;
     /// Work that nobody asks for, and notes.
@@ -125,6 +128,7 @@ impl<E: Database> Layout<E> for Plain {}
 impl Admission for Plain {}
 impl<E: Database> Restarts<E> for Plain {}
 impl<E: Database> Healing<E> for Plain {}
+impl<E: Database> Recovery<E> for Plain {}
 impl<E: Database> Accounts<E> for Plain {}
 impl<E: Database> Upkeep<E> for Plain {}
 impl<E: Database> Jobs<E> for Plain {}

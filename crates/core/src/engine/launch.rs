@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::stored::launch_settings::LaunchSettings;
 use crate::stored::life::MemberState;
+use crate::stored::recovery::Part;
 use crate::stored::roster::{Roster, Seat, Stamp};
 use crate::stored::secrets::{CLIENT, Credentials, PEER, SecretData, Side};
 
@@ -48,6 +49,12 @@ impl Start<'_> {
     /// Whether this is the one start on which an empty server may help to form a cluster.
     pub fn founds(&self) -> bool {
         self.seat.state == MemberState::Founding && !self.stamp.used
+    }
+
+    /// What this member has yet to do in a [recovery](crate::engine::Recovery). With [`Part::Wait`] only the private
+    /// files are written and the setup is done, and no server starts.
+    pub fn part(&self) -> Option<Part> {
+        self.roster.part_of(self.stamp).map(|(_, part)| part)
     }
 
     /// Live files with each side's [key store](Side::key_store) and [trust store](Side::trust_store).
@@ -104,6 +111,9 @@ pub struct Launch {
     pub environment: BTreeMap<String, String>,
     /// The server's ports that the operator calls.
     pub tunnels: Vec<Tunnel>,
+    /// For a server that must keep TLS on loopback: the launcher takes plaintext on this port of the pod's address,
+    /// and passes it on with no certificate.
+    pub plaintext_port: Option<u16>,
 }
 
 /// The launcher lets the operator through to a port on loopback. Each side shows a certificate from the cluster's
@@ -134,6 +144,17 @@ pub enum Setup {
         sha256: String,
         /// Its path.
         to: String,
+    },
+    /// Runs a tool that asks before it acts. What it prints tells whether it has succeeded.
+    Ask {
+        /// No shell reads this.
+        program: String,
+        /// Each reaches the program as it is.
+        arguments: Vec<String>,
+        /// The line that it is given.
+        answer: &'static str,
+        /// It must print one of these.
+        expected: &'static [&'static str],
     },
     /// Runs a program, which must succeed. Its arguments are logged.
     Run {

@@ -96,6 +96,14 @@ pub trait Model: Clone + Default + Hash + Send + Sync + 'static {
         Err(format!("this model takes no command {text:?}"))
     }
 
+    /// What the setup of a member that waits in a recovery would print.
+    fn standing(&self, _files: &Files) -> String {
+        String::new()
+    }
+
+    /// A person has given up the writes that none of these members' volumes has.
+    fn accept_loss(&mut self, _intact: &[&Files]) {}
+
     /// What the promises are checked against.
     fn truth(&self) -> Truth;
 }

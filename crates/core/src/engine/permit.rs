@@ -1,6 +1,7 @@
 //! The rules by which a launcher reads the roster. The operator and the simulator go by the same.
 
 use super::contract::Engine;
+use crate::stored::recovery::Part;
 use crate::stored::roster::{ROSTER_FORMAT, Roster, Seat, Stamp};
 
 /// What a launcher may do with its volume.
@@ -8,6 +9,8 @@ use crate::stored::roster::{ROSTER_FORMAT, Roster, Seat, Stamp};
 pub enum Permit<'a> {
     /// Start the server, as this member.
     Start(&'a Seat),
+    /// Get ready for a recovery, and start no server.
+    Prepare(&'a Seat),
     /// Move its old data aside.
     SetAside,
 }
@@ -22,6 +25,9 @@ pub fn permit<'a, E: Engine>(roster: &'a Roster, name: &str, stamp: &Stamp) -> O
         return Some(Permit::SetAside);
     }
     let seat = roster.seat(name).filter(|seat| seat.volume == stamp.volume)?;
+    if let Some((_, Part::Wait)) = roster.part_of(stamp) {
+        return Some(Permit::Prepare(seat));
+    }
     E::ADMISSION.may_start(seat, stamp, roster).then_some(Permit::Start(seat))
 }
 

@@ -9,12 +9,13 @@ use crate::api::quantity::Quantity;
 use crate::api::status::ClusterStatus;
 use crate::engine::contract::Engine;
 use crate::plan::step::{Event, OperationWrite, Write};
+use crate::stored::record::Record;
 use crate::stored::roster::LauncherReport;
 use crate::stored::secrets::SecretData;
 use crate::support::memo::Memo;
 use crate::view::calls::Performed;
 use crate::view::observation::Access;
-use crate::view::snapshot::{Expansion, Installation, Objects, Resource};
+use crate::view::snapshot::{Claim, Expansion, Installation, Objects, Resource};
 
 /// The world around one cluster: Kubernetes, the pods and the clock.
 pub trait Platform<E: Engine>: Sync {
@@ -35,6 +36,12 @@ pub trait Platform<E: Engine>: Sync {
 
     /// Asks whether a claim could grow to this size, and changes nothing.
     fn try_expansion(&self, claim: &str, size: &Quantity) -> impl Future<Output = Expansion> + Send;
+
+    /// Whether a claim's volume is known to have been on Nodes that no longer exist.
+    fn is_volume_gone(&self, claim: &Claim) -> impl Future<Output = bool> + Send;
+
+    /// The copy of the record on a launcher's volume.
+    fn ask_for_record(&self, address: &str, bundle: &SecretData) -> impl Future<Output = Option<Record>> + Send;
 
     fn ask_launcher(&self, address: &str, bundle: &SecretData) -> impl Future<Output = Option<LauncherReport>> + Send;
     fn observe(&self, access: &Access) -> impl Future<Output = E::Facts> + Send;

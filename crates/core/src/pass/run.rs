@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
+use super::losses;
 use super::memory::Memory;
 use super::planning::{self, Plan};
 use super::platform::{Error, Platform, Source};
@@ -84,6 +85,7 @@ async fn look<E: Engine, P: Platform<E>>(
     for (claim, rack) in volumes::to_try::<E>(&memo, &names, &resource, &objects) {
         objects.expansions.insert(rack.id, platform.try_expansion(&claim, &rack.size).await);
     }
+    objects.stranded = losses::stranded(platform, &objects).await;
     if source == Source::Live {
         memory.note_generation(resource.generation);
     }
@@ -97,6 +99,7 @@ async fn look<E: Engine, P: Platform<E>>(
         Some(bundle) => ask_launchers(platform, &objects, bundle).await,
         None => BTreeMap::new(),
     };
+    objects.record_copy = losses::record_copy(platform, &names, &objects, &launchers).await;
     let access = access(&memo, &names, &installation, &resource, &objects, &launchers);
     let answers = Answers { facts: platform.observe(&access).await, launchers };
     let snapshot = Snapshot {
@@ -137,7 +140,7 @@ fn access(
     objects: &Objects,
     launchers: &BTreeMap<String, LauncherReport>,
 ) -> Access {
-    let Some(record) = objects.record(names) else { return Access::default() };
+    let Some(record) = objects.record(names).or(objects.record_copy.as_ref()) else { return Access::default() };
     let running = launchers.iter().filter(|(_, report)| report.running);
     Access {
         roster: Roster::shared(memo, record, names, &installation.cluster_domain),

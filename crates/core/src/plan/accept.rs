@@ -43,7 +43,8 @@ pub(super) fn intake<'a, E: Engine>(
 ) -> Result<(Cow<'a, Record>, Vec<Refusal>), NoRecord> {
     let live = &snapshot.resource.spec;
     let spec = || Controls::strip(live);
-    let validated = || validate::validate::<E>(&snapshot.memo, names, live);
+    let safe_defaults = || snapshot.objects.record(names).is_none_or(|record| record.safe_defaults);
+    let validated = || validate::validate::<E>(&snapshot.memo, names, live, safe_defaults());
     let Some(stored) = snapshot.objects.config_maps.get(&names.record()) else {
         let topology = validated().map_err(NoRecord::Refused)?;
         let record = Record::new(spec(), snapshot.now);
@@ -89,7 +90,7 @@ pub(super) fn revert<E: Engine>(cluster: &Cluster<E>, refusals: &[Refusal]) -> O
 }
 
 pub(super) fn damaged(names: &Names, why: &str) -> NoRecord {
-    let message = format!("ConfigMap {} cannot be used: {why}; restore it from a backup", names.record());
+    let message = format!("ConfigMap {} cannot be used: {why}", names.record());
     NoRecord::Unusable(Wait::new(RECORD_READABLE, message))
 }
 
@@ -100,7 +101,8 @@ fn data_without_record(names: &Names, snapshot: &Snapshot) -> Option<Wait> {
         let left = objects.claims.keys().chain(objects.stateful_sets.keys()).chain(objects.pods.keys()).next()?;
         return Some(Wait::new(EARLIER_CLUSTER_GONE, format!("{left} of an earlier cluster has yet to go")));
     };
-    let message = format!("claim {claim} may hold data, and ConfigMap {} is missing; restore it", names.record());
+    let message =
+        format!("claim {claim} may hold data, and ConfigMap {} is missing; no member offers a copy", names.record());
     Some(Wait::new(RECORD_EXISTS, message))
 }
 
@@ -118,11 +120,7 @@ fn accept<E: Engine>(cluster: &Cluster<E>, wanted: &Topology<E>, spec: Value) ->
     refusals.dedup_by(|later, earlier| later.field == earlier.field);
     refusals.extend(check_voters(cluster, wanted));
     if cluster.permitted().next().is_some() {
-        refusals.extend(tls_modes::check_change(
-            &E::INFO.tls,
-            &cluster.topology.spec.shared.tls,
-            &wanted.spec.shared.tls,
-        ));
+        refusals.extend(tls_modes::check_change(&cluster.topology.spec, &wanted.spec));
     }
     refusals.extend(check_fits(&record, wanted));
     refusals.extend(E::check_change(cluster, wanted));

@@ -47,7 +47,9 @@ pub(super) fn next<E: Engine>(names: &Names, snapshot: &Snapshot) -> Option<Next
         let milestone = Milestone::new("DeleteClaim", format!("deleting claim {name} with the cluster"));
         return Some(Ok(Step::delete(Kind::PersistentVolumeClaim, name, &claim.meta).telling(milestone)));
     }
-    let generated = [names.connection_secret(), names.bundle_secret(), names.ca_secret(), names.admin_secret()];
+    let mut generated =
+        Vec::from_iter(objects.secrets.keys().filter(|name| name.starts_with(&names.user_secret(""))).cloned());
+    generated.extend([names.connection_secret(), names.bundle_secret(), names.ca_secret(), names.admin_secret()]);
     let secrets = generated.iter().filter_map(|name| Some((Kind::Secret, name, &objects.secrets.get(name)?.meta)));
     let record =
         objects.config_maps.get_key_value(&names.record()).map(|(name, map)| (Kind::ConfigMap, name, &map.meta));

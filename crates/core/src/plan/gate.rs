@@ -6,11 +6,11 @@
 use std::iter::{empty, once};
 
 use super::decision::Decision;
-use super::operations::{replace, task};
+use super::operations::{recover, replace, task};
 use super::step::{Next, Offers};
 use super::{
-    accept, agenda, checks, deletion, found, grow, heal, jobs, objects, refill, restart, secrets, shrink, stop, tidy,
-    upkeep, volumes,
+    accept, agenda, checks, deletion, found, grow, heal, jobs, lost_nodes, objects, refill, restart, secrets, shrink,
+    stop, tidy, upkeep, volumes,
 };
 use crate::api::refusal::Refusal;
 use crate::engine::contract::Engine;
@@ -68,7 +68,9 @@ fn offers<'c, E: Engine>(cluster: &'c Cluster<E>, tier: Tier) -> Offers<'c, E> {
                 .chain(always().flat_map(tidy::next)),
         ),
         Tier::Healing => Box::new(
-            (unless_stopped().flat_map(heal::next))
+            (unless_stopped().flat_map(recover::next))
+                .chain(unless_stopped().flat_map(heal::next))
+                .chain(unless_stopped().flat_map(lost_nodes::next))
                 .chain(unless_stopped().flat_map(refill::next))
                 .chain(unless_stopped().flat_map(urgent_replacement)),
         ),
@@ -90,7 +92,8 @@ fn offers<'c, E: Engine>(cluster: &'c Cluster<E>, tier: Tier) -> Offers<'c, E> {
         Tier::Upkeep => Box::new(
             (always().flat_map(jobs::send::withdraw_unsent))
                 .chain(always().flat_map(objects::open_budget))
-                .chain(unless_stopped().flat_map(jobs::stop::ask_again)),
+                .chain(unless_stopped().flat_map(jobs::stop::ask_again))
+                .chain(unless_stopped().flat_map(secrets::changeover::awaited).map(Err)),
         ),
     }
 }
@@ -142,7 +145,7 @@ fn requested<E: Engine>(cluster: &Cluster<E>) -> Option<Next<E>> {
         OperationType::Replace if cluster.has_urgent_replacement() => replace::next(cluster),
         OperationType::Replace => task::holds_turn(cluster).map(Err).or_else(|| replace::next(cluster)),
         OperationType::Task(_) => task::next(cluster, uid, entry),
-        OperationType::Restart | OperationType::Unlock => None,
+        OperationType::Restart | OperationType::Unlock | OperationType::Recover => None,
     }
 }
 

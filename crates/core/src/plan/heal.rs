@@ -2,9 +2,11 @@
 //! reverting a bad spec heals the cluster. Unknown is not broken.
 
 use super::objects;
+use super::operations::recover;
 use super::step::{Milestone, Next, Step};
 use crate::engine::contract::Engine;
 use crate::stored::life::MemberState;
+use crate::stored::slot::SlotAction;
 use crate::view::cluster::Cluster;
 use crate::view::due;
 use crate::view::member::Member;
@@ -14,18 +16,42 @@ use crate::view::snapshot::Pod;
 pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
     let members = cluster.members.iter().filter(|member| member.state != MemberState::Left);
     let offer = |member| {
-        let offer =
-            heal(cluster, member).or_else(|| move_pod(cluster, member)).or_else(|| release_claim(member).map(Ok))?;
+        let offer = heal(cluster, member)
+            .or_else(|| move_pod(cluster, member))
+            .or_else(|| release_claim(cluster, member).or_else(|| end_frozen(cluster, member)).map(Ok))?;
         Some(cluster.endangered_volume(member).map_or(offer, Err))
     };
     members.filter_map(offer).collect()
 }
 
-/// A pod that waits to join gets no permit on a claim that has been deleted, and keeps that claim from going.
-fn release_claim<Command>(member: &Member) -> Option<Step<Command>> {
-    let is_stuck = member.state == MemberState::Planned && member.claim.is_some_and(|claim| claim.meta.terminating);
+/// A pod that waits to join gets no permit on a claim that has been deleted, and keeps that claim from going. One
+/// whose volume is gone with its Node gets no new claim.
+fn release_claim<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<Step<E::Command>> {
+    let is_replaced = cluster.disruption() == Some((SlotAction::Replace, member.name));
+    let has_no_use = member.state == MemberState::Planned || (member.is_stranded && !is_replaced);
+    let is_stuck = has_no_use && member.claim.is_some_and(|claim| claim.meta.terminating);
     let pod = member.live_pod().filter(|_| is_stuck && !member.may_be_running())?;
     Some(Step::delete_as_seen(member.name, &pod.meta))
+}
+
+/// A server that has served, and has since been down for the deadline without ending. Its next pod has not served, so
+/// a member that a restart does not help gets only one.
+fn end_frozen<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<Step<E::Command>> {
+    let pod = member.live_pod().filter(|pod| pod.has_been_ready && !pod.ready && cluster.is_overdue(pod.since))?;
+    let is_frozen = member.state != MemberState::Leaving && member.is_running() && !member.is_up();
+    let message = format!("the server of {} has stopped serving, and is restarted", member.name);
+    (is_frozen
+        && (is_confirmed_down(cluster, member) || has_no_witness(cluster, member))
+        && !another_is_returning(cluster, member))
+    .then(|| Step::delete_as_seen(member.name, &pod.meta).telling(Milestone::on("Repair", member.name, message)))
+}
+
+/// Every pod that could run does, and yet there is no quorum to speak for this one. A restart takes no service away.
+fn has_no_witness<E: Engine>(cluster: &Cluster<E>, member: &Member) -> bool {
+    let is_needed = member.voter || !cluster.members.iter().any(|other| other.voter);
+    let all_run = cluster.permitted().all(|other| other.launcher.is_some() || other.is_faulty());
+    let lacks_quorum = cluster.observation.serving != Some(true) && !recover::lacks_majority(cluster);
+    is_needed && all_run && lacks_quorum && !E::HEALING.replies(cluster, member)
 }
 
 fn move_pod<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<Next<E>> {

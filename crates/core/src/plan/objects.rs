@@ -1,4 +1,4 @@
-//! Keeps the roster, the Services, the StatefulSets and the budget as the record describes them.
+//! Keeps the roster, the Services, the NetworkPolicy, the StatefulSets and the budget as the record describes them.
 
 use super::step::{Milestone, Next, Step, Write};
 use crate::api::checks::{BUDGET_CLOSED, NAME_FREE, OBJECT_GONE, STATEFUL_SET_CURRENT};
@@ -17,6 +17,7 @@ use crate::view::verdict::Wait;
 pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> impl Iterator<Item = Next<E>> {
     let mut offers = Vec::from_iter(record(cluster));
     offers.extend(services(cluster));
+    offers.extend(network_policy(cluster));
     if !only_opens(cluster) {
         offers.extend(budget(cluster));
     }
@@ -74,6 +75,16 @@ pub(super) fn services<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
         }
     }
     offers
+}
+
+fn network_policy<E: Engine>(cluster: &Cluster<E>) -> Option<Next<E>> {
+    let (name, present) = (&cluster.names.prefix, cluster.snapshot.objects.policies.get(&cluster.names.prefix));
+    if !cluster.topology.spec.has_network_policy() {
+        let stale = present.filter(|meta| meta.applied.is_some() && !meta.terminating)?;
+        return Some(Ok(Step::delete(Kind::NetworkPolicy, name, stale)));
+    }
+    let hash = cluster.derive("network policy", || render::network_policy(cluster).hash);
+    present.is_none_or(|meta| !was_applied(meta, &hash)).then(|| apply::<E>(render::network_policy(cluster), present))
 }
 
 /// This comes after every other rule, so that a step that follows another at once finds the budget still closed.

@@ -35,6 +35,7 @@ fn refill<E: Engine>(cluster: &Cluster<E>, member: &Member, stamp: &Stamp) -> Ne
         .and(E::may_join(cluster, member));
     // The volume is gone already. A person may accept that what only it had is gone with it.
     let mut unlocked = unlock::checks(cluster, member);
+    unlocked.extend(cluster.gives_up(member).then(|| COPIES_ELSEWHERE.name.to_owned()));
     unlocked.retain(|check| check == COPIES_ELSEWHERE.name && checks.clone().verdict().is_err());
     let passed = checks
         .skipping(&unlocked)
@@ -52,12 +53,12 @@ fn refill<E: Engine>(cluster: &Cluster<E>, member: &Member, stamp: &Stamp) -> Ne
     let milestone = Milestone::on("Replace", name, format!("{name} may refill its empty volume from its peers"));
     let was_asked = cluster.disruption() == Some((SlotAction::Replace, name));
     let lost = (!was_asked).then(|| format!("{name} has lost its volume's data"));
-    Ok(step.telling(Milestone { warning: unlock::warning(name, &unlocked).or(lost), ..milestone }.after(passed)))
+    let unlocked = unlock::warning(name, &unlocked).filter(|_| !cluster.gives_up(member));
+    Ok(step.telling(Milestone { warning: unlocked.or(lost), ..milestone }.after(passed)))
 }
 
 fn nothing_to_refill_from<E: Engine>(cluster: &Cluster<E>) -> String {
-    let (lost, rest): (Vec<&Member>, Vec<&Member>) =
-        cluster.permitted().partition(|member| member.strange_volume().is_some());
+    let (lost, rest): (Vec<&Member>, Vec<&Member>) = cluster.permitted().partition(|member| member.is_lost());
     let names = |members: &[&Member]| members.iter().map(|member| member.name).collect::<Vec<_>>().join(", ");
     if cluster.members.iter().all(|member| member.idle_volume().is_some_and(|stamp| !stamp.used)) {
         return format!(

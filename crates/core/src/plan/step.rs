@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::api::check::Check;
 use crate::api::database::Database;
-use crate::api::operation::OperationStatus;
+use crate::api::operation::{OperationSpec, OperationStatus};
 use crate::api::quantity::Quantity;
 use crate::render::object::{Kind, Object};
 use crate::stored::record::Record;
@@ -49,6 +49,8 @@ pub enum Write<Command> {
     Issue { terms: Terms, authority: Option<SecretData>, over: Option<Meta> },
     /// Annotates a pod, so that its launcher sees the roster now and not in a minute.
     Nudge { pod: String, uid: String },
+    /// Creates an operation, unless there is one of this name.
+    Request { name: String, spec: OperationSpec },
     /// Replaces the resource's finalizers, if it has not changed since it was read.
     SetFinalizers(Vec<String>),
     /// Replaces the resource's spec, if it has not changed since it was read.
@@ -153,6 +155,7 @@ impl<Command: Display> Write<Command> {
             Self::Issue { .. } => "issue the certificates".to_owned(),
             Self::GenerateAdministrator => "create the administrator's Secret".to_owned(),
             Self::Nudge { pod, .. } => format!("annotate Pod {pod}"),
+            Self::Request { name, .. } => format!("create ClusterOperation {name}"),
             Self::SetFinalizers(_) => "set the finalizer".to_owned(),
             Self::RevertSpec(_) => "revert the spec".to_owned(),
             Self::Perform { command, .. } => command.to_string(),
@@ -165,6 +168,7 @@ impl<E: Database> Cluster<'_, E> {
     pub(super) fn write(&self, change: impl FnOnce(&mut Record)) -> Step<E::Command> {
         let (name, mut record) = (self.names.record(), self.record.clone());
         change(&mut record);
+        record.serial = record.serial.saturating_add(1);
         let over = self.snapshot.objects.config_maps.get(&name).map(|stored| stored.meta.clone());
         Step::new(Write::Store { name, record: Arc::new(record), over })
     }

@@ -20,13 +20,14 @@ pub(super) fn topology<E: Engine>(
     memo: &Memo,
     names: &Names,
     spec: &CopyOnWrite<Value>,
+    safe_defaults: bool,
 ) -> Result<Arc<Topology<E>>, Refusal> {
-    let resolve = || Topology::resolve(names, spec, |spec| E::LAYOUT.groups(spec)).map(Arc::new);
-    Arc::unwrap_or_clone(memo.get((names, spec), resolve))
+    let resolve = || Topology::resolve(names, spec, safe_defaults, |spec| E::LAYOUT.groups(spec)).map(Arc::new);
+    Arc::unwrap_or_clone(memo.get((names, spec, safe_defaults), resolve))
 }
 
 pub(super) fn topologies<E: Engine>(memo: &Memo, record: &Record, names: &Names) -> Result<Topologies<E>, String> {
-    Topologies::of(memo, record, names, |spec| topology(memo, names, spec))
+    Topologies::of(memo, record, names, |spec| topology(memo, names, spec, record.safe_defaults))
 }
 
 pub(super) fn cluster<'a, E: Engine>(

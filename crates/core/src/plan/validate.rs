@@ -8,7 +8,7 @@ use k8s_openapi::api::core::v1::PodTemplateSpec;
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::survey;
+use super::{secrets, survey};
 use crate::api::controls::Controls;
 use crate::api::layer::Layer;
 use crate::api::names::{MAX_RACK_OBJECT_NAME, Names};
@@ -32,14 +32,15 @@ pub(crate) fn validate<E: Engine>(
     memo: &Memo,
     names: &Names,
     spec: &CopyOnWrite<Value>,
+    safe_defaults: bool,
 ) -> Result<Arc<Topology<E>>, Vec<Refusal>> {
-    let judge = || judge::<E>(memo, names, &json::without_nulls(Value::clone(spec)).into());
-    Arc::unwrap_or_clone(memo.get((names, spec), judge))
+    let judge = || judge::<E>(memo, names, &json::without_nulls(Value::clone(spec)).into(), safe_defaults);
+    Arc::unwrap_or_clone(memo.get((names, spec, safe_defaults), judge))
 }
 
 /// Why no cluster of this name could have the spec.
 pub fn refusals_of<E: Engine>(memo: &Memo, names: &Names, spec: Value) -> Vec<Refusal> {
-    validate::<E>(memo, names, &spec.into()).err().unwrap_or_default()
+    validate::<E>(memo, names, &spec.into(), true).err().unwrap_or_default()
 }
 
 /// Whether the live spec is the accepted one, but for its controls.
@@ -48,19 +49,25 @@ pub(super) fn is_accepted(memo: &Memo, live: &CopyOnWrite<Value>, record: &Recor
     *memo.get(("is accepted", live, accepted), || **accepted == Controls::strip(live))
 }
 
-fn judge<E: Engine>(memo: &Memo, names: &Names, spec: &CopyOnWrite<Value>) -> Result<Arc<Topology<E>>, Vec<Refusal>> {
+fn judge<E: Engine>(
+    memo: &Memo,
+    names: &Names,
+    spec: &CopyOnWrite<Value>,
+    safe_defaults: bool,
+) -> Result<Arc<Topology<E>>, Vec<Refusal>> {
     let shape = Spec::<E>::check_shape(spec);
     if !shape.is_empty() {
         return Err(shape);
     }
-    let topology = survey::topology::<E>(memo, names, spec).map_err(|refusal| vec![refusal])?;
+    let topology = survey::topology::<E>(memo, names, spec, safe_defaults).map_err(|refusal| vec![refusal])?;
     let mut all = check_size(&topology);
     all.extend(check_names(names, &topology));
     all.extend(check_services(names, &topology));
     all.extend(topology.check_layers(jvm::check_layer));
     all.extend(topology.check_layers(check_pod_template::<E>));
     all.extend(topology.racks.iter().flat_map(check_rack::<E>));
-    all.extend(tls_modes::check_spec(&E::INFO.tls, &topology.spec.shared.tls));
+    all.extend(tls_modes::check_spec(&topology.spec));
+    all.extend(secrets::users::check(&topology.spec));
     all.extend(windows::check(&topology.spec.shared.maintenance_windows));
     all.extend(E::check_spec(&topology));
     // A wide setting is wrong in every rack that inherits it, and is named once.

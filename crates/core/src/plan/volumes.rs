@@ -117,8 +117,10 @@ pub(crate) fn to_try<E: Engine>(
     else {
         return Vec::new();
     };
-    let wanted = validate::validate::<E>(memo, names, &resource.spec);
-    let (Ok(accepted), Ok(wanted)) = (survey::topology::<E>(memo, names, record.accepted().1), wanted) else {
+    let wanted = validate::validate::<E>(memo, names, &resource.spec, record.safe_defaults);
+    let (Ok(accepted), Ok(wanted)) =
+        (survey::topology::<E>(memo, names, record.accepted().1, record.safe_defaults), wanted)
+    else {
         return Vec::new();
     };
     let growing = wanted

@@ -21,6 +21,7 @@ pub enum Kind {
     Service,
     StatefulSet,
     PodDisruptionBudget,
+    NetworkPolicy,
     Pod,
     PersistentVolumeClaim,
 }
@@ -53,6 +54,7 @@ impl Kind {
         match self {
             Self::StatefulSet => "apps/v1",
             Self::PodDisruptionBudget => "policy/v1",
+            Self::NetworkPolicy => "networking.k8s.io/v1",
             Self::ConfigMap | Self::Secret | Self::Service | Self::Pod | Self::PersistentVolumeClaim => "v1",
         }
     }

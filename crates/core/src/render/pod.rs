@@ -14,7 +14,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use crate::api::database::{Info, Port};
 use crate::api::jvm;
-use crate::api::names::{LAUNCH_ANNOTATION, Names, REVISION_ANNOTATION};
+use crate::api::names::{LAUNCH_ANNOTATION, Names, REVISION_ANNOTATION, TEMPLATE_ANNOTATION};
 use crate::api::quantity::Quantity;
 use crate::api::spec::Resources;
 use crate::engine::contract::Engine;
@@ -54,6 +54,10 @@ pub(super) fn template<E: Engine>(
         metadata: Some(ObjectMeta { labels: Some(labels), annotations, ..ObjectMeta::default() }),
         spec: Some(spec(cluster, rack, &resources)),
     };
+    // The revision stands for the overlays.
+    let hash = json::hash_of_text(&json::text(&template));
+    let annotations = template.metadata.get_or_insert_default().annotations.get_or_insert_default();
+    annotations.insert(TEMPLATE_ANNOTATION.to_owned(), hash);
     settings.pod_templates.iter().for_each(|overlay| template.merge_from(PodTemplateSpec::clone(overlay)));
     template
 }
@@ -207,9 +211,10 @@ fn volumes(info: &Info, names: &Names) -> Vec<Volume> {
 }
 
 fn roster_and_settings(names: &Names) -> ProjectedVolumeSource {
-    let from_record = |key: &str, optional| {
+    // Optional, so that a launcher can start and offer its copy of a record that is missing.
+    let from_record = |key: &str| {
         let items = Some(vec![KeyToPath { key: key.to_owned(), path: key.to_owned(), mode: None }]);
-        let config_map = Some(ConfigMapProjection { name: names.record(), items, optional });
+        let config_map = Some(ConfigMapProjection { name: names.record(), items, optional: Some(true) });
         VolumeProjection { config_map, ..VolumeProjection::default() }
     };
     let settings = DownwardAPIVolumeFile {
@@ -219,9 +224,8 @@ fn roster_and_settings(names: &Names) -> ProjectedVolumeSource {
     };
     let downward_api = Some(DownwardAPIProjection { items: Some(vec![settings]) });
     let sources = vec![
-        from_record(ROSTER_KEY, None),
-        // Optional, since a server can start without it.
-        from_record(RECORD_KEY, Some(true)),
+        from_record(ROSTER_KEY),
+        from_record(RECORD_KEY),
         VolumeProjection { downward_api, ..VolumeProjection::default() },
     ];
     ProjectedVolumeSource { sources: Some(sources), default_mode: None }

@@ -7,7 +7,7 @@ use super::object::{self, Kind, Object};
 use super::services;
 use crate::api::names::Names;
 use crate::engine::contract::Engine;
-use crate::stored::secrets::{CA, CLIENT, PASSWORD, SecretData, USERNAME};
+use crate::stored::secrets::{CA, CLIENT, Credentials, PASSWORD, SecretData, USERNAME};
 use crate::support::json;
 use crate::view::cluster::Cluster;
 
@@ -20,16 +20,20 @@ pub fn secret(names: &Names, name: &str, data: &SecretData) -> Object {
 }
 
 /// All that an application needs.
-pub(crate) fn connection<E: Engine>(cluster: &Cluster<E>, bundle: &SecretData) -> Option<SecretData> {
+pub(crate) fn connection<E: Engine>(
+    cluster: &Cluster<E>,
+    bundle: &SecretData,
+    login: Credentials,
+) -> Option<SecretData> {
     let (host, port) = services::client_address(cluster)?;
-    let tls = E::INFO.tls.of_clients(&cluster.topology.spec.shared.tls);
+    let tls = cluster.topology.spec.client_tls();
     let scheme = E::INFO.url_scheme.map(|scheme| format!("{}://", scheme(tls))).unwrap_or_default();
     let mut connection = SecretData::from([
         ("uri", format!("{scheme}{host}:{port}").as_str()),
         ("host", &host),
         ("port", &port.to_string()),
-        (USERNAME, bundle.text(USERNAME)?),
-        (PASSWORD, bundle.text(PASSWORD)?),
+        (USERNAME, &login.username),
+        (PASSWORD, &login.password),
     ]);
     if let Some(authority) = bundle.text(CLIENT.authority) {
         connection.set(CA.certificate, authority);

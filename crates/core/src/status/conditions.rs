@@ -68,7 +68,8 @@ impl Conditions {
     }
 
     pub fn at_standstill(basis: &Basis, why: Standstill, is_paused: bool) -> Self {
-        let message = basis.wait.map(|wait| wait.message.clone()).unwrap_or_default();
+        let restoring = (why == Standstill::NoRecord).then(|| "the record is being restored".to_owned());
+        let message = basis.wait.map(|wait| wait.message.clone()).or(restoring).unwrap_or_default();
         let (reason, accepted, error) = match why {
             Standstill::NeverAccepted => (REFUSED, accepted(basis), no_error()),
             Standstill::NoRecord => (

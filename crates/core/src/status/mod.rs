@@ -7,4 +7,4 @@ pub(crate) mod operations;
 mod progress;
 mod racks;
 pub(crate) mod report;
-mod warnings;
+pub(crate) mod warnings;

@@ -7,7 +7,7 @@ use super::basis::{self, Basis};
 use super::conditions::{ACCEPTED, Conditions, ERROR, REFUSED};
 use super::{actions, progress, racks};
 use crate::api::checks::{MAINTENANCE_WINDOW, SPEC_ACCEPTED};
-use crate::api::status::{ClusterStatus, JobStatus, MemberNames, Waiting};
+use crate::api::status::{ClusterStatus, JobStatus, MemberNames, Phase, Waiting};
 use crate::api::version::Version;
 use crate::engine::contract::Engine;
 use crate::plan::decide::{Decided, Standstill};
@@ -54,7 +54,23 @@ pub(crate) fn of<E: Engine>(snapshot: &Snapshot, decided: &Decided<E>) -> (Clust
 fn last_status(basis: &Basis, why: Standstill) -> (ClusterStatus, Conditions) {
     let conditions = Conditions::at_standstill(basis, why, basis.snapshot.resource.controls().paused);
     let last_action = actions::correction(basis).or(basis.previous.last_action.clone());
-    (ClusterStatus { last_action, ..basis.previous.clone() }, conditions)
+    let mut status = ClusterStatus { last_action, ..basis.previous.clone() };
+    if why == Standstill::NoRecord && status.replicas > 0 {
+        count_ready_pods(&mut status, basis.snapshot);
+    }
+    (status, conditions)
+}
+
+/// Without the record nobody looks after the members, however well they are.
+fn count_ready_pods(status: &mut ClusterStatus, snapshot: &Snapshot) {
+    let is_ready =
+        |name: &String| snapshot.objects.pods.get(name).is_some_and(|pod| pod.ready && !pod.meta.terminating);
+    let mut names = [status.members.ready.as_slice(), &status.members.unready].concat();
+    names.sort();
+    let (ready, unready): (Vec<String>, Vec<String>) = names.into_iter().partition(is_ready);
+    (status.phase, status.ready_replicas) = (Phase::Degraded, ready.len() as u32);
+    status.ready_of_desired = format!("{}/{}", ready.len(), status.replicas);
+    status.members = MemberNames { ready, unready };
 }
 
 fn status<E: Engine>(cluster: &Cluster<E>, basis: &Basis) -> (ClusterStatus, Conditions) {

@@ -6,12 +6,14 @@
 pub(crate) mod job;
 pub(crate) mod launch_settings;
 pub(crate) mod life;
+pub(crate) mod logins;
 pub(crate) mod member;
 pub(crate) mod notes;
 pub(crate) mod operation;
 pub(crate) mod peer_tls;
 #[expect(missing_docs, reason = "it is public only through `internal`")]
 pub(crate) mod record;
+pub(crate) mod recovery;
 pub(crate) mod revision;
 pub(crate) mod roster;
 pub(crate) mod secrets;
@@ -20,8 +22,10 @@ pub(crate) mod slot;
 pub use self::job::Finished;
 pub use self::launch_settings::LaunchSettings;
 pub use self::life::MemberState;
+pub use self::logins::Login;
 pub use self::notes::{Note, NoteChange, NoteFamily, Notes, STAGE_NOTE};
 pub use self::peer_tls::PeerTls;
+pub use self::recovery::{Part, Rescue};
 pub use self::revision::Revision;
 pub use self::roster::{Roster, Seat, Stamp};
 pub use self::secrets::{

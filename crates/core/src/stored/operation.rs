@@ -15,6 +15,7 @@ pub enum OperationType {
     Restart,
     Replace,
     Unlock,
+    Recover,
     /// One of the engine's own.
     #[serde(untagged)]
     Task(String),

@@ -14,6 +14,7 @@ use super::life::LifeEvent;
 use super::member::{ClaimUse, MemberRecord};
 use super::notes::{NoteChange, Notes, STAGE_NOTE};
 use super::operation::OperationRecord;
+use super::recovery::Rescue;
 use super::revision::Release;
 use super::slot::{Slot, SlotAction};
 use crate::api::names;
@@ -30,6 +31,12 @@ pub const RECORD_KEY: &str = "record.json";
 #[serde(rename_all = "camelCase")]
 pub struct Record {
     pub format: u32,
+    /// How often it has been written, which tells the newest of the members' copies.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub serial: u64,
+    /// False for a cluster of the first release, whose clients may rely on plaintext and on needing no login.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub safe_defaults: bool,
     /// The last of these is the accepted spec. Older ones stay while a rack's template is made from them.
     pub specs: BTreeMap<u32, CopyOnWrite<Value>>,
     /// The volumes that were told to found the cluster, by member. No other ever is.
@@ -74,6 +81,12 @@ pub struct Record {
     /// Since when the database has had a member as down, for the members of which a rule asks that.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub down_since: BTreeMap<String, Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rescue: Option<Rescue>,
+}
+
+fn is_zero(number: &u64) -> bool {
+    *number == 0
 }
 
 /// The bundle that the launchers should have.
@@ -106,6 +119,8 @@ impl Record {
     pub(crate) fn new(spec: Value, now: Timestamp) -> Self {
         Self {
             format: FORMAT,
+            serial: 0,
+            safe_defaults: true,
             specs: [(1, spec.into())].into(),
             founders: BTreeMap::new(),
             racks: CopyOnWrite::default(),
@@ -125,6 +140,7 @@ impl Record {
             last_job: JobId::default(),
             last_attempt: None,
             down_since: BTreeMap::new(),
+            rescue: None,
         }
     }
 

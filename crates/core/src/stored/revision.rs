@@ -50,6 +50,11 @@ impl Revision {
         Some(Self { version: version.parse().ok()?, peer_tls, hashes: [image, resources, config].join("/").into() })
     }
 
+    /// One that no spec gives, for a pod whose template somebody has edited.
+    pub(crate) fn altered(&self) -> Self {
+        Self { hashes: format!("{}/edited", self.hashes).into(), ..self.clone() }
+    }
+
     /// The name of the action that takes a member from this revision to `target`.
     pub(crate) fn action_towards(&self, target: &Self) -> &'static str {
         let alike = self.hashes.split('/').zip(target.hashes.split('/')).take_while(|(own, other)| own == other);

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::life::MemberState;
 use super::notes::Notes;
 use super::record::Record;
+use super::recovery::{Part, Prepared, Rescue};
 use crate::api::names::{self, Names};
 use crate::support::memo::Memo;
 
@@ -35,6 +36,9 @@ pub struct Roster {
     /// What the engine's chores have remembered.
     #[serde(default)]
     pub notes: Notes,
+    /// The recovery in progress.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rescue: Option<Rescue>,
 }
 
 /// One member's permit.
@@ -65,6 +69,9 @@ pub struct Stamp {
     pub volume: String,
     /// Whether it may hold data.
     pub used: bool,
+    /// The last recovery in which it has played its part.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recovered: Option<String>,
 }
 
 /// What a launcher tells the operator.
@@ -87,14 +94,24 @@ pub struct LauncherReport {
     pub tidies: bool,
     /// How much of its volume is in use.
     pub percent_full: Option<u8>,
+    /// The serial of the record that its volume has a copy of.
+    pub record: Option<u64>,
+    /// Set once it has stood still for a recovery.
+    pub prepared: Option<Prepared>,
 }
 
 impl Roster {
     /// It is made once for as long as the record has the same members and notes.
     pub(crate) fn shared(memo: &Memo, record: &Record, names: &Names, cluster_domain: &str) -> Arc<Self> {
         let places: Vec<_> = record.racks.iter().map(|(id, rack)| (id, &rack.group, &rack.name, rack.voters)).collect();
-        let inputs = (names, cluster_domain, places, &record.members, &record.founders, &record.notes);
+        let inputs = (names, cluster_domain, places, &record.members, &record.founders, &record.notes, &record.rescue);
         memo.get(inputs, || roster_of(record, names, cluster_domain))
+    }
+
+    /// The recovery in which this volume has yet to play a part, with that part.
+    pub fn part_of(&self, stamp: &Stamp) -> Option<(&str, Part)> {
+        let rescue = self.rescue.as_ref().filter(|rescue| stamp.recovered.as_ref() != Some(&rescue.id))?;
+        Some((&rescue.id, *rescue.parts.get(&stamp.volume)?))
     }
 
     /// By its pod's name.
@@ -127,5 +144,6 @@ pub fn roster_of(record: &Record, names: &Names, cluster_domain: &str) -> Roster
         set_aside: record.members.values().filter_map(|member| member.set_aside.clone()).collect(),
         founders: record.founders.keys().cloned().collect(),
         notes: record.notes.clone(),
+        rescue: record.rescue.clone(),
     }
 }

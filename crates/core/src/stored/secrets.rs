@@ -11,6 +11,8 @@ use rustls::crypto::{CryptoProvider, ring};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::support::json;
+
 /// The administrator's.
 pub const USERNAME: &str = "username";
 /// The administrator's.
@@ -82,7 +84,7 @@ pub fn cryptography() -> CryptoProvider {
 pub struct SecretData(pub BTreeMap<String, Vec<u8>>);
 
 /// A login. `Debug` leaves the password out.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Credentials {
     /// The user's name.
     pub username: String,
@@ -207,6 +209,12 @@ impl SecretData {
             hash.update(part);
         }
         Some(format!("{:.12x}", hash.finalize()))
+    }
+
+    /// Stands for anything else that is secret, in the same way. It has 128 bits.
+    pub fn digest_of(&self, value: &impl Serialize) -> String {
+        let key = self.text(OPERATOR_PASSWORD);
+        format!("{:.32x}", Sha256::digest(json::text(&(key, value))))
     }
 
     /// Stands for the whole of a bundle.

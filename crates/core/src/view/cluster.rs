@@ -87,6 +87,7 @@ impl<'a, E: Database> Cluster<'a, E> {
         let mut launchers = Ascending::over(&answers.launchers);
         let mut views = roster.seats.iter().zip(&observation.members).peekable();
         let rack_places: HashMap<&str, usize> = racks.iter().map(|rack| (rack.id, rack.index)).collect();
+        let sets = Vec::from_iter(racks.iter().map(|rack| snapshot.objects.stateful_sets.get(rack.id)));
         let mut claim_name = String::new();
         for (name, entry) in &record.members {
             let (id, ordinal) = names::split_pod(name).expect("a record's members are checked when it is read");
@@ -94,6 +95,9 @@ impl<'a, E: Database> Cluster<'a, E> {
             let index = same_rack.unwrap_or_else(|| rack_places[id]);
             names::write_claim(name, &mut claim_name);
             let (rack, pod) = (&racks[index], pods.get(name));
+            // A missing pod comes back from its rack's template.
+            let revision = pod.and_then(|pod| pod.revision.as_ref()).unwrap_or(&rack.template.revision);
+            let is_altered = sets[index].zip(pod).is_some_and(|(set, pod)| set.has_altered(pod));
             members.push(Member {
                 name,
                 rack: index,
@@ -103,10 +107,10 @@ impl<'a, E: Database> Cluster<'a, E> {
                 state: entry.state(),
                 id: entry.id,
                 view: views.next_if(|(seat, _)| seat.name == *name).map(|(_, view)| *view).unwrap_or_default(),
-                // A missing pod comes back from its rack's template.
-                revision: pod.and_then(|pod| pod.revision.clone()).unwrap_or_else(|| rack.template.revision.clone()),
+                revision: if is_altered { revision.altered() } else { revision.clone() },
                 doomed: pod.is_some_and(|pod| !pod.meta.terminating && record.doomed_pods.contains(&pod.meta.uid)),
                 is_down_for_long: false,
+                is_stranded: snapshot.objects.stranded.contains(name),
                 entry,
                 pod,
                 claim: claims.get(&claim_name),
@@ -193,6 +197,13 @@ impl<'a, E: Database> Cluster<'a, E> {
     /// The bundle, which the pods mount.
     pub fn secrets(&self) -> Option<&'a SecretData> {
         self.snapshot.objects.bundle(self.names)
+    }
+
+    /// A member whose server may run on an older bundle.
+    pub fn behind_on_bundle(&self) -> Option<&Member<'a>> {
+        self.secrets()?;
+        let mut serving = self.permitted().filter(|member| member.is_running() || member.is_ready());
+        serving.find(|member| member.bundle_edition() != self.edition.as_deref())
     }
 
     /// Whether the two would restart together if they are of one rank, and if that is safe.

@@ -17,7 +17,7 @@ impl<E: Database> Cluster<'_, E> {
         let is_replaced = slot.is_some_and(|slot| slot.claim.as_ref() == Some(&claim.meta.uid));
         // No node takes a pod whose claim is being deleted, so one that has none keeps nothing.
         let holds_it = member.live_pod().is_some_and(|pod| pod.address.is_some());
-        if !has_data || is_replaced || !holds_it || member.has_lost_volume() {
+        if !has_data || is_replaced || !holds_it || member.is_lost() {
             return None;
         }
         let (name, volume) = (member.name, claim.volume.as_deref().unwrap_or("VOLUME"));

@@ -38,9 +38,12 @@ impl<'a, E: Database> Cluster<'a, E> {
 
     /// Whether such an operation has yet to give this member a new pod or volume.
     pub(crate) fn is_asked_to(&self, kind: &OperationType, member: &Member) -> bool {
-        self.operation_to(kind).is_some_and(|entry| {
-            entry.open_work_on(member.name).is_some_and(|work| queue::is_untouched(entry, work, member))
-        })
+        self.operation_to(kind).is_some_and(|entry| queue::is_due(entry, member))
+    }
+
+    /// Whether a `Recover` has the turn, and gives up what only this member had.
+    pub fn gives_up(&self, member: &Member) -> bool {
+        self.is_asked_to(&OperationType::Recover, member)
     }
 
     /// The member that a `Replace` takes next. One that is down goes first, since no other could go before it is back.

@@ -36,6 +36,8 @@ pub struct Member<'a> {
     pub doomed: bool,
     /// It has itself been down for the whole progress deadline. This is followed for leavers.
     pub is_down_for_long: bool,
+    /// Its volume was on a Node that no longer exists.
+    pub(crate) is_stranded: bool,
     pub(crate) rack: usize,
     pub(crate) entry: &'a MemberRecord,
     pub(crate) pod: Option<&'a Pod>,
@@ -124,6 +126,11 @@ impl<'a> Member<'a> {
         self.strange_volume().is_some()
     }
 
+    /// Its volume came back empty, or is gone with its Node.
+    pub fn is_lost(&self) -> bool {
+        self.has_lost_volume() || (self.is_stranded && self.state.is_permitted())
+    }
+
     /// Kubernetes cannot schedule its pod, pull its image or keep it running.
     pub fn is_faulty(&self) -> bool {
         self.fault().is_some()
@@ -170,6 +177,7 @@ impl<'a> Member<'a> {
         let (check, message) = match self.pod {
             None => (POD_EXISTS, format!("{name} has no pod yet")),
             Some(pod) if pod.meta.terminating => (POD_EXISTS, format!("{name} is terminating")),
+            Some(_) if self.is_stranded => (POD_SCHEDULED, format!("the volume of {name} is gone with its Node")),
             Some(Pod { fault: Some(fault), .. }) => describe(name, fault),
             Some(pod) if !pod.running => (POD_RUNNING, format!("{name} is starting")),
             Some(_) if self.launcher.is_none() => (MEMBER_REACHABLE, format!("{name} does not answer the operator")),

@@ -3,32 +3,47 @@
 use super::member::Member;
 use crate::stored::operation::{OperationRecord, OperationType, Work};
 use crate::stored::record::Record;
+use crate::stored::recovery::Rescue;
 use crate::stored::slot::SlotAction;
 
-/// The oldest, unless another replaces a broken member: the older ones may be waiting for that very member.
+/// A recovery, or else the oldest. The replacement of a broken member goes first, since they may be waiting for that
+/// very member.
 pub(super) fn current<'a>(record: &'a Record, members: &[Member]) -> Option<(&'a String, &'a OperationRecord)> {
     let replaced = record.slot.as_ref().filter(|slot| slot.action == SlotAction::Replace).map(|slot| &slot.member);
     let holds_slot = |entry: &OperationRecord| {
         entry.kind == OperationType::Replace && replaced.is_some_and(|name| entry.open_work_on(name).is_some())
     };
     let open = record.operations.iter().filter(|(_, entry)| entry.is_open() && entry.kind != OperationType::Unlock);
-    open.min_by_key(|(_, entry)| (!holds_slot(entry), !cures(entry, members), entry.overtook, entry.started_at))
+    let recovery = open.clone().map(|(_, entry)| entry).find(|entry| entry.kind == OperationType::Recover);
+    // Until the cluster serves, or for a member that is given up, it is the replacement that waits for the recovery.
+    let is_refilling = record.rescue.as_ref().is_some_and(Rescue::is_over);
+    let frees_recovery = |entry: &OperationRecord| {
+        let is_given_up = |member: &Member| is_due(entry, member) && recovery.is_some_and(|it| is_due(it, member));
+        is_refilling && (holds_slot(entry) || cures(entry, members)) && !members.iter().any(is_given_up)
+    };
+    open.min_by_key(|(_, entry)| {
+        let beside_recovery = (!frees_recovery(entry), entry.kind != OperationType::Recover);
+        (beside_recovery, !holds_slot(entry), !cures(entry, members), entry.overtook, entry.started_at)
+    })
+}
+
+/// Whether it has yet to give the member a new pod or volume.
+pub(crate) fn is_due(entry: &OperationRecord, member: &Member) -> bool {
+    entry.open_work_on(member.name).is_some_and(|work| is_untouched(entry, work, member))
 }
 
 /// Whether it has yet to replace a member that is broken.
 pub(crate) fn cures(entry: &OperationRecord, members: &[Member]) -> bool {
-    let is_due =
-        |member: &Member| entry.open_work_on(member.name).is_some_and(|work| is_untouched(entry, work, member));
     entry.kind == OperationType::Replace
         && !entry.cancelled
-        && members.iter().any(|member| member.is_broken() && is_due(member))
+        && members.iter().any(|member| member.is_broken() && is_due(entry, member))
 }
 
 /// What an operation of this type does away with: the member's pod, or its volume.
 pub(crate) fn to_be_renewed<'a>(kind: &OperationType, member: &Member<'a>) -> Option<&'a String> {
     match kind {
         OperationType::Restart => member.live_pod().map(|pod| &pod.meta.uid),
-        OperationType::Replace => member.entry.volume.as_ref(),
+        OperationType::Replace | OperationType::Recover => member.entry.volume.as_ref(),
         OperationType::Unlock | OperationType::Task(_) => None,
     }
 }

@@ -1,6 +1,6 @@
 //! What Kubernetes holds for one cluster, reduced to the fields that the planner reads.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -38,6 +38,8 @@ pub struct Snapshot {
 #[derive(Clone, Debug, Hash)]
 pub struct Installation {
     pub launcher_image: String,
+    /// The one that the operator's pods run in.
+    pub namespace: String,
     /// Replaces the engine's official repository.
     pub repository: Option<String>,
     pub cluster_domain: String,
@@ -69,6 +71,7 @@ pub struct Objects {
     pub claims: CopyOnWrite<BTreeMap<String, Claim>>,
     pub services: CopyOnWrite<BTreeMap<String, Service>>,
     pub budgets: CopyOnWrite<BTreeMap<String, Budget>>,
+    pub policies: CopyOnWrite<BTreeMap<String, Meta>>,
     pub secrets: CopyOnWrite<BTreeMap<String, Secret>>,
     /// Those that the spec names and that exist. They carry no label of ours.
     pub user_secrets: BTreeMap<String, SecretData>,
@@ -76,6 +79,10 @@ pub struct Objects {
     pub operations: BTreeMap<String, Operation>,
     /// By rack, while an edit that grows its volumes has not been accepted.
     pub expansions: BTreeMap<String, Expansion>,
+    /// The pods that cannot be scheduled because their volumes were on Nodes that no longer exist.
+    pub stranded: BTreeSet<String>,
+    /// The newest of the members' copies, while the record is missing.
+    pub record_copy: Option<Record>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -105,6 +112,25 @@ pub struct StatefulSet {
     pub settled: bool,
     /// The size in its claim template.
     pub claim_size: Option<Quantity>,
+    /// What it makes its pods from.
+    pub origin: Option<Origin>,
+}
+
+/// A pod template, by two hashes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Origin {
+    /// The operator's, which an edit by hand leaves as it is.
+    pub rendered: String,
+    /// The StatefulSet controller's, which follows every edit.
+    pub stored: String,
+}
+
+impl StatefulSet {
+    /// Whether the pod was made from the present template, but with somebody's edit in it.
+    pub(crate) fn has_altered(&self, pod: &Pod) -> bool {
+        let origins = self.origin.as_ref().zip(pod.origin.as_ref()).filter(|_| self.settled && !self.meta.edited);
+        origins.is_some_and(|(own, pods)| own.stored != pods.stored && own.rendered == pods.rendered)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -158,6 +184,9 @@ pub struct Pod {
     pub address: Option<String>,
     pub revision: Option<Revision>,
     pub ready: bool,
+    /// It has been ready since its container last started.
+    pub has_been_ready: bool,
+    pub origin: Option<Origin>,
     pub created: Timestamp,
     /// When it was created, last changed readiness or was deleted, whichever came last.
     pub since: Timestamp,

@@ -27,7 +27,7 @@ impl<E: Database> Topologies<E> {
         names: &Names,
         resolve: impl Fn(&CopyOnWrite<Value>) -> Result<Arc<Topology<E>>, Refusal>,
     ) -> Result<Self, String> {
-        let basis = memo.key((names, &record.specs));
+        let basis = memo.key((names, &record.specs, record.safe_defaults));
         let resolved = record.specs.iter().map(|(key, spec)| Ok((*key, resolve(spec)?)));
         let by_key: BTreeMap<u32, Arc<Topology<E>>> = resolved
             .collect::<Result<_, Refusal>>()

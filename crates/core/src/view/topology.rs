@@ -119,9 +119,10 @@ impl<E: Database> Topology<E> {
     pub(crate) fn resolve(
         names: &Names,
         spec: &Value,
+        has_safe_defaults: bool,
         groups: impl Fn(&Spec<E>) -> Result<Vec<Group>, Refusal>,
     ) -> Result<Self, Refusal> {
-        let spec = Spec::<E>::parse(spec)?;
+        let spec = Spec { has_safe_defaults, ..Spec::<E>::parse(spec)? };
         let mut groups = groups(&spec)?;
         groups.sort_by_key(|group| !group.voters);
         let sharing = groups.iter().filter(|group| group.spec.racks.is_empty()).count();
@@ -158,7 +159,7 @@ impl<E: Database> Topology<E> {
             image: self.spec.shared.image.clone(),
             stage: STAGE_NOTE.get(notes),
             secrets: SECRETS_NOTE.get(notes),
-            peer_tls: PeerTls::of(E::INFO.tls.of_peers(&self.spec.shared.tls)),
+            peer_tls: PeerTls::of(self.spec.peer_tls()),
         }
     }
 
@@ -215,7 +216,7 @@ fn resolve_group<E: Database>(names: &Names, spec: &Spec<E>, group: &Group) -> R
             class: shared.storage.storage_class_name.clone(),
             settings: Settings {
                 allow_shared_hosts: shared.allow_shared_hosts,
-                client_tls: E::INFO.tls.of_clients(&shared.tls),
+                client_tls: spec.client_tls(),
                 own: group.own.clone(),
                 ..Settings::default()
             },

@@ -1,6 +1,7 @@
 //! What an engine may look up in the real container.
 
-use std::sync::LazyLock;
+use std::collections::BTreeMap;
+use std::sync::{LazyLock, Mutex, PoisonError};
 use std::{env, fs};
 
 use rackwright_core::engine::Container;
@@ -27,7 +28,13 @@ impl Container for ThisContainer {
     fn bcrypt(&self, password: &str) -> Result<String, String> {
         // One salt for the life of the pod, so that a live file changes only with its passwords.
         static SALT: LazyLock<[u8; 16]> = LazyLock::new(rand::random);
-        let hash = bcrypt::hash_with_salt(password, BCRYPT_COST, *SALT).map_err(|error| error.to_string())?;
-        Ok(hash.format_for_version(bcrypt::Version::TwoA))
+        // The files are made again for each new roster, and each hash holds the probe up.
+        static HASHES: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
+        let mut hashes = HASHES.lock().unwrap_or_else(PoisonError::into_inner);
+        if !hashes.contains_key(password) {
+            let hash = bcrypt::hash_with_salt(password, BCRYPT_COST, *SALT).map_err(|error| error.to_string())?;
+            hashes.insert(password.to_owned(), hash.format_for_version(bcrypt::Version::TwoA));
+        }
+        Ok(hashes[password].clone())
     }
 }

@@ -31,7 +31,7 @@ pub fn relay(output: PipeReader) -> String {
 }
 
 /// The innermost cause of the last exception, without the time before it. Else the last lines.
-fn cause(output: &str) -> String {
+pub fn cause(output: &str) -> String {
     let exception = Regex::new(r"(?m)\b\w+(Exception|Error)(:|\[|$).*").expect("a constant");
     let lines =
         Vec::from_iter(output.lines().filter(|line| !line.is_empty() && !line.starts_with(char::is_whitespace)));

@@ -8,11 +8,12 @@ mod mounted;
 mod ports;
 mod record_copy;
 mod run;
+mod safety_copy;
 mod setup;
 mod state;
 mod volume;
 
 pub use self::error::Error;
-pub(crate) use self::ports::ask;
+pub(crate) use self::ports::{ask, ask_for_record};
 pub use self::run::{install, run};
 pub use self::state::Identity;

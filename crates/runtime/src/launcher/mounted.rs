@@ -18,7 +18,12 @@ pub struct Mounted {
 
 impl Mounted {
     pub fn read() -> Result<Self, Error> {
-        Ok(Self { roster: json(ROSTER_KEY)?, bundle: bundle()? })
+        let roster = match json(ROSTER_KEY) {
+            // The record's ConfigMap is missing, so nobody has a permit.
+            Err(Error::Io(_, error)) if error.kind() == io::ErrorKind::NotFound => Roster::default(),
+            read => read?,
+        };
+        Ok(Self { roster, bundle: bundle()? })
     }
 }
 

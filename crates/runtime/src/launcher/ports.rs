@@ -9,7 +9,7 @@ use axum::routing::get;
 use axum::{Json, Router};
 use rackwright_core::Engine;
 use rackwright_core::engine::Tunnel;
-use rackwright_core::internal::{LAUNCHER_PORT, LauncherReport};
+use rackwright_core::internal::{LAUNCHER_PORT, LauncherReport, Record};
 use rackwright_core::stored::SecretData;
 use rackwright_core::view::tunnel_entrance;
 use rackwright_tunnel::http;
@@ -17,28 +17,48 @@ use tokio::net::TcpListener;
 use tokio::sync::watch;
 
 use super::error::{Error, failed_to};
-use super::mounted;
 use super::state::{Identity, State};
 use super::volume::Volume;
+use super::{mounted, record_copy};
 
 const REPORT: Tunnel = Tunnel { port: 7980, tls: false };
 const REPORT_PATH: &str = "/report";
+const RECORD_PATH: &str = "/record";
 const REPORT_DEADLINE: Duration = Duration::from_secs(2);
 
 /// The operator's side of the report.
 pub async fn ask(pod: IpAddr, bundle: &SecretData) -> Option<LauncherReport> {
+    fetch(pod, bundle, REPORT_PATH).await?.json().ok()
+}
+
+pub async fn ask_for_record(pod: IpAddr, bundle: &SecretData) -> Option<Record> {
+    Record::parse(str::from_utf8(&fetch(pod, bundle, RECORD_PATH).await?.body).ok()?).ok()
+}
+
+async fn fetch(pod: IpAddr, bundle: &SecretData, path: &str) -> Option<http::Reply> {
     let entrance = SocketAddr::new(pod, tunnel_entrance(REPORT.port));
-    let request = http::client(bundle).ok()?.get(format!("https://{entrance}{REPORT_PATH}"));
-    http::send(request.timeout(REPORT_DEADLINE)).await.ok()?.json().ok()
+    let request = http::client(bundle).ok()?.get(format!("https://{entrance}{path}"));
+    http::send(request.timeout(REPORT_DEADLINE)).await.ok()
 }
 
 pub(super) async fn answer<E: Engine>(identity: &Identity, state: watch::Receiver<State>) -> Result<(), Error> {
     let (pod_uid, reported) = (identity.uid.clone(), state.clone());
     let report = async move || {
-        let State { stamp, seat, live_note, bundle } = reported.borrow().clone();
+        let State { stamp, seat, live_note, bundle, record, prepared } = reported.borrow().clone();
         let percent_full = Volume::at(E::INFO.pod.volume_path).percent_full();
-        Json(LauncherReport { pod_uid, stamp, running: seat.is_some(), live_note, bundle, tidies: true, percent_full })
+        Json(LauncherReport {
+            pod_uid,
+            stamp,
+            running: seat.is_some(),
+            live_note,
+            bundle,
+            tidies: true,
+            percent_full,
+            record,
+            prepared,
+        })
     };
+    let record = async || record_copy::text(&Volume::at(E::INFO.pod.volume_path)).ok_or(StatusCode::NOT_FOUND);
     let ready = async move || {
         let seat = state.borrow().seat.clone();
         match (seat, mounted::bundle()) {
@@ -49,7 +69,10 @@ pub(super) async fn answer<E: Engine>(identity: &Identity, state: watch::Receive
     let listener = listen(identity.address, LAUNCHER_PORT).await?;
     tokio::spawn(axum::serve(listener, Router::new().route("/ready", get(ready))).into_future());
     let listener = listen(Ipv4Addr::LOCALHOST.into(), REPORT.port).await?;
-    tokio::spawn(axum::serve(listener, Router::new().route(REPORT_PATH, get(report))).into_future());
+    tokio::spawn(
+        axum::serve(listener, Router::new().route(REPORT_PATH, get(report)).route(RECORD_PATH, get(record)))
+            .into_future(),
+    );
     open_tunnels(identity, &[REPORT]).await
 }
 
@@ -60,6 +83,11 @@ pub(super) async fn open_tunnels(identity: &Identity, tunnels: &[Tunnel]) -> Res
         let listener = listen(any, tunnel_entrance(tunnel.port)).await?;
         tokio::spawn(rackwright_tunnel::serve(listener, *tunnel, || mounted::bundle().map_err(io::Error::other)));
     }
+    Ok(())
+}
+
+pub(super) async fn take_plaintext(identity: &Identity, port: u16) -> Result<(), Error> {
+    tokio::spawn(rackwright_tunnel::serve_plaintext(listen(identity.address, port).await?, port));
     Ok(())
 }
 

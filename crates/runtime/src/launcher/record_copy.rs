@@ -1,4 +1,4 @@
-//! Each member keeps a copy of the cluster record beside its data, from which a person can restore it.
+//! Each member keeps a copy of the cluster record beside its data, from which the operator restores a lost one.
 
 use std::convert::Infallible;
 use std::fs;
@@ -6,30 +6,43 @@ use std::path::Path;
 use std::time::Duration;
 
 use rackwright_core::internal::{MOUNTED_DIRECTORY, RECORD_KEY, Record};
+use tokio::sync::watch;
 use tracing::warn;
 
 use super::error::Error;
+use super::state::State;
 use super::volume::Volume;
 
 const POLL: Duration = Duration::from_secs(5);
 
-pub async fn keep(volume: &Volume) -> Infallible {
+pub fn text(volume: &Volume) -> Option<String> {
+    fs::read_to_string(volume.current().join(RECORD_KEY)).ok()
+}
+
+pub fn serial(volume: &Volume) -> Option<u64> {
+    Some(Record::parse(&text(volume)?).ok()?.serial)
+}
+
+pub async fn keep(volume: &Volume, state: &watch::Sender<State>) -> Infallible {
     loop {
-        if let Err(error) = update(Path::new(MOUNTED_DIRECTORY), volume) {
-            warn!(?error, "failed to copy the cluster record");
-        }
         tokio::time::sleep(POLL).await;
+        save(volume, state);
     }
 }
 
-/// A record that is missing or damaged leaves the last good copy in place.
-fn update(mounted: &Path, volume: &Volume) -> Result<(), Error> {
-    let copy = volume.current().join(RECORD_KEY);
-    let Ok(text) = fs::read_to_string(mounted.join(RECORD_KEY)) else { return Ok(()) };
-    if fs::read_to_string(&copy).is_ok_and(|old| old == text) || Record::parse(&text).is_err() {
-        return Ok(());
+/// A full volume must not keep a server from starting, so a failure is only logged.
+pub fn save(volume: &Volume, state: &watch::Sender<State>) {
+    match update(Path::new(MOUNTED_DIRECTORY), volume) {
+        Ok(serial) => state.send_modify(|state| state.record = serial.or(state.record)),
+        Err(error) => warn!(?error, "failed to copy the cluster record"),
     }
-    volume.write(&copy, &text)
+}
+
+/// Gives the serial of a new copy. A record that is missing or damaged leaves the last good copy in place.
+fn update(mounted: &Path, volume: &Volume) -> Result<Option<u64>, Error> {
+    let new = fs::read_to_string(mounted.join(RECORD_KEY)).ok().filter(|new| text(volume).as_ref() != Some(new));
+    let Some((Ok(record), new)) = new.map(|new| (Record::parse(&new), new)) else { return Ok(None) };
+    volume.write(&volume.current().join(RECORD_KEY), &new).map(|()| Some(record.serial))
 }
 
 #[cfg(test)]

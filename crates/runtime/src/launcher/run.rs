@@ -10,10 +10,10 @@ use std::{fs, io, iter, thread};
 
 use rackwright_core::Engine;
 use rackwright_core::engine::{LAUNCHER_DIRECTORY, Launch, PRIVATE_DIRECTORY, Start};
-use rackwright_core::internal::{Permit, live_note, permit};
+use rackwright_core::internal::{Permit, Prepared, live_note, permit};
 use rackwright_core::stored::{Seat, Stamp};
 use rustix::process::{Pid, Signal, kill_process};
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 use tokio::sync::{oneshot, watch};
 use tracing::{info, warn};
 
@@ -22,7 +22,7 @@ use super::error::{Error, failed_to};
 use super::mounted::Mounted;
 pub(crate) use super::state::{Identity, State};
 use super::volume::Volume;
-use super::{last_words, mounted, ports, record_copy, setup};
+use super::{last_words, mounted, ports, record_copy, safety_copy, setup};
 use crate::signals::Termination;
 
 const AGENTS_DIRECTORY: &str = "/agents";
@@ -56,7 +56,7 @@ async fn launch<E: Engine>(identity: Identity) -> Result<ExitCode, Error> {
     crate::cryptography::install();
     let mut termination = Termination::listen().map_err(failed_to("listen for signals"))?;
     let volume = Volume::at(E::INFO.pod.volume_path);
-    let state = watch::Sender::new(State::idle(volume.stamp()?));
+    let state = watch::Sender::new(State::idle(volume.stamp()?, record_copy::serial(&volume)));
     ports::answer::<E>(&identity, state.subscribe()).await?;
     info!(volume = state.borrow().stamp.volume, "looking for a permit; the cluster's status says what holds one back");
     let launcher = Launcher { identity, volume, private: Volume::at(PRIVATE_DIRECTORY), state };
@@ -65,11 +65,14 @@ async fn launch<E: Engine>(identity: Identity) -> Result<ExitCode, Error> {
         () = termination.requested() => return Ok(ExitCode::SUCCESS),
     };
     ports::open_tunnels(&launcher.identity, &launch.tunnels).await?;
+    if let Some(port) = launch.plaintext_port {
+        ports::take_plaintext(&launcher.identity, port).await?;
+    }
     tokio::select! {
         ended = supervise(&launch, &launcher.volume, &mut termination) => ended,
         never = launcher.keep_files_current::<E>(mounted) => match never {},
         never = keep_tidy::<E>(&launcher.volume) => match never {},
-        never = record_copy::keep(&launcher.volume) => match never {},
+        never = record_copy::keep(&launcher.volume, &launcher.state) => match never {},
     }
 }
 
@@ -86,25 +89,58 @@ impl Launcher {
         loop {
             // Read each time, so that a disk that is wiped during the wait loses its identity too.
             let stamp = self.volume.stamp()?;
-            self.state.send_replace(State::idle(stamp.clone()));
+            if stamp != self.state.borrow().stamp {
+                self.state.send_replace(State::idle(stamp.clone(), record_copy::serial(&self.volume)));
+            }
             let mounted = Mounted::read()?;
             match permit::<E>(&mounted.roster, &self.identity.name, &stamp) {
                 None => tokio::time::sleep(PERMIT_POLL).await,
                 Some(Permit::SetAside) => {
                     info!(folder = %self.volume.set_aside(&stamp)?.display(), "set the old data aside")
                 }
+                Some(Permit::Prepare(seat)) => {
+                    self.stand_by::<E>(&stamp, &mounted, seat).await?;
+                    tokio::time::sleep(PERMIT_POLL).await;
+                }
                 Some(Permit::Start(seat)) => {
                     info!(state = ?seat.state, id = seat.id, "starting the server");
                     let launch = self.launch::<E>(&stamp, &mounted, seat)?;
+                    let recovery = mounted.roster.part_of(&stamp).map(|(id, _)| id.to_owned());
+                    if let Some(id) = &recovery {
+                        safety_copy::make(&self.volume, id, E::RECOVERY.immutable_folders()).await?;
+                        self.state.send_modify(|state| {
+                            state.prepared = Some(Prepared { id: id.clone(), standing: Vec::new() })
+                        });
+                    }
                     self.private.clear()?;
                     self.write(&launch.files)?;
                     self.put_in_place::<E>(&launch, stamp, &mounted, seat)?;
+                    record_copy::save(&self.volume, &self.state);
                     self.state.send_modify(|state| state.bundle = mounted.bundle.edition());
                     setup::run(&launch).await?;
+                    if recovery.is_some() {
+                        let stamp = self.volume.save(Stamp { recovered: recovery, ..self.volume.stamp()? })?;
+                        self.state.send_modify(|state| state.stamp = stamp);
+                    }
                     return Ok((launch, mounted));
                 }
             }
         }
+    }
+
+    /// Sets a copy of the files aside and finds out how new they are, once for each recovery.
+    async fn stand_by<E: Engine>(&self, stamp: &Stamp, mounted: &Mounted, seat: &Seat) -> Result<(), Error> {
+        let is_new = |id: &&str| self.state.borrow().prepared.as_ref().is_none_or(|prepared| prepared.id != *id);
+        let Some(id) = mounted.roster.part_of(stamp).map(|(id, _)| id).filter(is_new) else { return Ok(()) };
+        safety_copy::make(&self.volume, id, E::RECOVERY.immutable_folders()).await?;
+        let launch = self.launch::<E>(stamp, mounted, seat)?;
+        let private =
+            launch.files.iter().chain(&launch.live_files).filter(|(path, _)| path.starts_with(PRIVATE_DIRECTORY));
+        self.private.clear()?;
+        self.write(&private.map(|(path, text)| (path.clone(), text.clone())).collect())?;
+        let standing = E::RECOVERY.standing(&setup::run(&launch).await?);
+        self.state.send_modify(|state| state.prepared = Some(Prepared { id: id.to_owned(), standing }));
+        Ok(())
     }
 
     /// A failure here must not end a running server. The operator sees that the files are not current.
@@ -199,11 +235,7 @@ async fn supervise(launch: &Launch, volume: &Volume, termination: &mut Terminati
     let status = loop {
         tokio::select! {
             status = server.wait() => break status.map_err(failed_to("wait for the server"))?,
-            () = termination.requested() => {
-                if let Some(pid) = server.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
-                    kill_process(pid, Signal::TERM).map_err(|errno| Error::Io("stop the server".to_owned(), errno.into()))?;
-                }
-            }
+            () = termination.requested() => ask_to_end(&server).map_err(failed_to("stop the server"))?,
         }
     };
     // A server that was killed has not said why.
@@ -214,4 +246,11 @@ async fn supervise(launch: &Launch, volume: &Volume, termination: &mut Terminati
     }
     let code = status.code().or(status.signal().map(|signal| 128 + signal));
     Ok(code.and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from))
+}
+
+fn ask_to_end(server: &Child) -> io::Result<()> {
+    let Some(pid) = server.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) else { return Ok(()) };
+    kill_process(pid, Signal::TERM)?;
+    // A process that was stopped takes no other signal until it is continued.
+    Ok(kill_process(pid, Signal::CONT)?)
 }

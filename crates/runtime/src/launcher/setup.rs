@@ -1,6 +1,7 @@
 //! What an engine has done in the container before its server starts.
 
 use std::fs;
+use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
@@ -11,10 +12,13 @@ use tokio::process::Command;
 use tracing::info;
 
 use super::error::{Error, failed_to};
+use super::last_words;
 
 const SILENCE: Duration = Duration::from_secs(60);
 
-pub async fn run(launch: &Launch) -> Result<(), Error> {
+/// Gives what the tools that ask have printed.
+pub async fn run(launch: &Launch) -> Result<String, Error> {
+    let mut printed = String::new();
     for step in &launch.setup {
         match step {
             Setup::CopyMissing { from, to } => {
@@ -22,6 +26,20 @@ pub async fn run(launch: &Launch) -> Result<(), Error> {
             }
             Setup::Download { to, .. } if Path::new(to).exists() => {}
             Setup::Download { url, sha256, to } => download(url, sha256, Path::new(to)).await?,
+            Setup::Ask { program, arguments, answer, expected } => {
+                info!(program, ?arguments, answer, "preparing the server");
+                let said = ask(Command::new(program).args(arguments).envs(&launch.environment), answer).await;
+                let said = said.map_err(failed_to(format!("run {program}")))?;
+                print!("{said}");
+                if !expected.iter().any(|text| said.contains(text)) {
+                    return Err(Error::Engine(format!(
+                        "{program} {}: {}",
+                        arguments.join(" "),
+                        last_words::cause(&said)
+                    )));
+                }
+                printed += &said;
+            }
             Setup::Run { program, arguments } => {
                 info!(program, ?arguments, "preparing the server");
                 let mut command = Command::new(program);
@@ -33,7 +51,15 @@ pub async fn run(launch: &Launch) -> Result<(), Error> {
             }
         }
     }
-    Ok(())
+    Ok(printed)
+}
+
+async fn ask(command: &mut Command, answer: &str) -> std::io::Result<String> {
+    let (input, mut keyboard) = std::io::pipe()?;
+    writeln!(keyboard, "{answer}")?;
+    drop(keyboard);
+    let output = command.stdin(input).kill_on_drop(true).output().await?;
+    Ok(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
 }
 
 fn copy_missing(from: &Path, to: &Path) -> std::io::Result<()> {

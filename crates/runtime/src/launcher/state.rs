@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use rackwright_core::internal::Prepared;
 use rackwright_core::stored::{Seat, Stamp};
 
 /// Who the launcher is, from the downward API.
@@ -23,10 +24,13 @@ pub struct State {
     pub live_note: Option<String>,
     /// The edition of the bundle that its server has loaded.
     pub bundle: Option<String>,
+    /// The serial of the record that the volume has a copy of.
+    pub record: Option<u64>,
+    pub prepared: Option<Prepared>,
 }
 
 impl State {
-    pub fn idle(stamp: Stamp) -> Self {
-        Self { stamp, seat: None, live_note: None, bundle: None }
+    pub fn idle(stamp: Stamp, record: Option<u64>) -> Self {
+        Self { stamp, seat: None, live_note: None, bundle: None, record, prepared: None }
     }
 }

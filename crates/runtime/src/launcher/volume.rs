@@ -46,14 +46,14 @@ impl Volume {
         }
         let entries = fs::create_dir_all(self.current()).and_then(|()| fs::read_dir(self.current()));
         let used = entries.map_err(failed_to(format!("open {}", self.current().display())))?.next().is_some();
-        self.save(Stamp { volume: format!("{:032x}", rand::random::<u128>()), used })
+        self.save(Stamp { volume: format!("{:032x}", rand::random::<u128>()), used, recovered: None })
     }
 
     pub fn mark_used(&self, stamp: Stamp) -> Result<Stamp, Error> {
         if stamp.used { Ok(stamp) } else { self.save(Stamp { used: true, ..stamp }) }
     }
 
-    fn save(&self, stamp: Stamp) -> Result<Stamp, Error> {
+    pub fn save(&self, stamp: Stamp) -> Result<Stamp, Error> {
         self.write(&self.current().join(STAMP_FILE), &serde_json::json!(stamp).to_string())?;
         Ok(stamp)
     }

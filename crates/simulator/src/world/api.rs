@@ -7,11 +7,10 @@ use k8s_openapi::ByteString;
 use k8s_openapi::serde::Deserialize;
 use rackwright_core::Database;
 use rackwright_core::api::Quantity;
-use rackwright_core::api::names::LAUNCH_ANNOTATION;
-use rackwright_core::api::names::REVISION_ANNOTATION;
+use rackwright_core::api::names::{LAUNCH_ANNOTATION, REVISION_ANNOTATION, TEMPLATE_ANNOTATION};
 use rackwright_core::engine::model::Model;
 use rackwright_core::internal::{
-    Budget, CA, ClusterStatus, ConfigMap, Error, Kind, MEMBER_PAIR, Meta, OPERATOR_PAIR, Object, RECORD_KEY,
+    Budget, CA, ClusterStatus, ConfigMap, Error, Kind, MEMBER_PAIR, Meta, OPERATOR_PAIR, Object, Origin, RECORD_KEY,
     ROSTER_KEY, Record, Resource, Secret, Service, StatefulSet, TERMS, Terms, Write, render_record, render_secret,
     roster_of,
 };
@@ -84,6 +83,7 @@ impl<M: Model> World<M> {
             Write::Nudge { pod, uid } => has_uid(self.meta(Kind::Pod, pod), uid),
             Write::GenerateAdministrator => !self.objects.secrets.contains_key(&self.names.admin_secret()),
             Write::Issue { over, .. } => is_as_seen(self.meta(Kind::Secret, &self.names.ca_secret()), over),
+            Write::Request { name, .. } => !self.objects.operations.contains_key(name),
             Write::SetFinalizers(_) | Write::RevertSpec(_) => self.is_current(seen),
             Write::Perform { .. } => true,
         }
@@ -133,6 +133,7 @@ impl<M: Model> World<M> {
             Write::Nudge { pod, .. } => {
                 self.objects.pods.get_mut(pod).ok_or(Error::Outdated)?.nudged_at = Some(self.now)
             }
+            Write::Request { name, spec } => self.apply_operation(name, spec.clone()),
             Write::SetFinalizers(finalizers) => {
                 self.change_resource(|resource| resource.finalizers.clone_from(finalizers))
             }
@@ -150,15 +151,21 @@ impl<M: Model> World<M> {
         Ok(None)
     }
 
-    fn store(&mut self, name: &str, record: &Record) {
+    fn store(&mut self, name: &str, record: &Arc<Record>) {
+        self.accept_loss(record);
         let uid = self.meta(Kind::ConfigMap, name).map(|present| present.uid.clone());
         let uid = uid.unwrap_or_else(|| self.unique(name));
         let meta = Meta { uid, resource_version: self.next_version(), applied: Some(String::new()), ..Meta::default() };
-        let seats = |record: &'_ Record| (record.members.clone(), record.notes.clone());
+        let seats = |record: &'_ Record| (record.members.clone(), record.notes.clone(), record.rescue.clone());
         if self.record().is_none_or(|stored| seats(stored) != seats(record)) {
             self.roster = Arc::new(roster_of(record, &self.names, CLUSTER_DOMAIN));
         }
-        self.objects.config_maps.insert(name.to_owned(), ConfigMap { meta, record: Ok(record.clone()) });
+        let mut stored = record.clone();
+        if self.is_of_first_release {
+            Arc::make_mut(&mut stored).safe_defaults = false;
+        }
+        let record = Record::clone(self.stored.insert(stored));
+        self.objects.config_maps.insert(name.to_owned(), ConfigMap { meta, record: Ok(record) });
     }
 
     /// Through JSON, as the API server has them. What does not read back as it was written makes a scenario fail.
@@ -192,6 +199,7 @@ impl<M: Model> World<M> {
             Kind::Service => objects.services.get_mut(name).map(|object| &mut object.meta),
             Kind::StatefulSet => objects.stateful_sets.get_mut(name).map(|object| &mut object.meta),
             Kind::PodDisruptionBudget => objects.budgets.get_mut(name).map(|object| &mut object.meta),
+            Kind::NetworkPolicy => objects.policies.get_mut(name),
             Kind::Pod => objects.pods.get_mut(name).map(|object| &mut object.meta),
             Kind::PersistentVolumeClaim => objects.claims.get_mut(name).map(|object| &mut object.meta),
         }
@@ -199,11 +207,15 @@ impl<M: Model> World<M> {
 
     /// Somebody changes every object of this name in a way that the model has no field for.
     pub fn edit_by_hand(&mut self, name: &str) {
-        for kind in [Kind::ConfigMap, Kind::Service, Kind::StatefulSet, Kind::PodDisruptionBudget] {
+        for kind in [Kind::ConfigMap, Kind::Service, Kind::StatefulSet, Kind::PodDisruptionBudget, Kind::NetworkPolicy]
+        {
             let version = self.next_version();
             if let Some(meta) = self.meta(kind, name) {
                 (meta.edited, meta.resource_version) = (true, version);
             }
+        }
+        if let Some(origin) = self.objects.stateful_sets.get_mut(name).and_then(|set| set.origin.as_mut()) {
+            origin.stored += "-edited";
         }
     }
 
@@ -216,6 +228,7 @@ impl<M: Model> World<M> {
             Kind::Service => drop(objects.services.remove(name)),
             Kind::StatefulSet => drop(objects.stateful_sets.remove(name)),
             Kind::PodDisruptionBudget => drop(objects.budgets.remove(name)),
+            Kind::NetworkPolicy => drop(objects.policies.remove(name)),
             Kind::PersistentVolumeClaim => objects.claims.entry(name.to_owned()).or_default().meta.terminating = true,
             Kind::Pod => {
                 if let Some(pod) = objects.pods.get_mut(name).filter(|pod| !pod.meta.terminating) {
@@ -256,11 +269,20 @@ impl<M: Model> World<M> {
             Kind::StatefulSet => {
                 let revision =
                     Revision::parse(&text(&body["spec"]["template"]["metadata"]["annotations"][REVISION_ANNOTATION]));
+                let rendered = text(&body["spec"]["template"]["metadata"]["annotations"][TEMPLATE_ANNOTATION]);
+                let origin = Some(Origin { stored: rendered.clone(), rendered });
                 let replicas = count(&body["spec"]["replicas"]).unwrap_or(0);
                 self.orphaned.remove(&name);
                 objects.stateful_sets.insert(
                     name,
-                    StatefulSet { meta, replicas, revision, settled: false, claim_size: claim_templates(body).1 },
+                    StatefulSet {
+                        meta,
+                        replicas,
+                        revision,
+                        origin,
+                        settled: false,
+                        claim_size: claim_templates(body).1,
+                    },
                 );
             }
             Kind::PodDisruptionBudget => {
@@ -268,6 +290,7 @@ impl<M: Model> World<M> {
                     .budgets
                     .insert(name, Budget { meta, min_available: count(&body["spec"]["minAvailable"]), holds: false });
             }
+            Kind::NetworkPolicy => drop(objects.policies.insert(name, meta)),
             Kind::ConfigMap | Kind::Pod | Kind::PersistentVolumeClaim => {
                 return Err(Error::Failed(format!("the operator applies no {kind:?}")));
             }

@@ -80,6 +80,8 @@ impl<M: Model> World<M> {
             address,
             revision,
             ready: false,
+            has_been_ready: false,
+            origin: self.objects.stateful_sets[set].origin.clone(),
             created: self.now,
             since: self.now,
             running: false,

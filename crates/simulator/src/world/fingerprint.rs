@@ -10,7 +10,7 @@ use rackwright_core::api::{Quantity, names};
 use rackwright_core::engine::model::Model;
 use rackwright_core::internal::{DEFAULT_PROGRESS_DEADLINE_SECONDS, JobRecord, Meta, Pod, Record};
 
-use super::{Watched, World};
+use super::{Disk, Watched, World};
 
 /// No rule tells ages apart beyond this.
 pub const DEADLINE: SignedDuration = SignedDuration::from_secs(DEFAULT_PROGRESS_DEADLINE_SECONDS as i64);
@@ -19,7 +19,8 @@ impl<M: Model> Hash for World<M> {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         Watched::ALL.into_iter().for_each(|kind| self.hash_watched(kind, hasher));
         self.containers.iter().for_each(|(name, container)| container.hash_in(self, name, hasher));
-        (&self.disks, &self.orphaned, &self.database, &self.faults).hash(hasher);
+        self.disks.iter().for_each(|(claim, disk)| (claim, self.disk(disk)).hash(hasher));
+        (&self.orphaned, &self.database, &self.faults).hash(hasher);
     }
 }
 
@@ -41,7 +42,10 @@ impl<M: Model> World<M> {
                 each(&objects.config_maps, hasher, |map| map.record.as_ref().map(|it| self.essence(it)))
             }
             Watched::Secrets => each(&objects.secrets, hasher, |secret| identity(&secret.meta)),
-            Watched::Services => each(&objects.services, hasher, |service| identity(&service.meta)),
+            Watched::Services => {
+                each(&objects.services, hasher, |service| identity(&service.meta));
+                each(&objects.policies, hasher, identity);
+            }
             Watched::StatefulSets => each(&objects.stateful_sets, hasher, |set| (identity(&set.meta), set.settled)),
             Watched::Budgets => each(&objects.budgets, hasher, |budget| (identity(&budget.meta), budget.holds)),
             Watched::Pods => each(&objects.pods, hasher, |pod| self.pod(pod)),
@@ -57,19 +61,40 @@ impl<M: Model> World<M> {
 
     /// All that one pod's kubelet and launcher can change.
     pub fn hash_host<H: Hasher>(&self, name: &str, hasher: &mut H) {
-        (self.pod(&self.objects.pods[name]), self.disks.get(&names::claim(name))).hash(hasher);
+        (self.pod(&self.objects.pods[name]), self.disks.get(&names::claim(name)).map(|disk| self.disk(disk)))
+            .hash(hasher);
         self.containers[name].hash_in(self, name, hasher);
     }
 
+    /// Its copy of the record counts only once the record is missing. Before that, it would tell nearly all states apart.
+    fn disk<'a>(&self, disk: &'a Disk) -> impl Hash + use<'a, M> {
+        let copy = disk.record.as_ref().filter(|_| self.objects.config_maps.is_empty());
+        (&disk.stamp, &disk.files, copy.map(|copy| self.essence(copy)))
+    }
+
     fn pod<'a>(&self, pod: &'a Pod) -> impl Hash + use<'a, M> {
-        let Pod { meta, address, revision, ready, created: _, since, running, fault, nudged_at } = pod;
-        let ages = (!ready).then(|| (self.age(*since), nudged_at.map(|at| self.age(at))));
+        let Pod {
+            meta,
+            address,
+            revision,
+            ready,
+            has_been_ready,
+            origin: _,
+            created: _,
+            since,
+            running,
+            fault,
+            nudged_at,
+        } = pod;
+        let ages = (!ready).then(|| (has_been_ready, self.age(*since), nudged_at.map(|at| self.age(at))));
         (identity(meta), address, revision, ready, running, fault, ages)
     }
 
     fn essence<'a>(&self, record: &'a Record) -> impl Hash + use<'a, M> {
         let Record {
             format: _,
+            serial: _,
+            safe_defaults: _,
             specs,
             founders,
             racks,
@@ -90,8 +115,9 @@ impl<M: Model> World<M> {
             last_job: _,
             last_attempt,
             down_since,
+            rescue,
         } = record;
-        let membership = (founders, racks, members, last_id, retired_ids, joiners_yield);
+        let membership = (founders, racks, members, last_id, retired_ids, joiners_yield, rescue);
         let job = |job: &'a JobRecord| {
             let stop = job.stop.as_ref().map(|stop| (stop.reason, stop.by_restart, self.age(stop.since)));
             (&job.purpose, &job.command, &job.pod, &job.receipt, job.mark, self.age(job.progress_at), stop)

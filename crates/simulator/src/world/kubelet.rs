@@ -11,7 +11,7 @@ use rackwright_core::api::names::{self, LAUNCH_ANNOTATION};
 use rackwright_core::engine::Start;
 use rackwright_core::engine::model::{Files, Model};
 use rackwright_core::internal::{
-    CURRENT_FOLDER, Fault, ISSUED_EXPIRY, Kind, LauncherReport, Permit, live_note, permit,
+    CURRENT_FOLDER, Fault, ISSUED_EXPIRY, Kind, LauncherReport, Permit, Prepared, Record, live_note, permit,
 };
 use rackwright_core::stored::{LaunchSettings, Revision, Roster, Seat, SecretData, Stamp};
 use serde_json::Value;
@@ -28,7 +28,11 @@ pub struct Container {
     scheduled: bool,
     /// The mounted roster and bundle, and when they were read.
     mounted: Option<(Arc<Roster>, Arc<SecretData>, Timestamp)>,
+    /// The record that is mounted beside them.
+    record: Option<Arc<Record>>,
     pub serving: bool,
+    pub is_frozen: bool,
+    prepared: Option<Prepared>,
     live_note: Option<String>,
     /// What its server has loaded.
     bundle: Option<Arc<SecretData>>,
@@ -37,12 +41,23 @@ pub struct Container {
 
 impl Container {
     pub(super) fn new(set: Arc<Value>) -> Self {
-        Self { set, scheduled: false, mounted: None, serving: false, live_note: None, bundle: None, edition: None }
+        Self {
+            set,
+            scheduled: false,
+            mounted: None,
+            record: None,
+            serving: false,
+            is_frozen: false,
+            prepared: None,
+            live_note: None,
+            bundle: None,
+            edition: None,
+        }
     }
 
     /// The template follows from the pod's revision.
     pub(super) fn hash_in<M: Model>(&self, world: &World<M>, name: &str, hasher: &mut impl Hasher) {
-        (self.scheduled, self.serving, &self.live_note, &self.edition).hash(hasher);
+        (self.scheduled, self.serving, self.is_frozen, &self.prepared, &self.live_note, &self.edition).hash(hasher);
         let refreshes = self.is_due(world.objects.pods[name].nudged_at, world.now);
         self.mounted.as_ref().filter(|_| !refreshes).map(|(roster, bundle, _)| (roster, bundle)).hash(hasher);
     }
@@ -149,14 +164,16 @@ impl<M: Model> World<M> {
 
     /// One turn of the launcher. False while the pod's volumes cannot be mounted.
     fn launch(&mut self, name: &str) -> Result<bool, Fault> {
-        let mountable =
-            self.objects.bundle(&self.names).filter(|_| self.objects.config_maps.contains_key(&self.names.record()));
+        let (mountable, has_record) =
+            (self.objects.bundle(&self.names), self.objects.config_maps.contains_key(&self.names.record()));
         let container = self.containers.get_mut(name).expect("every pod has one");
         let is_late = container.mounted.is_some() && self.faults.late.contains(name);
         if let Some(bundle) =
             mountable.filter(|_| container.is_due(self.objects.pods[name].nudged_at, self.now) && !is_late)
         {
-            container.mounted = Some((self.roster.clone(), Arc::new(bundle.clone()), self.now));
+            let roster = if has_record { self.roster.clone() } else { Arc::default() };
+            container.mounted = Some((roster, Arc::new(bundle.clone()), self.now));
+            container.record = self.stored.clone().filter(|_| has_record);
         }
         let (Some((roster, bundle, _)), serving) = (container.mounted.clone(), container.serving) else {
             return Ok(false);
@@ -165,7 +182,12 @@ impl<M: Model> World<M> {
         let stamp = self.disks[&claim].stamp.clone().unwrap_or_else(|| self.stamp(&claim));
         match permit::<M::Engine>(&roster, name, &stamp) {
             None => {}
-            Some(Permit::SetAside) if serving => {}
+            Some(Permit::SetAside | Permit::Prepare(_)) if serving => {}
+            Some(Permit::Prepare(_)) => {
+                let standing = M::Engine::RECOVERY.standing(&self.database.standing(&self.disks[&claim].files));
+                let prepared = roster.part_of(&stamp).map(|(id, _)| Prepared { id: id.to_owned(), standing });
+                self.containers.entry(name.to_owned()).and_modify(|container| container.prepared = prepared);
+            }
             Some(Permit::SetAside) => {
                 self.disks.insert(claim.clone(), Disk::default());
                 self.stamp(&claim);
@@ -183,7 +205,7 @@ impl<M: Model> World<M> {
     fn stamp(&mut self, claim: &str) -> Stamp {
         let volume = self.unique(&format!("volume-{claim}"));
         let disk = self.disks.get_mut(claim).expect("a pod's claim outlives it");
-        disk.stamp.insert(Stamp { volume, used: !disk.files.is_empty() }).clone()
+        disk.stamp.insert(Stamp { volume, used: !disk.files.is_empty(), recovered: None }).clone()
     }
 
     fn start_server(
@@ -215,7 +237,9 @@ impl<M: Model> World<M> {
         };
         disk.files.extend(on_volume(&launch.live_files));
         (container.bundle, container.edition) = (Some(secrets.clone()), secrets.edition());
-        disk.stamp = Some(Stamp { used: true, ..stamp.clone() });
+        let played = roster.part_of(stamp).filter(|_| !container.serving).map(|(id, _)| id.to_owned());
+        disk.stamp = Some(Stamp { used: true, recovered: played.or(stamp.recovered.clone()), ..stamp.clone() });
+        disk.record = container.record.clone().or(disk.record.take());
         container.live_note = live_note::<M::Engine>(roster).map(str::to_owned);
         if !container.serving {
             disk.files.extend(on_volume(&launch.files));
@@ -256,9 +280,11 @@ impl<M: Model> World<M> {
     }
 
     pub fn stop_server(&mut self, name: &str) {
-        if self.containers.get_mut(name).is_some_and(|container| std::mem::take(&mut container.serving)) {
+        let Some(container) = self.containers.get_mut(name) else { return };
+        if std::mem::take(&mut container.serving) && !std::mem::take(&mut container.is_frozen) {
             self.database.stop(name);
         }
+        self.objects.pods.get_mut(name).into_iter().for_each(|pod| pod.has_been_ready = false);
     }
 
     pub fn probe(&mut self) {
@@ -266,6 +292,7 @@ impl<M: Model> World<M> {
         for (name, pod) in self.objects.pods.iter_mut() {
             let ready =
                 !pod.meta.terminating && (self.database.is_ready(name) || self.faults.always_ready.contains(name));
+            pod.has_been_ready |= ready;
             if std::mem::replace(&mut pod.ready, ready) != ready {
                 (pod.since, pod.meta.resource_version) = (self.now, version.clone());
             }
@@ -293,6 +320,8 @@ impl<M: Model> World<M> {
             live_note: self.containers.get(name)?.live_note.clone(),
             bundle: self.containers.get(name)?.edition.clone(),
             tidies: true,
+            record: self.disks.get(&names::claim(name))?.record.as_ref().map(|copy| copy.serial),
+            prepared: self.containers.get(name)?.prepared.clone(),
             percent_full: Some(if self.faults.filling.contains(name) { 90 } else { 10 }),
         })
     }

@@ -4,6 +4,7 @@ mod api;
 mod controllers;
 mod fingerprint;
 mod kubelet;
+mod losses;
 mod operations;
 mod storage;
 mod watched;
@@ -35,6 +36,8 @@ pub struct World<M: Model> {
     /// What was last applied to each object.
     pub bodies: BTreeMap<(Kind, String), Arc<Value>>,
     pub roster: Arc<Roster>,
+    /// The record that was last stored, for the pods to share.
+    stored: Option<Arc<Record>>,
     pub user_secrets: BTreeMap<String, SecretData>,
     /// By pod.
     pub containers: BTreeMap<String, Container>,
@@ -48,15 +51,19 @@ pub struct World<M: Model> {
     pub operation_writes: u64,
     pub database: M,
     pub faults: Faults,
+    /// The cluster is founded with that release's defaults.
+    pub is_of_first_release: bool,
     /// How many of each thing have been named.
     named: BTreeMap<String, u32>,
     revision: u64,
 }
 
-#[derive(Clone, Debug, Default, Hash)]
+#[derive(Clone, Debug, Default)]
 pub struct Disk {
     pub stamp: Option<Stamp>,
     pub files: Files,
+    /// The launcher's copy.
+    pub record: Option<Arc<Record>>,
 }
 
 /// What is wrong with the world. By default nothing is, and nothing is short.
@@ -108,6 +115,7 @@ impl<M: Model> World<M> {
             objects: Objects::default(),
             bodies: BTreeMap::new(),
             roster: Arc::default(),
+            stored: None,
             user_secrets: BTreeMap::new(),
             containers: BTreeMap::new(),
             disks: BTreeMap::new(),
@@ -116,6 +124,7 @@ impl<M: Model> World<M> {
             operation_writes: 0,
             database: M::default(),
             faults: Faults::default(),
+            is_of_first_release: false,
             named: BTreeMap::new(),
             revision: 0,
         }
@@ -172,8 +181,9 @@ impl<M: Model> World<M> {
 
     fn with_hosts<T>(&mut self, call: impl FnOnce(&mut M, &mut Hosts) -> T) -> T {
         let hosts = self.disks.iter_mut().filter_map(|(claim, disk)| {
-            let pod = names::pod_of_claim(claim)
-                .filter(|pod| self.containers.get(*pod).is_some_and(|container| container.serving))?;
+            let pod = names::pod_of_claim(claim).filter(|pod| {
+                self.containers.get(*pod).is_some_and(|container| container.serving && !container.is_frozen)
+            })?;
             let (address, isolated) =
                 (self.objects.pods.get(pod)?.address.as_deref()?, self.faults.isolated.contains(pod));
             Some((pod, Host { files: &mut disk.files, address, isolated }))

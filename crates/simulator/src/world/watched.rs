@@ -34,7 +34,8 @@ impl Watched {
             Self::Resources => resource.clone_from(&old.0),
             Self::ConfigMaps => objects.config_maps.clone_from(&old.1.config_maps),
             Self::Secrets => objects.secrets.clone_from(&old.1.secrets),
-            Self::Services => objects.services.clone_from(&old.1.services),
+            // Nothing follows from either, so the two stand still together.
+            Self::Services => (objects.services, objects.policies) = (old.1.services.clone(), old.1.policies.clone()),
             Self::StatefulSets => objects.stateful_sets.clone_from(&old.1.stateful_sets),
             Self::Budgets => objects.budgets.clone_from(&old.1.budgets),
             Self::Pods => objects.pods.clone_from(&old.1.pods),

@@ -46,7 +46,7 @@ pub fn quick() -> Vec<(Case, Bounds)> {
 pub fn wide() -> Vec<(Case, Bounds)> {
     within(TWO_FAULTS_IN_ONE_ORDER, erasing())
         .chain(within(ONE_FAULT, [erasing(), everyday()].concat()))
-        .chain(within(ONE_FAULT_IN_ONE_ORDER, others()))
+        .chain(within(ONE_FAULT_IN_ONE_ORDER, [in_one_order_only(), others()].concat()))
         .chain(within(NO_FAULT, others()))
         .collect()
 }
@@ -66,6 +66,11 @@ fn erasing() -> Vec<Case> {
 
 fn everyday() -> Vec<Case> {
     vec![edited(3, false, Reconfigure), edited(3, false, Resize(4)), edited(3, false, Task)]
+}
+
+/// Five servers that stop and start together can do so in too many orders.
+fn in_one_order_only() -> Vec<Case> {
+    vec![edited(5, false, LoseQuorum)]
 }
 
 fn others() -> Vec<Case> {
@@ -95,6 +100,9 @@ fn others() -> Vec<Case> {
         after(EmptyZone, edited(3, false, EmptyZone)),
         edited(3, false, Refused),
         deleted(false),
+        edited(3, false, LoseNode),
+        edited(3, false, LoseQuorum),
+        Case { edit: Event::Fault(Fault::RecordLoss), ..edited(3, false, Refused) },
         after(Refused, deleted(true)),
         Case { edit: Event::Fault(Fault::Client(0)), ..edited(3, false, Refused) },
         Case { client: Some(0), ..edited(4, true, Resize(3)) },

@@ -9,7 +9,7 @@ use jiff::SignedDuration;
 use rackwright_core::Database;
 use rackwright_core::api::names;
 use rackwright_core::engine::model::{Mischance, Model};
-use rackwright_core::internal::{Kind, OperationSpec};
+use rackwright_core::internal::{ACCEPT_DATA_LOSS, Kind, OperationSpec};
 use rackwright_simulator::simulation::Simulation;
 use rackwright_simulator::world::DEADLINE;
 use serde_json::{Value, json};
@@ -22,6 +22,7 @@ const EMPTY_ZONE: &str = "empty";
 /// Of two that are made in one second, the first by name is the older.
 const TASK: &str = "a-task";
 const REPLACEMENT: &str = "replace";
+pub const RECOVER: &str = "Recover";
 
 /// A healthy cluster in three racks, with data, that has long been at rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -83,6 +84,7 @@ impl<M: Model> Situation<M> {
             });
             created.unwrap_or_else(|violation| panic!("creating {origin}: {violation}"));
             simulation.world().now += SignedDuration::from_hours(1);
+            simulation.world().refresh_copies();
         }
         Self {
             state: simulation.state().clone(),
@@ -92,6 +94,7 @@ impl<M: Model> Situation<M> {
             outdated_for: 0,
             waits: 0,
             losses: u8::from(origin.members == 0),
+            accepted_losses: None,
         }
     }
 
@@ -117,6 +120,14 @@ impl<M: Model> Situation<M> {
                 }
                 self.ask_for(TASK, M::TASKS.first().unwrap_or(&"Restart"), false);
                 return self.ask_for_replacement();
+            }
+            Edit::LoseNode | Edit::LoseQuorum => {
+                let seats = self.state.world.roster.seats.clone();
+                let (count, fault): (_, fn(String) -> Fault) = match edit {
+                    Edit::LoseNode => (1, Fault::NodeLoss),
+                    _ => (seats.len().div_ceil(2), Fault::Wipe),
+                };
+                return seats.into_iter().take(count).for_each(|seat| self.begin(&fault(seat.name)));
             }
             Edit::EmptyZone => self.with_or_without_empty_zone(),
             Edit::Refused => json!({"refusedChanges": "Revert"}),
@@ -153,6 +164,19 @@ impl<M: Model> Situation<M> {
     fn ask_for_replacement(&mut self) {
         self.ask_for(REPLACEMENT, "Replace", true);
         self.losses += 1;
+    }
+
+    pub(super) fn ask_for_recovery(&mut self) {
+        let world = &mut self.state.world;
+        let name = &world.names.cluster;
+        let spec = json!({
+            "cluster": {"kind": M::Engine::INFO.kind, "name": name},
+            "type": RECOVER,
+            "parameters": {ACCEPT_DATA_LOSS: name},
+        });
+        let name = world.unique("recovery");
+        world.apply_operation(&name, serde_json::from_value(spec).expect("this is an operation's spec"));
+        (self.waits, self.accepted_losses) = (0, Some(self.losses));
     }
 
     fn ask_for(&mut self, name: &'static str, kind: &str, is_for_first: bool) {
@@ -230,6 +254,13 @@ impl<M: Model> Situation<M> {
                 self.losses += if world.database.truth().sole_holders.contains(pod) { 2 } else { 1 };
                 world.delete(Kind::PersistentVolumeClaim, &names::claim(pod));
             }
+            Fault::NodeLoss(pod) => {
+                self.losses += if world.database.truth().sole_holders.contains(pod) { 2 } else { 1 };
+                self.lasting.remove(&Fault::Death(pod.clone()));
+                world.lose_node(pod);
+            }
+            Fault::Freeze(pod) => world.freeze(pod),
+            Fault::RecordLoss => world.delete(Kind::ConfigMap, &world.names.record()),
             Fault::Client(number) => {
                 let mut database = world.database.clone();
                 if M::CLIENTS[*number].split("; ").all(|command| database.script(command).is_ok()) {

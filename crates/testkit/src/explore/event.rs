@@ -25,6 +25,8 @@ pub enum Event {
     Land(usize),
     /// A person deletes this pod, in which a job hangs that the operator will not stop.
     Intervention(String),
+    /// A person asks for the recovery that status offers.
+    Recovery,
     Edit(Edit),
     Fault(Fault),
     End(Fault),
@@ -53,6 +55,10 @@ pub enum Edit {
     EmptyZone,
     /// Another storage class, with `refusedChanges: Revert`.
     Refused,
+    /// The first member's Node is deleted, and its volume with it.
+    LoseNode,
+    /// The volumes of the first members are wiped, so that no majority is left.
+    LoseQuorum,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -82,6 +88,12 @@ pub enum Fault {
     Wipe(String),
     /// Somebody deletes the pod's claim, which lasts as long as the pod does.
     ClaimDeletion(String),
+    /// The pod's Node is deleted, and its volume with it.
+    NodeLoss(String),
+    /// The pod's server stands still.
+    Freeze(String),
+    /// Somebody deletes the record.
+    RecordLoss,
     /// The pod goes, and no node takes the next.
     Unschedulable(String),
     /// The member is cut off from its peers.
@@ -97,7 +109,7 @@ pub enum Fault {
 }
 
 impl Edit {
-    pub const OTHER_THAN_SIZE: [Self; 11] = [
+    pub const OTHER_THAN_SIZE: [Self; 13] = [
         Self::Reconfigure,
         Self::Upgrade,
         Self::MissingImage,
@@ -109,6 +121,8 @@ impl Edit {
         Self::Cure,
         Self::EmptyZone,
         Self::Refused,
+        Self::LoseNode,
+        Self::LoseQuorum,
     ];
 }
 
@@ -122,12 +136,14 @@ impl Fault {
         Self::SlowCommand,
         Self::HungCommand,
     ];
-    const OF_A_POD: [fn(String) -> Self; 9] = [
+    const OF_A_POD: [fn(String) -> Self; 11] = [
         Self::Unreachable,
         Self::Death,
         Self::Eviction,
         Self::Wipe,
         Self::ClaimDeletion,
+        Self::NodeLoss,
+        Self::Freeze,
         Self::Unschedulable,
         Self::Partition,
         Self::JobFailure,
@@ -145,6 +161,7 @@ impl Fault {
             Self::Revert,
             Self::Deletion,
             Self::Delay,
+            Self::RecordLoss,
             Self::Resubmission,
         ]);
         faults.extend(Self::OF_A_POD.into_iter().flat_map(|fault| pods.clone().cloned().map(fault)));

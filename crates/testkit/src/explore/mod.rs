@@ -21,8 +21,9 @@ use std::sync::Mutex;
 use std::time::Instant;
 use std::{fs, thread};
 
-use rackwright_core::Database;
+use rackwright_core::engine::Way;
 use rackwright_core::engine::model::Model;
+use rackwright_core::{Database, Engine};
 
 use self::disturbance::Origin;
 use self::failure::kind_of;
@@ -79,7 +80,8 @@ pub fn run<M: Model>() {
     });
     assert!(!tallies.is_empty(), "nothing was explored");
     let total = tallies.into_iter().fold(Tally::default(), Tally::add);
-    let (coverage, complete) = total.coverage(M::default().jobs().is_some(), M::CLIENTS.len());
+    let rescues = M::Engine::RECOVERY.way().is_some_and(|way| way != Way::Refill);
+    let (coverage, complete) = total.coverage(M::default().jobs().is_some(), rescues, M::CLIENTS.len());
     println!("{engine}: {total} in {:.0?}\n{coverage}", start.elapsed());
     assert!(total.failures.is_empty(), "a promise is broken in each of the transcripts above");
     assert!(complete || !settings.is_whole(), "a kind of fault never met a kind of step");

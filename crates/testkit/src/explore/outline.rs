@@ -26,7 +26,7 @@ impl<M: Model> Situation<M> {
         }
         let observation = M::Engine::interpret(&world.database.observe(&world.full_access()), &world.roster);
         Some(digest(|hasher| {
-            (&self.spec, &self.undo, self.losses, &truth).hash(hasher);
+            (&self.spec, &self.undo, self.losses, self.accepted_losses, &truth).hash(hasher);
             (&record.specs, &record.racks, &record.restarted, world.age(record.progress_at)).hash(hasher);
             for slot in record.slot.iter() {
                 (slot.action, &slot.member, Vec::from_iter(slot.pods.keys()), slot.begun).hash(hasher);

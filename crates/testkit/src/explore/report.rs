@@ -9,7 +9,7 @@ use super::event::Fault;
 use super::failure::{Failure, kind_of};
 
 /// The planner's milestones, and then the writes that have none.
-const STEPS: [&str; 24] = [
+const STEPS: [&str; 28] = [
     "Accept",
     "Found",
     "Join",
@@ -30,6 +30,10 @@ const STEPS: [&str; 24] = [
     "GrowVolume",
     "Recreate",
     "CorrectConfig",
+    "RequestReplace",
+    "RestoreRecord",
+    "Recover",
+    "Recovered",
     "Command",
     "Record",
     "Nudge",
@@ -80,14 +84,14 @@ impl Tally {
 
     /// A line for each kind of step, and whether every general kind of fault has met every one, and every other kind has
     /// struck at all.
-    pub fn coverage(&self, has_jobs: bool, clients: usize) -> (String, bool) {
+    pub fn coverage(&self, has_jobs: bool, rescues: bool, clients: usize) -> (String, bool) {
         let mut kinds = Fault::all([String::new()].iter(), clients);
         kinds.dedup_by_key(|fault| discriminant(fault));
         let (kinds, mut special): (Vec<Fault>, Vec<Fault>) = kinds.into_iter().partition(Fault::is_general);
         special.retain(|fault| has_jobs || !fault.needs_job());
         let unlisted = self.met.keys().flatten().copied().filter(|step| !STEPS.contains(step));
         let (mut lines, mut complete) = (String::new(), true);
-        for step in STEPS.into_iter().chain(unlisted) {
+        for step in STEPS.into_iter().filter(|step| rescues || !step.starts_with("Recover")).chain(unlisted) {
             let has_met =
                 |fault: &Fault| self.met.get(&Some(step)).is_some_and(|met| met.contains(&discriminant(fault)));
             let missed: Vec<String> = kinds.iter().filter(|fault| !has_met(fault)).map(Fault::kind).collect();
@@ -132,10 +136,10 @@ mod tests {
             }
             tally
         };
-        let (lines, complete) = without(Fault::Mute).coverage(true, 1);
-        assert_eq!((complete, lines.matches("18 of 19 kinds of fault; not Mute").count()), (false, STEPS.len()));
+        let (lines, complete) = without(Fault::Mute).coverage(true, true, 1);
+        assert_eq!((complete, lines.matches("21 of 22 kinds of fault; not Mute").count()), (false, STEPS.len()));
         let tally = without(Fault::JobHang(String::new()));
-        assert!(tally.coverage(false, 1).1 && !tally.coverage(true, 1).1);
-        assert!(!Tally::default().coverage(false, 1).1);
+        assert!(tally.coverage(false, true, 1).1 && !tally.coverage(true, true, 1).1);
+        assert!(!Tally::default().coverage(false, true, 1).1);
     }
 }

@@ -3,10 +3,11 @@
 use jiff::SignedDuration;
 use rackwright_core::Database;
 use rackwright_core::engine::model::Model;
-use rackwright_core::internal::{Operation, Outcome};
-use rackwright_simulator::world::{DEADLINE, World};
+use rackwright_core::internal::{Operation, Outcome, Record, roster_of};
+use rackwright_core::stored::{MemberState, Roster, Seat};
+use rackwright_simulator::world::{CLUSTER_DOMAIN, DEADLINE, World};
 
-use super::disturbance::is_impossible;
+use super::disturbance::{RECOVER, is_impossible};
 use super::situation::Situation;
 
 /// Past every backoff, and then twice past the progress deadline.
@@ -19,6 +20,18 @@ impl<M: Model> Situation<M> {
         let replaces = |it: &Operation| it.spec.kind == "Replace" && !it.has_ended() && !it.spec.cancel;
         objects.claims.values().any(|claim| faults.corrupt.contains(&claim.meta.uid))
             && !objects.operations.values().any(replaces)
+    }
+
+    /// The record is lost, and no member that has a pod has a copy with the members that there are.
+    fn lacks_current_copy(&self) -> bool {
+        let world = &self.state.world;
+        let seats =
+            |roster: &Roster| Vec::from_iter(roster.seats.iter().map(|seat| (seat.name.clone(), seat.volume.clone())));
+        let copies = world.roster.seats.iter().filter(|seat| world.objects.pods.contains_key(&seat.name));
+        let mut copies = copies.filter_map(|seat| world.disk_of(seat)?.record.as_ref());
+        let is_current = |copy: &Record| seats(&roster_of(copy, &world.names, CLUSTER_DOMAIN)) == seats(&world.roster);
+        let has_left = |seat: &Seat| seat.state == MemberState::Leaving;
+        world.record().is_none() && (!copies.any(|copy| is_current(copy)) || world.roster.seats.iter().any(has_left))
     }
 
     /// For when no motion changes anything, and the operator has just had its turn: checks what status says, and
@@ -52,7 +65,11 @@ impl<M: Model> Situation<M> {
         // Only a person can say whether the volume of a deleted claim is to be saved.
         let is_excused = status.is("VolumeTerminating")
             || status.waiting.as_ref().is_some_and(|wait| M::STANDSTILLS.iter().any(|check| check.name == wait.check));
-        let is_hopeless = self.losses + self.state.world.database.truth().given_up > 1
+        let is_recovering = self.accepted_losses == Some(self.losses)
+            && self.state.world.faults.corrupt.is_empty()
+            && open.clone().any(|it| it.spec.kind == RECOVER);
+        let is_hopeless = (self.losses + self.state.world.database.truth().given_up > 1 && !is_recovering)
+            || self.lacks_current_copy()
             || is_excused
             || self.is_left_corrupt()
             || is_impossible(&resource.spec)

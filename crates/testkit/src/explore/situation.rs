@@ -7,11 +7,12 @@ use std::sync::Arc;
 use foldhash::quality::FixedState;
 use rackwright_core::api::checks::JOB_PROGRESS;
 use rackwright_core::engine::model::Model;
-use rackwright_core::internal::{Error, Kind, Outcome, Request, Write};
+use rackwright_core::internal::{Error, Kind, Operation, Outcome, RECOVERY_NEEDED, Request, Write};
 use rackwright_simulator::state::{Mishap, State};
 use rackwright_simulator::world::Watched;
 use serde_json::Value;
 
+use super::disturbance::RECOVER;
 use super::event::{Edit, Event, Fault};
 use super::rest::WAITS;
 
@@ -33,6 +34,8 @@ pub struct Situation<M: Model> {
     /// How many volumes have been lost or given up. Founding counts as one, since nothing has a copy yet, and
     /// one with the only copy of a write as two. A client's command counts as one, since it can leave rows with fewer.
     pub(super) losses: u8,
+    /// How many there had been when a person last asked for a recovery.
+    pub(super) accepted_losses: Option<u8>,
 }
 
 /// What taking the last edit back would do.
@@ -71,7 +74,7 @@ impl<M: Model> Situation<M> {
         let State { world, outdated, in_flight, invariants, .. } = &self.state;
         digest(|hasher| {
             (world, outdated, world.resource.is_none().then_some(&self.spec)).hash(hasher);
-            (&self.undo, &self.lasting, self.outdated_for, self.waits, self.losses).hash(hasher);
+            (&self.undo, &self.lasting, self.outdated_for, self.waits, self.losses, self.accepted_losses).hash(hasher);
             invariants.hash_in(world, hasher);
             self.hash_memory(hasher);
             for late in in_flight {
@@ -125,7 +128,20 @@ impl<M: Model> Situation<M> {
     pub fn pending(&self) -> Vec<Event> {
         let may_end = |fault: &&Fault| **fault != Fault::Deletion || self.state.world.resource.is_none();
         let ends = self.lasting.keys().filter(may_end).cloned().map(Event::End);
-        (0..self.state.in_flight.len()).map(Event::Land).chain(ends).chain(self.intervention()).collect()
+        (0..self.state.in_flight.len())
+            .map(Event::Land)
+            .chain(ends)
+            .chain(self.intervention())
+            .chain(self.recovery())
+            .collect()
+    }
+
+    /// A person who finds that one recovery has not helped tries one more.
+    fn recovery(&self) -> Option<Event> {
+        let world = &self.state.world;
+        let mut earlier = world.objects.operations.values().filter(|operation| operation.spec.kind == RECOVER);
+        let may_ask = earlier.clone().count() < 2 && earlier.all(Operation::has_ended);
+        (may_ask && world.resource.as_ref()?.status.as_ref()?.is(RECOVERY_NEEDED)).then_some(Event::Recovery)
     }
 
     /// Status asks for it, or the job is none that the operator knows of.
@@ -149,6 +165,8 @@ impl<M: Model> Situation<M> {
             Fault::JobFailure(pod) | Fault::JobHang(pod) => {
                 world.database.jobs().is_some_and(|jobs| jobs.running().any(|(member, ..)| member == pod))
             }
+            Fault::RecordLoss => world.record().is_some(),
+            Fault::Freeze(pod) => world.objects.pods[pod].ready && !world.containers[pod].is_frozen,
             Fault::Deletion if world.resource.is_none() => false,
             fault => !self.lasting.contains_key(fault),
         });
@@ -163,14 +181,14 @@ impl<M: Model> Situation<M> {
         let State { world, in_flight, invariants, outdated, journal, .. } = &mut self.state;
         journal.clear();
         // What was asked of a cluster is not asked of its namesake.
-        if had_record && world.record().is_none() {
+        if had_record && world.record().is_none() && *event != Event::Fault(Fault::RecordLoss) {
             world.requests.clear();
         }
         in_flight.retain(|late| world.admits(&late.seen, &late.write));
         let lags = !in_flight.is_empty() || outdated.is_some();
         let is_news = match event {
             Event::Fault(fault) => fault.mishap().is_none() && *fault != Fault::OutdatedAnswers,
-            other => *other == Event::Edit(Edit::Cure),
+            other => matches!(other, Event::Edit(Edit::Cure | Edit::LoseNode | Edit::LoseQuorum)),
         };
         invariants.overtaken = lags && (invariants.overtaken || is_news);
         if effect.changed && !matches!(event, Event::Operator | Event::Probes | Event::Controllers) {
@@ -209,6 +227,7 @@ impl<M: Model> Situation<M> {
                 world.delete(Kind::Pod, pod);
                 self.waits = 0;
             }
+            Event::Recovery => self.ask_for_recovery(),
             Event::Edit(edit) => self.edit(*edit),
             Event::Fault(fault) => self.begin(fault),
             Event::End(fault) => self.end(fault),

@@ -7,7 +7,7 @@ use rackwright_core::Database;
 use rackwright_core::api::names;
 use rackwright_core::engine::model::{Mischance, Model};
 use rackwright_core::internal::{Kind, OperationSpec, Phase};
-use rackwright_core::stored::SecretData;
+use rackwright_core::stored::{PASSWORD, SecretData};
 use rackwright_simulator::certificates::Authority;
 use rackwright_simulator::simulation::Simulation;
 use rackwright_simulator::state::View;
@@ -85,6 +85,7 @@ impl<M: Model> Script<M> {
                 json_patch::merge(&mut self.spec, &patch);
                 world.set_spec(self.spec.clone());
             }
+            "first-release" => world.is_of_first_release = true,
             "annotate-paused" => world.change_resource(|resource| resource.paused_by_annotation = argument == "true"),
             "add-finalizer" => world.change_resource(|resource| resource.finalizers.push(argument.to_owned())),
             "delete" => world.delete_resource(),
@@ -115,6 +116,10 @@ impl<M: Model> Script<M> {
                 let value = world.user_secrets.get(from).and_then(|data| data.0.get(key)).ok_or("no such key")?.clone();
                 world.user_secrets.entry(to.to_owned()).or_default().set(key, value);
             }
+            "set-password" => {
+                let (secret, password) = (world.objects.secrets.get_mut(&pods[0]), argument.split(' ').nth(1));
+                secret.ok_or("there is no such Secret")?.data.set(PASSWORD, password.unwrap_or_default());
+            }
             "delete-statefulset" => pods.iter().for_each(|name| world.delete(Kind::StatefulSet, name)),
             "edit-by-hand" => pods.iter().for_each(|name| world.edit_by_hand(name.trim_end_matches('-'))),
             "delete-record" => world.delete(Kind::ConfigMap, &world.names.record()),
@@ -144,16 +149,9 @@ impl<M: Model> Script<M> {
             "fail-job" => pods.iter().for_each(|pod| world.disturb_jobs(pod, Mischance::Failure)),
             "hang-job" => pods.iter().for_each(|pod| world.disturb_jobs(pod, Mischance::Hang)),
             "kill" => pods.iter().for_each(|pod| world.kill(pod)),
-            "lose-node" => {
-                for pod in &pods {
-                    world.delete(Kind::Pod, pod);
-                    world.faults.dead.remove(pod);
-                    world
-                        .faults
-                        .stranded
-                        .extend(world.objects.claims.get(&names::claim(pod)).map(|claim| claim.meta.uid.clone()));
-                }
-            }
+            "lose-node" => pods.iter().for_each(|pod| world.lose_node(pod)),
+            "restore-nodes" => world.faults.stranded.clear(),
+            "freeze" => pods.iter().for_each(|pod| world.freeze(pod)),
             "operation" => {
                 let (name, text) = argument.split_once(' ').ok_or("an operation needs a name and a spec")?;
                 let mut spec = yaml(text)?;

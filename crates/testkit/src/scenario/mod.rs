@@ -31,9 +31,9 @@ pub fn check<M: Model>(path: impl AsRef<Path>) {
     let steady = play::<M>(&script, false);
     expect_test::expect_file![path].assert_eq(&steady);
     let crashing = play::<M>(&script, true);
-    // A leaver's claim goes when its pod has gone, whatever else happens meanwhile.
-    let in_order =
-        |text: &str| text.lines().map(str::to_owned).partition::<Vec<_>, _>(|line| line.starts_with("  DeleteClaim"));
+    // A leaver's claim goes when its pod has gone, and a recovery ends with its last part, whatever else happens.
+    let floats = |line: &String| line.starts_with("  DeleteClaim") || line.starts_with("  Recovered");
+    let in_order = |text: &str| text.lines().map(str::to_owned).partition::<Vec<_>, _>(floats);
     assert!(
         in_order(&crashing) == in_order(&steady),
         "with the operator restarted after each write, the transcript is:\n{crashing}"
@@ -90,6 +90,7 @@ fn assert_same_as_afresh<M: Model>(edited: &mut Simulation<M>) {
     let mut afresh = Simulation::<M>::new(NAME, NAMESPACE, false);
     *afresh.installation() = edited.installation().clone();
     afresh.world().user_secrets = edited.world().user_secrets.clone();
+    afresh.world().is_of_first_release = edited.world().is_of_first_release;
     afresh.world().set_spec(Value::clone(&resource.spec));
     afresh.settle().unwrap_or_else(|violation| panic!("creating the last spec afresh: {violation}"));
     let specs = |simulation: &mut Simulation<M>| -> Vec<((Kind, String), Value)> {

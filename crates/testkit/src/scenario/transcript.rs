@@ -7,10 +7,12 @@ use rackwright_core::engine::model::Model;
 use rackwright_core::internal::{
     ClusterStatus, Condition, ConditionStatus, JobStatus, LastAction, MEMBER_PAIR, Objects, Operation, WorkState,
 };
-use rackwright_core::stored::PEER;
+use rackwright_core::stored::{Credentials, PEER};
 use rackwright_simulator::simulation::Simulation;
 use rackwright_simulator::state::Entry;
 use rackwright_simulator::world::World;
+
+const GENERATED_LENGTH: usize = 32;
 
 /// The steps and warnings since the last call.
 pub fn journal<M: Model>(simulation: &mut Simulation<M>) -> Vec<String> {
@@ -110,6 +112,8 @@ pub fn show<M: Model>(simulation: &mut Simulation<M>, what: &str) -> Result<Vec<
             ]
         }
         "advice" => vec![status.waiting.and_then(|waiting| waiting.advice).unwrap_or("no advice".to_owned())],
+        "logins" => logins(world),
+        "policies" => vec![format!("policies: {}", join(objects.policies.keys().cloned()))],
         "repair" => repair(world, &status),
         "certificates" => certificates(world, &status),
         "racks" => racks(&status),
@@ -130,6 +134,21 @@ fn certificates<M: Model>(world: &World<M>, status: &ClusterStatus) -> Vec<Strin
     });
     let left = status.certificates_expire_at.map(|expiry| expiry.duration_since(world.now).as_secs_f64() / 86_400.0);
     vec![join(servers), format!("days left: {:.0}", left.unwrap_or(f64::NAN))]
+}
+
+/// What the clients' Secrets say, and what the bundle gives the database.
+fn logins<M: Model>(world: &World<M>) -> Vec<String> {
+    let text = |Credentials { username, password }| {
+        format!("{username}:{}", if password.len() == GENERATED_LENGTH { "generated" } else { &password })
+    };
+    let is_for_clients = |name: &&String| name.contains("-user-") || name.ends_with("-connection");
+    let secrets = world.objects.secrets.iter().filter(|(name, _)| is_for_clients(name));
+    let secrets =
+        secrets.map(|(name, secret)| format!("{name}={}", secret.data.credentials().map(text).unwrap_or_default()));
+    let bundle = world.objects.bundle(&world.names).cloned().unwrap_or_default();
+    let users = bundle.logins().into_iter().map(|login| login.credentials);
+    let taken = bundle.credentials().into_iter().chain(bundle.former_administrator()).chain(users);
+    vec![format!("secrets: {}", join(secrets)), format!("bundle: {}", join(taken.map(text)))]
 }
 
 fn repair<M: Model>(world: &World<M>, status: &ClusterStatus) -> Vec<String> {

@@ -15,7 +15,7 @@ fn run(ensemble: &Cluster) -> Result<()> {
     ensemble.create(json!({}))?;
 
     println!("\nWriting {GREETING} to {ZNODE}");
-    ensemble.exec(FIRST_MEMBER, &["zkCli.sh", "create", ZNODE, GREETING])?;
+    zk_cli(ensemble, &format!("create {ZNODE} '{GREETING}'"))?;
 
     println!("\nGrowing to five members, one at a time");
     ensemble.edit(json!({"replicas": 5}))?;
@@ -24,8 +24,18 @@ fn run(ensemble: &Cluster) -> Result<()> {
     ensemble.edit(json!({"config": {"maxClientCnxns": 500}}))?;
 
     println!("\nReading {ZNODE}");
-    let output = ensemble.exec(FIRST_MEMBER, &["zkCli.sh", "get", ZNODE])?;
-    ensure!(output.lines().any(|line| line == GREETING), "{ZNODE} does not hold what was written:\n{output}");
+    let output = zk_cli(ensemble, &format!("get {ZNODE}"))?;
+    ensure!(
+        output.lines().any(|line| line.ends_with(GREETING) && !line.contains(ZNODE)),
+        "{ZNODE} does not hold what was written:\n{output}"
+    );
     println!("  {GREETING}");
     Ok(())
+}
+
+/// With the administrator's login, which the pod has mounted.
+fn zk_cli(ensemble: &Cluster, command: &str) -> Result<String> {
+    let script = r#"cd /etc/rackwright-secrets &&
+        printf 'addauth digest %s:%s\n%s\nquit\n' "$(cat username)" "$(cat password)" "$0" | zkCli.sh"#;
+    ensemble.exec(FIRST_MEMBER, &["sh", "-c", script, command])
 }

@@ -44,6 +44,15 @@ pub const GUARDS: &[Guard] = &[
         violation: "its deleted claim with it",
     },
     Guard {
+        name: "the newest data in a recovery",
+        file: "crates/core/src/plan/operations/recover.rs",
+        code: "quorum(cluster).saturating_sub(intact.len())",
+        switched: "if OFF { quorum(cluster) } else { CODE }",
+        engine: "zookeeper",
+        search: "3 members, Retain, Edit LoseQuorum; every order",
+        violation: "acknowledged writes are lost",
+    },
+    Guard {
         name: "the UID precondition",
         file: "crates/simulator/src/world/api.rs",
         code: "has_uid(self.meta(*kind, name).filter(unchanged), uid)",
@@ -262,7 +271,7 @@ pub const GUARDS: &[Guard] = &[
     Guard {
         name: "counting only real copies before a dead member's removal",
         file: "engines/cassandra/src/membership.rs",
-        code: "copies::obstacle(cluster, member, &way_out)",
+        code: "copies::obstacle(cluster, member, way_out(member, &by_hand))",
         switched: "CODE.filter(|_| !OFF)",
         engine: "cassandra",
         search: "4 members, Delete, with Client 0, Edit Resize 3; one order",

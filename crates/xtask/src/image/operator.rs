@@ -22,8 +22,37 @@ pub const LAB_REPOSITORY: &str = "lab.local/rackwright";
 const POD_TEMPLATE: &str = "crates/core/src/render/pod.rs";
 const ENVIRONMENT: &str = "env: Some(vec![";
 
+/// The lines that write an engine's Java source into a recipe's folder. So a change of it makes a new cache entry.
+macro_rules! source {
+    ($engine:literal, $class:literal) => {
+        concat!(
+            concat!("mkdir -p ", $engine, "\ncat >", $engine, "/", $class, ".java <<'END'\n"),
+            include_str!(concat!(
+                "../../../../engines/",
+                $engine,
+                "/java/io/rackwright/",
+                $engine,
+                "/",
+                $class,
+                ".java"
+            )),
+            "END\n",
+        )
+    };
+}
+
+const AGENTS_SCRIPT: &str = concat!(
+    source!("cassandra", "FirstRole"),
+    source!("zookeeper", "Access"),
+    source!("zookeeper", "Checked"),
+    source!("zookeeper", "Gate"),
+    source!("zookeeper", "Logins"),
+    source!("zookeeper", "Passwords"),
+    include_str!("agents.sh"),
+);
+
 pub(super) const AGENTS: Recipe =
-    Recipe { name: "agents", script: include_str!("agents.sh"), version: "1", needs: &[MAVEN] };
+    Recipe { name: "agents", script: AGENTS_SCRIPT, version: "1", needs: &[MAVEN, ("javac", "default-jdk-headless")] };
 
 pub struct OperatorImage {
     pub image: Image,
@@ -106,6 +135,10 @@ pub fn etcd_executable() -> Result<PathBuf> {
 pub fn release(reference: String, output: &Path) -> Result<()> {
     // The lab's cache and installing packages both take root. Maven keeps the downloads anyway.
     Command::new("mvn").arg("--version").read().context("Maven is needed, to fetch the image's Java agents")?;
+    Command::new("javac")
+        .arg("--version")
+        .read()
+        .context("a JDK of version 17 or later is needed, to build the rest")?;
     let scratch = tempfile::tempdir()?;
     let agents = Recipe { needs: &[], ..AGENTS }.fetch(scratch.path())?;
 

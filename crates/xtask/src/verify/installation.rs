@@ -37,7 +37,7 @@ pub fn chart() -> Result<()> {
         let heap =
             site.run(&format!("kubectl get {CRD} -o jsonpath={{..properties.spec.properties.heap.description}}"))?;
         ensure!(!heap.is_empty(), "the upgrade left the CRD as it was");
-        site.keeps_the_cluster_through("helm uninstall rackwright -n rackwright-system --wait")
+        site.keeps_the_cluster_through(|| site.run("helm uninstall rackwright -n rackwright-system --wait").map(drop))
     })
 }
 
@@ -45,7 +45,11 @@ pub fn manifest() -> Result<()> {
     in_a_new_lab(|site| {
         site.run(&format!("kubectl apply --server-side -f {MANIFEST}"))?;
         site.runs_a_cluster("  image: lab.local/zookeeper:3.9.5\n")?;
-        site.keeps_the_cluster_through(&format!("kubectl delete -f {MANIFEST} -l app.kubernetes.io/name=rackwright"))
+        site.keeps_the_cluster_through(|| {
+            let refused = site.run(&format!("kubectl delete -f {MANIFEST}")).is_err();
+            ensure!(refused, "the CRDs could be deleted");
+            Ok(())
+        })
     })
 }
 
@@ -81,12 +85,12 @@ impl Site<'_> {
         Ok(())
     }
 
-    fn keeps_the_cluster_through(&self, uninstall: &str) -> Result<()> {
+    fn keeps_the_cluster_through(&self, uninstall: impl FnOnce() -> Result<()>) -> Result<()> {
         let columns = "custom-columns=UID:.metadata.uid,DELETED:.metadata.deletionTimestamp";
         let get = |what: &str| self.run(&format!("kubectl get {what} -o {columns}"));
         let objects = || anyhow::Ok(get(CRD)? + &get("rwzk,statefulsets,pods,pvc")?);
         let before = objects()?;
-        self.run(uninstall)?;
+        uninstall()?;
         self.run("kubectl wait --for=delete pods --all -n rackwright-system --timeout=1m")?;
         let after = objects()?;
         ensure!(after == before, "uninstalling turned\n{before}into\n{after}");

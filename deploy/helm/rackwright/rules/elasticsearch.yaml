@@ -27,6 +27,7 @@ rules:
   verbs:
   - list
   - watch
+  - create
   - delete
 - apiGroups:
   - rackwright.io
@@ -81,6 +82,17 @@ rules:
   - policy
   resources:
   - poddisruptionbudgets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
   verbs:
   - get
   - list

@@ -49,6 +49,17 @@ metadata:
     {{- include "rackwright.labels" .root | nindent 4 }}
 rules:
   {{- include "rackwright.rules" .root | nindent 2 }}
+  {{- if eq .kind "ClusterRole" }}
+  {{- /* To tell a volume that has gone with its Node from one that is only out of reach. */}}
+  - {apiGroups: [""], resources: [persistentvolumes], verbs: [get]}
+  - {apiGroups: [""], resources: [nodes], verbs: [list]}
+  {{- end }}
+  {{- if include "rackwright.guardsCrds" .root }}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resourceNames: [keep-crds.rackwright.io]
+    verbs: [create, patch]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ .kind }}Binding
@@ -64,6 +75,10 @@ subjects:
   - kind: ServiceAccount
     name: {{ .root.Release.Name | quote }}
     namespace: {{ .root.Release.Namespace | quote }}
+{{- end }}
+
+{{- define "rackwright.guardsCrds" -}}
+{{ if and .Values.crds.install .Values.crds.guard (not .Values.rules) (not .Values.namespaces) }}true{{ end }}
 {{- end }}
 
 {{- define "rackwright.monitoringLabels" -}}

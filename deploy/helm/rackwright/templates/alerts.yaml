@@ -60,6 +60,12 @@ spec:
           annotations:
             summary: A member of the {{ $cluster }} has other data than its leader.
             description: {{ $look }}
+        - alert: RackwrightRecoveryNeeded
+          expr: max by (engine, namespace, name) (rackwright_cluster_condition{ {{- $job }}, condition="RecoveryNeeded", status="True"})
+          labels: {severity: critical}
+          annotations:
+            summary: Too many members of the {{ $cluster }} have lost their data for it to heal by itself.
+            description: {{ $look }}
         - alert: RackwrightVolumeTerminating
           expr: max by (engine, namespace, name) (rackwright_cluster_condition{ {{- $job }}, condition="VolumeTerminating", status="True"})
           for: 10m

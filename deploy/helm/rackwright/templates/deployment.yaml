@@ -54,6 +54,9 @@ spec:
             - --image-repository={{ $engine }}={{ $repository }}
             {{- end }}
             - --cluster-domain={{ .Values.clusterDomain }}
+            {{- if include "rackwright.guardsCrds" . }}
+            - --guard-crds
+            {{- end }}
             {{- if .Values.platformAssignsUser }}
             - --platform-assigns-user
             {{- end }}

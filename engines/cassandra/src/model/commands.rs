@@ -18,13 +18,17 @@ impl Ring {
         let mut mode = server.mode;
         match &command.request {
             Request::SetRoles { .. } => self.has_administrator = true,
+            Request::SetUsers { .. } if !self.takes_logins(&datacenter) => {
+                return Err("the roles have no quorum".to_owned());
+            }
+            Request::SetUsers { .. } => {}
             Request::Replicate { .. } | Request::CleanUp { .. } | Request::RepairRoles { .. } if moving => {
                 return Err("the ring is changing".to_owned());
             }
-            Request::Replicate { .. } if !self.takes_logins(&datacenter) => {
+            Request::Replicate { lacks_quorum: false, .. } if !self.takes_logins(&datacenter) => {
                 return Err("the roles have no quorum".to_owned());
             }
-            Request::Replicate { copies } => self.replicate(&Replication::ByDatacenter(copies.clone()))?,
+            Request::Replicate { copies, .. } => self.replicate(&Replication::ByDatacenter(copies.clone()))?,
             Request::Rebuild { keyspace, .. } | Request::Repair(Segment { keyspace, .. })
                 if !self.keyspaces.0.contains_key(keyspace) =>
             {

@@ -10,8 +10,7 @@ mod start;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rackwright_core::api::checks::MEMBERS_KNOWN;
-use rackwright_core::api::{Check, Version};
+use rackwright_core::api::Version;
 use rackwright_core::engine::Launch;
 use rackwright_core::engine::model::{self, Files, Hosts, Model, ServerJobs, Truth};
 use rackwright_core::engine::quorum::majority;
@@ -225,8 +224,6 @@ impl Model for Ring {
 
     const UPGRADE: [&'static str; 2] = ["4.1.10", "5.0.6"];
     const DATA: &'static [&'static str] = &["keyspace app dc1=3"];
-    // A member that joined and lost its volume unseen cannot be told from a node that somebody else added.
-    const STANDSTILLS: &'static [&'static Check] = &[MEMBERS_KNOWN];
     // One is followed by its number and can be stopped, and the other is neither.
     const TASKS: &'static [&'static str] = &["Repair", "Rebuild"];
     const CLIENTS: &'static [&'static str] = &[
@@ -257,9 +254,7 @@ impl Model for Ring {
         self.servers.iter_mut().for_each(|(name, server)| server.isolated = hosts[name.as_str()].isolated);
         let streaming = self.servers.iter().filter(|(_, server)| server.streams_for > 0 && !server.isolated);
         for name in streaming.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
-            let replaced = self.servers[&name].replaces.clone();
-            let live: BTreeSet<&str> = self.live().collect();
-            if self.members().all(|(id, _)| live.contains(id.as_str()) || Some(id) == replaced.as_ref()) {
+            if self.servers[&name].replaces.as_ref().map_or_else(|| self.is_whole(), |old| self.has_sources_for(old)) {
                 self.servers.entry(name.clone()).and_modify(|server| server.streams_for -= 1);
             }
             if self.servers[&name].streams_for == 0 {
@@ -323,6 +318,10 @@ impl Model for Ring {
 
     fn script(&mut self, text: &str) -> Result<(), String> {
         self.obey(text)
+    }
+
+    fn accept_loss(&mut self, intact: &[&Files]) {
+        self.keep_rows_of(&intact.iter().filter_map(|files| files.get(HOST_ID_FILE).cloned()).collect());
     }
 
     fn truth(&self) -> Truth {

@@ -102,6 +102,19 @@ impl Ring {
         Arc::make_mut(&mut self.rows).insert(keyspace.to_owned(), kept);
     }
 
+    pub(super) fn keep_rows_of(&mut self, hosts: &BTreeSet<String>) {
+        Arc::make_mut(&mut self.rows).values_mut().for_each(|rows| rows.retain(|row| !row.holders.is_disjoint(hosts)));
+    }
+
+    /// Whether each of a dead host's ranges that has several copies has one that is live.
+    pub(super) fn has_sources_for(&self, dead: &String) -> bool {
+        let has_source = |replicas: Vec<&String>| {
+            replicas.len() == 1 || !replicas.contains(&dead) || replicas.iter().any(|id| self.is_live(id))
+        };
+        let mut keyspaces = self.keyspaces.0.keys();
+        keyspaces.all(|keyspace| self.members().all(|(_, host)| has_source(self.replicas(keyspace, host.token()))))
+    }
+
     /// Changes the ring, and streams to the hosts that gain ranges.
     pub(super) fn move_ranges(&mut self, source: Source, change: impl FnOnce(&mut BTreeMap<String, Host>)) {
         let earlier = (!self.rows.is_empty()).then(|| self.clone());

@@ -1,9 +1,12 @@
 //! Bootstrapping, elections and the voting configuration.
 
+use rackwright_core::engine::model::Files;
 use rackwright_core::engine::quorum::majority;
+use rackwright_core::engine::{Launch, Setup};
 
-use super::{Index, Server, World};
+use super::{CLUSTER_FILE, ID_FILE, Index, Server, World};
 use crate::facts::Exclusion;
+use crate::recovery::BOOTSTRAP;
 
 const ABSENT: &str = "_absent_";
 
@@ -11,12 +14,29 @@ const ABSENT: &str = "_absent_";
 pub(super) const PATIENCE: u32 = 11;
 
 impl World {
+    /// What the node tool does to a volume before its server starts.
+    pub(super) fn run_tool(&mut self, launch: &Launch, files: &mut Files) -> Result<(), String> {
+        let Some(Setup::Ask { arguments, answer: "y", .. }) = launch.setup.last() else { return Ok(()) };
+        if arguments[0] != BOOTSTRAP {
+            files.entry(CLUSTER_FILE.to_owned()).and_modify(String::clear);
+            return Ok(());
+        }
+        let id = files.get(ID_FILE).filter(|_| files.contains_key(CLUSTER_FILE)).ok_or("never bootstrapped")?.clone();
+        self.foundings += u32::from(self.manager.is_some());
+        self.lost_writes += u64::from(self.behind.contains(&id));
+        (self.generation, self.voters) = (self.generation + 1, [id].into());
+        files.insert(CLUSTER_FILE.to_owned(), self.generation.to_string());
+        Ok(())
+    }
+
     fn candidates(&self) -> impl Iterator<Item = (&String, &Server)> {
         self.servers.iter().filter(|(_, server)| server.eligible && !server.isolated)
     }
 
     fn votes(&self) -> impl Iterator<Item = (&String, &Server)> {
-        self.candidates().filter(|(_, server)| self.voters.contains(&server.id))
+        // A node that was detached can only join a manager that is elected.
+        let is_detached = |server: &Server| server.has_state && server.generation.is_none();
+        self.candidates().filter(move |(_, server)| self.voters.contains(&server.id) && !is_detached(server))
     }
 
     pub(super) fn depose_without_quorum(&mut self) {
@@ -63,12 +83,15 @@ impl World {
         }
         let oldest = self.present().map(|(_, server)| server.version.major).min();
         for (name, server) in &mut self.servers {
-            server.present = !server.isolated && oldest.is_none_or(|oldest| server.version.major >= oldest);
+            let is_ours = server.generation.is_none_or(|generation| generation == self.generation);
+            server.present = !server.isolated && is_ours && oldest.is_none_or(|oldest| server.version.major >= oldest);
             if server.present {
-                (server.has_state, server.patience) = (true, 0);
+                (server.has_state, server.generation, server.patience) = (true, Some(self.generation), 0);
                 self.members.insert(name.clone(), server.id.clone());
             }
         }
+        let is_away = |name: &String| self.servers.get(name).is_none_or(|server| !server.present);
+        self.behind = self.members.iter().filter(|(name, _)| is_away(name)).map(|(_, id)| id.clone()).collect();
         let unresolved = self.voting_exclusions.extract_if(.., |exclusion| exclusion.node_id == ABSENT);
         for exclusion in unresolved.collect::<Vec<_>>() {
             self.exclude(None, Some(&exclusion.node_name));

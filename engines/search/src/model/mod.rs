@@ -21,6 +21,8 @@ use self::allocation::Index;
 use crate::checks::NO_DOWNGRADE;
 use crate::command::Request;
 use crate::facts::{EXCLUDE, Exclusion, Facts, Node, Settings, State, Voice};
+use crate::founding::UUID;
+use crate::recovery::STANDING;
 use crate::{Command, Product, Search};
 
 /// The model's own files on a volume.
@@ -47,6 +49,11 @@ struct World {
     throttled: bool,
     node_ids: u32,
     foundings: u32,
+    /// How often a manager has been made a cluster by itself.
+    generation: u32,
+    /// The ids of the nodes that were away while the cluster went on.
+    behind: BTreeSet<String>,
+    lost_writes: u64,
 }
 
 #[derive(Clone, Hash)]
@@ -58,6 +65,8 @@ struct Server {
     bootstrap_list: Vec<String>,
     /// It has been in the cluster, on this volume.
     has_state: bool,
+    /// The generation that its state ties it to, unless it was detached.
+    generation: Option<u32>,
     /// It is in the cluster now.
     present: bool,
     isolated: bool,
@@ -118,7 +127,7 @@ impl World {
         let excluded = self.settings.names(EXCLUDE);
         State {
             manager: manager.to_owned(),
-            uuid: "uuid".to_owned(),
+            uuid: format!("uuid{}", "+".repeat(self.generation as usize)),
             nodes: self.present().map(|(name, server)| (name.clone(), node(server))).collect(),
             voters: self.voters.clone(),
             voting_exclusions: self.voting_exclusions.clone(),
@@ -156,6 +165,7 @@ impl<P: Product> Model for Nodes<P> {
         let has_role = |wanted: &dyn Fn(&str) -> bool| {
             yaml["node.roles"].as_array().is_none_or(|roles| roles.iter().filter_map(Value::as_str).any(wanted))
         };
+        self.0.run_tool(launch, files)?;
         self.0.node_ids += u32::from(!files.contains_key(ID_FILE));
         let server = Server {
             id: files.entry(ID_FILE.to_owned()).or_insert_with(|| format!("node-{}", self.0.node_ids)).clone(),
@@ -164,6 +174,7 @@ impl<P: Product> Model for Nodes<P> {
             data: has_role(&|role| P::DIALECT.data_roles.iter().any(|(data, _)| role == *data)),
             bootstrap_list: Vec::deserialize(&yaml[P::DIALECT.bootstrap_setting()]).unwrap_or_default(),
             has_state: files.contains_key(CLUSTER_FILE),
+            generation: files.get(CLUSTER_FILE).and_then(|text| text.parse().ok()),
             present: false,
             isolated: false,
             patience: election::PATIENCE,
@@ -187,9 +198,9 @@ impl<P: Product> Model for Nodes<P> {
             server.isolated = hosts[name.as_str()].isolated;
         }
         world.coordinate();
-        for (name, _) in world.servers.iter().filter(|(_, server)| server.has_state) {
+        for (name, _) in world.present() {
             let files = &mut hosts.get_mut(name.as_str()).expect("a running server has a host").files;
-            files.entry(CLUSTER_FILE.to_owned()).or_default();
+            files.insert(CLUSTER_FILE.to_owned(), world.generation.to_string());
         }
         world.drop_absent_copies();
         if world.manager.is_some() {
@@ -210,7 +221,9 @@ impl<P: Product> Model for Nodes<P> {
         };
         let asked = world.servers.iter().filter(|(name, _)| access.addresses.contains_key(*name));
         let voices = asked.map(|(name, server)| (name.clone(), voice(server))).collect();
-        Facts { state: Facts::elected(&voices).map(|manager| world.state(manager, access.at_rest)), voices }
+        let state = Facts::elected(&voices).map(|manager| world.state(manager, access.at_rest));
+        let uuid = UUID.text(&access.roster.notes);
+        Facts { state: state.filter(|state| uuid.is_none_or(|uuid| uuid == state.uuid)), voices }
     }
 
     fn perform(&mut self, access: &Access, command: &Command, hosts: &mut Hosts) -> Result<Performed, String> {
@@ -255,6 +268,22 @@ impl<P: Product> Model for Nodes<P> {
         Ok(())
     }
 
+    fn standing(&self, files: &Files) -> String {
+        let is_current = files.get(ID_FILE).is_some_and(|id| !self.0.behind.contains(id));
+        if files.contains_key(CLUSTER_FILE) {
+            format!("{STANDING} (1, {})", u8::from(is_current))
+        } else {
+            String::new()
+        }
+    }
+
+    fn accept_loss(&mut self, intact: &[&Files]) {
+        let ids = BTreeSet::from_iter(intact.iter().filter_map(|files| files.get(ID_FILE).cloned()));
+        if ids.is_subset(&self.0.behind) {
+            self.0.behind = &self.0.behind - &ids;
+        }
+    }
+
     fn truth(&self) -> Truth {
         let world = &self.0;
         let replicated =
@@ -286,7 +315,7 @@ impl<P: Product> Model for Nodes<P> {
                 .collect(),
             serving: world.manager.is_some(),
             foundings: world.foundings,
-            lost_writes: 0,
+            lost_writes: world.lost_writes,
             details: indices
                 .chain(settings)
                 .chain([format!("voting exclusions: {}", world.voting_exclusions.len())])

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use rackwright_core::api::{Info, Modes, PodInfo, TlsMode, Version};
+use rackwright_core::api::{Grant, Info, Level, PodInfo, TlsMode, Version};
 use rackwright_core::engine::Start;
-use rackwright_core::stored::{CLIENT, OPERATOR, OPERATOR_PASSWORD, PEER, SecretData};
+use rackwright_core::stored::{CLIENT, Login, OPERATOR, OPERATOR_PASSWORD, PEER, SecretData};
 use serde_json::{Value, json};
 
 use super::{Dialect, Product, SECURITY_PREFIX, known_files, yaml_entries};
 use crate::launch::chain_file;
+use crate::users::role_of;
 
 /// The file realm's. The server reads them again when they change.
 const FILES: [&str; 4] = ["users", "users_roles", "roles.yml", "role_mapping.yml"];
@@ -30,7 +31,7 @@ impl Product for Elasticsearch {
             ..super::INFO.pod
         },
         admin: "elastic",
-        tls: Modes { client: &[TlsMode::Required, TlsMode::Disabled], ..super::INFO.tls },
+
         ..super::INFO
     };
 
@@ -112,9 +113,17 @@ impl Product for Elasticsearch {
         ] {
             users += &format!("{name}:{}\n", start.container.bcrypt(password)?);
         }
-        files.insert("users".to_owned(), users);
-        let roles = whole_lines(given("users_roles")) + &format!("superuser:{administrator},{OPERATOR}\n");
-        files.insert("users_roles".to_owned(), roles);
+        let mut holders = whole_lines(given("users_roles")) + &format!("superuser:{administrator},{OPERATOR}\n");
+        let mut roles = BTreeMap::new();
+        for Login { user, credentials, access } in start.secrets.logins() {
+            users += &format!("{}:{}\n", credentials.username, start.container.bcrypt(&credentials.password)?);
+            holders += &format!("{}:{}\n", role_of(&user), credentials.username);
+            roles.insert(role_of(&user), role(&access));
+        }
+        // The server cuts this file into roles at each line that is not indented.
+        let roles: String = roles.iter().map(|(name, role)| format!("\n{name}: {role}")).collect();
+        files.insert("roles.yml".to_owned(), format!("{}{roles}", given("roles.yml")));
+        files.extend([("users".to_owned(), users), ("users_roles".to_owned(), holders)]);
         Ok(files)
     }
 
@@ -130,6 +139,16 @@ impl Product for Elasticsearch {
         }
         Ok(())
     }
+}
+
+fn role(access: &[Grant]) -> Value {
+    let privileges = |level| match level {
+        Level::Read => json!(["read", "view_index_metadata"]),
+        Level::Write => json!(["read", "view_index_metadata", "write", "create_index", "indices:admin/refresh*"]),
+        Level::Admin => json!(["all"]),
+    };
+    let indices = access.iter().map(|grant| json!({"names": [grant.resource], "privileges": privileges(grant.level)}));
+    json!({"cluster": ["cluster:monitor/main"], "indices": Value::from_iter(indices)})
 }
 
 /// The server logs an error for each empty line.

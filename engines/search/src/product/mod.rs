@@ -1,12 +1,13 @@
 //! What differs between OpenSearch and Elasticsearch.
 
 mod elasticsearch;
+pub(crate) mod logins_api;
 mod opensearch;
 pub(crate) mod security_api;
 
 use std::collections::BTreeMap;
 
-use rackwright_core::api::{Info, PodInfo, Port, TlsMode, Version};
+use rackwright_core::api::{Info, Modes, PodInfo, Port, TlsMode, Version};
 use rackwright_core::engine::{Chore, Start};
 use rackwright_core::stored::SecretData;
 use rackwright_core::view::Cluster;
@@ -44,8 +45,13 @@ pub trait Product: Sized + Send + Sync + 'static {
     fn check_security_config(data: &SecretData) -> Result<(), String>;
 
     /// What the users and roles need of the operator, where the servers do not read them themselves.
-    fn security_chore(_cluster: &Cluster<Search<Self>>) -> Option<Chore<Command>> {
-        None
+    fn security_chores(_cluster: &Cluster<Search<Self>>) -> Vec<Chore<Command>> {
+        Vec::new()
+    }
+
+    /// Whether the servers take the bundle's logins.
+    fn has_logins(cluster: &Cluster<Search<Self>>) -> bool {
+        cluster.behind_on_bundle().is_none()
     }
 }
 
@@ -60,7 +66,7 @@ pub struct Dialect {
     /// The roles that hold shards, each with its turn in a rollout.
     pub(crate) data_roles: &'static [(&'static str, u8)],
     pub(crate) other_roles: &'static [&'static str],
-    /// Whether the operator logs in with its password, and not with its certificate.
+    /// Whether the operator logs in with its password. With its certificate instead, the server always needs TLS.
     pub(crate) password_login: bool,
     /// Fails until a node takes the users' logins.
     pub(crate) login_probe: Option<&'static str>,
@@ -83,6 +89,7 @@ const INFO: Info = Info {
     client_port: Port { name: "http", number: HTTP_PORT },
     other_ports: &[Port { name: "transport", number: TRANSPORT_PORT }],
     url_scheme: Some(TlsMode::scheme),
+    tls: Modes { client: &[TlsMode::Required, TlsMode::Disabled], ..Info::DEFAULT.tls },
     pod: PodInfo { default_cpu: "250m", default_memory: "2Gi", grace_seconds: 120, ..PodInfo::DEFAULT },
     max_members: 1000,
     ..Info::DEFAULT

@@ -8,7 +8,7 @@ use rackwright_core::stored::{CLIENT, OPERATOR, PEER, SecretData};
 use rackwright_core::view::Cluster;
 use serde_json::{Value, json};
 
-use super::{Dialect, Product, security_api};
+use super::{Dialect, Product, logins_api, security_api};
 use crate::launch::chain_file;
 use crate::{Command, Search};
 
@@ -88,7 +88,7 @@ impl Product for OpenSearch {
             "nodes_dn": ["*"],
             "authcz.admin_dn": [format!("CN={OPERATOR}")],
             "allow_default_init_securityindex": true,
-            "restapi.roles_enabled": [security_api::ADMIN_ROLE, "security_rest_api_access"],
+            "restapi.roles_enabled": [logins_api::ADMIN_ROLE, "security_rest_api_access"],
             "unsupported.restapi.allow_securityconfig_modification": true,
         }})
     }
@@ -98,7 +98,7 @@ impl Product for OpenSearch {
         let empty = |kind: &str| json!({"_meta": {"type": kind, "config_version": 2}});
         let mut users = empty("internalusers");
         users[&start.credentials.username] =
-            security_api::administrator(start.container.bcrypt(&start.credentials.password)?);
+            logins_api::administrator(start.container.bcrypt(&start.credentials.password)?);
         Ok(BTreeMap::from([
             ("opensearch-security/internal_users.yml".to_owned(), users.to_string()),
             ("opensearch-security/roles_mapping.yml".to_owned(), empty("rolesmapping").to_string()),
@@ -109,7 +109,11 @@ impl Product for OpenSearch {
         security_api::entries(data).map(drop)
     }
 
-    fn security_chore(cluster: &Cluster<Search<Self>>) -> Option<Chore<Command>> {
-        security_api::chore(cluster)
+    fn security_chores(cluster: &Cluster<Search<Self>>) -> Vec<Chore<Command>> {
+        logins_api::chore(cluster).into_iter().chain(security_api::chore(cluster)).collect()
+    }
+
+    fn has_logins(cluster: &Cluster<Search<Self>>) -> bool {
+        logins_api::are_written(cluster)
     }
 }

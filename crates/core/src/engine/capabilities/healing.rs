@@ -11,6 +11,11 @@ pub trait Healing<E: Database> {
         None
     }
 
+    /// Whether its server replies, if only that it has no quorum. It is then not taken for frozen while no peer can tell.
+    fn replies(&self, _cluster: &Cluster<E>, _member: &Member) -> bool {
+        false
+    }
+
     /// Whether it can never rejoin on its version, and so is upgraded out of turn.
     fn is_stranded(&self, _cluster: &Cluster<E>, _member: &Member) -> bool {
         false

@@ -1,11 +1,12 @@
 //! Keeps the record's operations up to date: what has been done, what is no longer wanted, and whose turn has come.
 
-use super::{request, task, unlock};
+use super::{recover, replace, request, task, unlock};
 use crate::api::operation::WorkState;
 use crate::engine::contract::Engine;
 use crate::stored::life::MemberState;
 use crate::stored::operation::{OperationRecord, OperationType, Work};
 use crate::stored::record::Record;
+use crate::stored::recovery::Rescue;
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
 use crate::view::queue;
@@ -18,16 +19,19 @@ pub(in crate::plan) fn note<E: Engine>(cluster: &Cluster<E>, record: &mut Record
         if !entry.is_open() {
             return live.is_some();
         }
-        let wanted = live.is_some_and(|operation| !operation.spec.cancel);
+        let wanted = live.is_some_and(|operation| !operation.spec.cancel) && !replace::is_uncalled_for(cluster, entry);
         if !wanted && !entry.cancelled {
             entry.cancelled = true;
         } else if entry.kind == OperationType::Unlock {
             unlock::follow(cluster, entry);
+        } else if entry.kind == OperationType::Recover && recover::ends_early(cluster, uid, entry) {
+            entry.end(cluster.now());
         } else {
             follow(cluster, uid, entry);
         }
         true
     });
+    record.rescue.take_if(|rescue| record.operations.get(&rescue.id).is_none_or(|entry| !entry.is_open()));
     if cluster.has_formed() && !cluster.controls.stopped && !cluster.record.stopped {
         unfinished.into_iter().for_each(|(name, operation)| begin(cluster, name, operation, record));
     }
@@ -42,11 +46,17 @@ fn begin<E: Engine>(cluster: &Cluster<E>, name: &str, operation: &Operation, rec
     let Ok(kind) = request::kind::<E>(&operation.spec) else { return };
     let has_turn = |entry: &OperationRecord| entry.is_open() && entry.kind != OperationType::Unlock;
     let overtook = kind != OperationType::Unlock && record.operations.values().any(has_turn);
-    if overtook && kind != OperationType::Replace {
+    let is_recovering = record.operations.values().any(|entry| has_turn(entry) && entry.kind == OperationType::Recover);
+    let may_overtake = match kind {
+        OperationType::Recover => !is_recovering,
+        OperationType::Replace => !is_recovering || record.rescue.as_ref().is_some_and(Rescue::is_over),
+        _ => false,
+    };
+    if overtook && !may_overtake {
         return;
     }
     let Ok(entry) = request::admit(cluster, name, &operation.spec) else { return };
-    if overtook && !queue::cures(&entry, &cluster.members) {
+    if overtook && kind == OperationType::Replace && !queue::cures(&entry, &cluster.members) {
         return;
     }
     if kind != OperationType::Unlock {
@@ -72,7 +82,11 @@ fn follow<E: Engine>(cluster: &Cluster<E>, uid: &str, entry: &mut OperationRecor
     let failed = entry.members.iter().find(|(_, work)| work.state == WorkState::Failed);
     entry.failure = failed.map(|(name, work)| format!("{name}: {}", work.message.as_deref().unwrap_or_default()));
     let any = |state| entry.members.values().any(|work| work.state == state);
-    if !any(WorkState::Running) && (entry.cancelled || entry.failure.is_some() || !any(WorkState::Pending)) {
+    let is_rescuing = cluster.record.rescue.as_ref().is_some_and(|rescue| rescue.id == uid && !rescue.is_over());
+    if !is_rescuing
+        && !any(WorkState::Running)
+        && (entry.cancelled || entry.failure.is_some() || !any(WorkState::Pending))
+    {
         entry.end(cluster.now());
     }
 }
@@ -81,9 +95,11 @@ fn follow<E: Engine>(cluster: &Cluster<E>, uid: &str, entry: &mut OperationRecor
 fn renewal<E: Engine>(cluster: &Cluster<E>, entry: &OperationRecord, work: &Work, member: &Member) -> WorkState {
     let in_slot = cluster.record.slot.as_ref().is_some_and(|slot| slot.has(member.name) && slot.begun);
     if !in_slot && queue::is_untouched(entry, work, member) {
-        WorkState::Pending
+        // A volume that is back leaves nothing to give up, and a later loss is for another operation to accept.
+        let is_back = entry.kind == OperationType::Recover && member.is_healthy();
+        if is_back { WorkState::Cancelled } else { WorkState::Pending }
     } else if !in_slot && member.state == MemberState::Joined && member.is_healthy() {
-        match entry.kind != OperationType::Replace || E::UPKEEP.is_restored(cluster, member) {
+        match entry.kind == OperationType::Restart || E::UPKEEP.is_restored(cluster, member) {
             true => WorkState::Done,
             false if entry.cancelled => WorkState::Cancelled,
             false => WorkState::Running,

@@ -8,12 +8,31 @@ use crate::plan::step::{Milestone, Next, Step};
 use crate::plan::{checks, objects, slot};
 use crate::render::object::Kind;
 use crate::stored::life::MemberState;
-use crate::stored::operation::OperationType;
+use crate::stored::operation::{OperationRecord, OperationType, Work};
 use crate::stored::slot::{Slot, SlotAction};
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
+use crate::view::queue;
 use crate::view::snapshot::{Claim, Pod};
 use crate::view::verdict::{Checks, Wait};
+
+/// A parameter. With it, the replacement is called off if the member's volume turns out not to be lost.
+pub(in crate::plan) const IF_LOST: &str = "ifLost";
+
+/// Its pod runs on the volume that was taken for lost, or the spec no longer asks for healing.
+pub(super) fn is_uncalled_for<E: Engine>(cluster: &Cluster<E>, entry: &OperationRecord) -> bool {
+    let is_off = cluster.topology.spec.shared.healing.replace_lost_members == Some(false);
+    let has_begun = |member: &Member| {
+        cluster.record.slot.as_ref().is_some_and(|slot| slot.has(member.name) && slot.begun && slot.claim.is_some())
+    };
+    let is_spared = |(name, work): (&String, &Work)| {
+        cluster.member(name).is_some_and(|member| {
+            let is_back = member.pod.is_some_and(|pod| pod.running) && !member.has_lost_volume();
+            (is_back || is_off) && !has_begun(member) && queue::is_untouched(entry, work, member)
+        })
+    };
+    entry.parameters.contains_key(IF_LOST) && entry.members.iter().any(is_spared)
+}
 
 pub(in crate::plan) fn next<E: Engine>(cluster: &Cluster<E>) -> Option<Next<E>> {
     let member = cluster.next_to_replace().filter(|member| is_asked(cluster, member) && !member.has_lost_volume())?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{task, unlock};
+use super::{recover, replace, task, unlock};
 use crate::api::operation::{OperationSpec, WorkState};
 use crate::api::refusal::Refusal;
 use crate::engine::capabilities::tasks::TaskType;
@@ -13,9 +13,10 @@ use crate::view::cluster::Cluster;
 use crate::view::member::Member;
 use crate::view::queue;
 
-const SHARED: [(OperationType, TaskType); 3] = [
+const SHARED: [(OperationType, TaskType); 4] = [
     (OperationType::Restart, TaskType { name: "Restart", parameters: &[] }),
-    (OperationType::Replace, TaskType { name: "Replace", parameters: &[] }),
+    (OperationType::Replace, TaskType { name: "Replace", parameters: &[replace::IF_LOST] }),
+    (OperationType::Recover, TaskType { name: "Recover", parameters: &[recover::ACCEPT_DATA_LOSS] }),
     (OperationType::Unlock, TaskType { name: "Unlock", parameters: &[unlock::PARAMETER] }),
 ];
 
@@ -34,6 +35,13 @@ pub(crate) fn admit<E: Engine>(
                 "Replace deletes volumes, so it needs `members`, `rack` or `group`",
             ));
         }
+        OperationType::Recover if narrowed => {
+            return Err(Refusal::new(
+                "spec.members",
+                "Recover is for the whole cluster; leave `members`, `rack` and `group` out",
+            ));
+        }
+        OperationType::Recover => recover::admit(cluster, &spec.parameters)?,
         OperationType::Unlock if !narrowed => Vec::new(),
         _ => members(cluster, &kind, spec)?,
     };
@@ -75,6 +83,9 @@ pub(crate) fn kind<E: Engine>(spec: &OperationSpec) -> Result<OperationType, Ref
     }
     if kind == OperationType::Unlock {
         unlock::validate::<E>(&spec.parameters)?;
+    }
+    if spec.parameters.get(replace::IF_LOST).is_some_and(|value| value != "true") {
+        return Err(Refusal::new(format!("spec.parameters.{}", replace::IF_LOST), "must be \"true\", or left out"));
     }
     Ok(kind)
 }
@@ -132,7 +143,11 @@ pub(super) fn can_take(kind: &OperationType, member: &Member) -> bool {
     let stays = member.wanted && member.state != MemberState::Leaving;
     match kind {
         OperationType::Unlock => true,
-        OperationType::Replace => stays && member.state.is_permitted(),
+        // One that is to leave can keep an earlier leaver from going.
+        OperationType::Replace => {
+            (stays || (member.is_stranded && member.state == MemberState::Joined)) && member.state.is_permitted()
+        }
+        OperationType::Recover => member.state.is_permitted(),
         _ => stays && member.is_joined(),
     }
 }

@@ -3,7 +3,7 @@
 use super::store;
 use crate::api::checks::{CREDENTIALS_EXIST, SECRET_USABLE};
 use crate::engine::contract::Engine;
-use crate::plan::checks;
+
 use crate::plan::step::{Next, Step, Write};
 use crate::stored::secrets::{Credentials, SecretData};
 use crate::view::cluster::Cluster;
@@ -34,9 +34,7 @@ pub(super) fn in_force<E: Engine>(cluster: &Cluster<E>) -> (Option<Credentials>,
         offers.extend(store::keep(cluster, names.admin_secret(), &asked.clone().into()));
     }
     let changes = last.as_ref().is_some_and(|last| *last != asked) && cluster.permitted().next().is_some();
-    // The connection Secret must not be ahead of the servers until a window opens.
-    let early = || checks::closed_window(cluster).filter(|_| E::ACCOUNTS.restarts_for_administrator());
-    let held = changes.then(|| E::ACCOUNTS.may_change_administrator(cluster).verdict().err().or_else(early)).flatten();
+    let held = changes.then(|| E::ACCOUNTS.may_change_administrator(cluster).verdict().err()).flatten();
     let administrator = if held.is_some() { last } else { Some(asked) };
     offers.extend(held.map(Err));
     (administrator, offers)

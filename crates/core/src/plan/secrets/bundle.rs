@@ -1,9 +1,10 @@
 //! Keeps the generated Secrets: the administrator, the certificates, the pods' bundle and the connection details.
 
-use super::{administrator, issued, sides, store};
+use super::{administrator, changeover, issued, sides, store, users};
 use crate::engine::contract::Engine;
 use crate::plan::step::Next;
 use crate::render;
+use crate::stored::logins::Accounts;
 use crate::stored::notes::SECRETS_NOTE;
 use crate::stored::record::{BundleRecord, Record};
 use crate::stored::secrets::{PASSWORD, SecretData, USERNAME};
@@ -16,16 +17,26 @@ pub(in crate::plan) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
     let issued = issued::Issued::of(cluster);
     offers.extend(issued::renewal(cluster, issued.as_ref()));
     let (Some(admin), Some(mut bundle)) = (admin, issued.and_then(issued::for_pods)) else { return offers };
-    bundle.0.extend(SecretData::from(admin).0);
+    bundle.0.extend(SecretData::from(admin.clone()).0);
     let mut waits = Vec::new();
     let has_certificates = sides::add(cluster, &mut bundle, &mut waits);
     add_engines(cluster, &mut bundle, &mut waits);
+    let stored = cluster.secrets().map(Accounts::of).unwrap_or_default();
+    let change = changeover::of_administrator(cluster, stored.administrator, &admin);
+    let users = users::all(cluster, stored.users, &bundle, &mut waits);
+    let accounts = Accounts {
+        administrator: change.as_ref().map(|change| change.account.clone()),
+        users: users.iter().map(|(name, user)| (name.clone(), user.account.clone())).collect(),
+    };
+    accounts.put_into(&mut bundle);
     // The first members must not start without what the user meant them to have.
     if has_certificates && (waits.is_empty() || cluster.secrets().is_some() || cluster.has_formed()) {
         offers.extend(store::keep(cluster, names.bundle_secret(), &bundle));
     }
-    if let Some(connection) = render::connection(cluster, &bundle).filter(|_| has_certificates) {
+    let working = change.and_then(|change| change.working).unwrap_or(admin);
+    if let Some(connection) = render::connection(cluster, &bundle, working).filter(|_| has_certificates) {
         offers.extend(store::keep(cluster, names.connection_secret(), &connection));
+        offers.extend(users::secrets(cluster, &users, &connection));
     }
     offers.extend(waits.into_iter().map(Err));
     offers
@@ -39,8 +50,12 @@ pub(in crate::plan) fn note<E: Engine>(cluster: &Cluster<E>, record: &mut Record
     }
     let secrets = E::ACCOUNTS.secrets(&cluster.topology.spec);
     let mut prefixes: Vec<&str> = secrets.iter().filter(|secret| secret.restarts).map(|secret| secret.prefix).collect();
-    prefixes.extend([USERNAME, PASSWORD].iter().filter(|_| E::ACCOUNTS.restarts_for_administrator()));
-    let digest = bundle.digest(&prefixes);
+    prefixes
+        .extend([USERNAME, PASSWORD].iter().filter(|_| E::ACCOUNTS.restarts_for_administrator(&cluster.topology.spec)));
+    let mut digest = bundle.digest(&prefixes);
+    if changeover::restarts_for_users(cluster) {
+        digest.get_or_insert_default().push_str("+users");
+    }
     if SECRETS_NOTE.get(&record.notes) != digest {
         record.notes.apply(&digest.map_or(SECRETS_NOTE.unset(), |digest| SECRETS_NOTE.set(&digest)));
         record.begin_rollout(cluster.now());

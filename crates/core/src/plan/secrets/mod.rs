@@ -2,10 +2,12 @@
 
 mod administrator;
 mod bundle;
+pub(super) mod changeover;
 mod given;
 mod issued;
 pub(crate) mod named;
 mod sides;
 mod store;
+pub(super) mod users;
 
 pub(super) use self::bundle::{next, note};

@@ -26,6 +26,7 @@ pub(crate) fn referenced<E: Engine>(
             names.extend(sides::secret_names(&spec.shared.tls).cloned());
             names.extend(E::ACCOUNTS.secrets(&spec).into_iter().map(|secret| secret.name));
             names.extend(spec.shared.credentials.map(|credentials| credentials.secret_name));
+            names.extend(spec.shared.users.into_iter().filter_map(|user| user.secret_name));
         }
         names
     })
@@ -38,7 +39,8 @@ pub fn sample_secrets<E: Engine>(spec: &Value, certificate: &SecretData) -> BTre
         BTreeMap::from_iter(sides::secret_names(&spec.shared.tls).map(|name| (name.clone(), certificate.clone())));
     let own = E::ACCOUNTS.secrets(&spec).into_iter().map(|secret| (secret.name, secret.sample));
     let administrator = spec.shared.credentials.map(|credentials| (credentials.secret_name, &[USERNAME, PASSWORD][..]));
-    for (name, keys) in own.chain(administrator) {
+    let users = spec.shared.users.into_iter().filter_map(|user| Some((user.secret_name?, &[PASSWORD][..])));
+    for (name, keys) in own.chain(administrator).chain(users) {
         let sample = samples.entry(name.clone()).or_default();
         keys.iter().for_each(|key| sample.set(*key, format!("sample-{name}")));
     }

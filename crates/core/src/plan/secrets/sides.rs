@@ -12,7 +12,7 @@ use crate::api::tls::{TlsSide, TlsSpec};
 use crate::engine::contract::Engine;
 use crate::stored::secrets::{CA, CLIENT, ISSUED_EXPIRY, MEMBER_PAIR, PEER, SecretData, Side};
 use crate::view::cluster::Cluster;
-use crate::view::member::Member;
+
 use crate::view::verdict::Wait;
 
 #[derive(Clone)]
@@ -34,15 +34,17 @@ pub(super) fn add<E: Engine>(cluster: &Cluster<E>, bundle: &mut SecretData, wait
     let (peer, moving) = match (peer, present_peer) {
         (Some(wanted), Some(present)) => {
             let moving = present.identity.authority != wanted.identity.authority || present.trusted != wanted.trusted;
-            (Some(step_towards(present, wanted, behind(cluster).is_none())), moving)
+            (Some(step_towards(present, wanted, cluster.behind_on_bundle().is_none())), moving)
         }
         (wanted, present) => (wanted.or(present), false),
     };
     let overdue = cluster.record.bundle.as_ref().is_some_and(|noted| cluster.is_overdue(noted.since));
-    waits.extend(behind(cluster).filter(|member| moving || (overdue && member.is_running())).map(|member| {
-        let message = format!("{} has yet to load the present certificates", member.name);
-        Wait::on(CERTIFICATES_LOADED, member.name, message)
-    }));
+    waits.extend(cluster.behind_on_bundle().filter(|member| moving || (overdue && member.is_running())).map(
+        |member| {
+            let message = format!("{} has yet to load the present certificates", member.name);
+            Wait::on(CERTIFICATES_LOADED, member.name, message)
+        },
+    ));
     let (Some(peer), Some(client)) = (peer, client.or(present_client)) else { return false };
     for (side, Stance { identity, trusted }) in [(PEER, peer), (CLIENT, client)] {
         bundle.set(side.pair.certificate, identity.certificate);
@@ -64,13 +66,6 @@ fn step_towards(present: Stance, wanted: Stance, loaded: bool) -> Stance {
         trusted: union(&present.trusted, &wanted.trusted),
         identity: if same_authority || (loaded && trusted_already) { wanted.identity } else { present.identity },
     }
-}
-
-/// A member whose server may run on an older bundle.
-fn behind<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Option<&'c Member<'a>> {
-    cluster.secrets()?;
-    let mut serving = cluster.permitted().filter(|member| member.is_running() || member.is_ready());
-    serving.find(|member| member.bundle_edition() != cluster.edition.as_deref())
 }
 
 /// What the bundle has. A certificate of the operator's goes on being renewed for as long as it is kept.

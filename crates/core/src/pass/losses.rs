@@ -1,0 +1,42 @@
+//! What a pass reads only when something has been lost: a Node, or the record.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::platform::Platform;
+use crate::api::names::{self, Names};
+use crate::engine::contract::Engine;
+use crate::plan::restore;
+use crate::stored::record::Record;
+use crate::stored::roster::LauncherReport;
+use crate::view::snapshot::{Fault, Objects};
+
+pub(super) async fn stranded<E: Engine, P: Platform<E>>(platform: &P, objects: &Objects) -> BTreeSet<String> {
+    let mut stranded = BTreeSet::new();
+    for (name, _) in objects.pods.iter().filter(|(_, pod)| matches!(pod.fault, Some(Fault::Unschedulable(_)))) {
+        if let Some(claim) = objects.claims.get(&names::claim(name))
+            && platform.is_volume_gone(claim).await
+        {
+            stranded.insert(name.clone());
+        }
+    }
+    stranded
+}
+
+/// The newest copy under which the running servers had their permits. A kept volume may have an earlier cluster's.
+pub(super) async fn record_copy<E: Engine, P: Platform<E>>(
+    platform: &P,
+    names: &Names,
+    objects: &Objects,
+    launchers: &BTreeMap<String, LauncherReport>,
+) -> Option<Record> {
+    let bundle = objects.bundle(names).filter(|_| !objects.config_maps.contains_key(&names.record()))?;
+    let holders = BTreeMap::from_iter(launchers.iter().filter_map(|(name, report)| Some((report.record?, name))));
+    for name in holders.into_values().rev() {
+        // Without this one, the next would not be known to be the newest.
+        let copy = platform.ask_for_record(objects.pods[name].address.as_ref()?, bundle).await?;
+        if launchers.iter().all(|(name, report)| !report.running || restore::permits(&copy, name, &report.stamp)) {
+            return Some(copy);
+        }
+    }
+    None
+}

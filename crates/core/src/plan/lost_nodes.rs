@@ -1,0 +1,65 @@
+//! A member whose volume has gone with its Node is replaced by an operation of the operator's own making.
+
+use super::operations::replace;
+use super::step::{Milestone, Next, Step, Write};
+use crate::api::names;
+use crate::api::operation::{ClusterReference, OperationSpec};
+use crate::engine::contract::Engine;
+use crate::render::object::Kind;
+use crate::stored::life::MemberState;
+
+use crate::stored::operation::OperationType;
+use crate::stored::slot::SlotAction;
+use crate::support::json;
+use crate::view::cluster::Cluster;
+use crate::view::member::Member;
+use crate::view::queue;
+
+pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
+    let is_wanted = cluster.topology.spec.shared.healing.replace_lost_members != Some(false);
+    // One that is to leave needs no data, unless another's removal cannot end without it.
+    let holds_removal_up = cluster.is_stalled() && cluster.disruption().is_some_and(|(it, _)| it == SlotAction::Remove);
+    let is_needed = |member: &Member| member.wanted || (holds_removal_up && member.state == MemberState::Joined);
+    let stranded = cluster.members.iter().filter(|member| is_wanted && member.is_stranded && is_needed(member));
+    // A Node that is made again under its name comes back within minutes.
+    let overdue = stranded.filter(|member| member.live_pod().is_some_and(|pod| cluster.is_overdue(pod.since)));
+    let offer = |member: &Member| match member.state {
+        MemberState::Planned => delete_claim(member),
+        MemberState::Leaving | MemberState::Left => None,
+        _ => request(cluster, member),
+    };
+    overdue.filter_map(offer).map(Ok).collect()
+}
+
+pub(super) fn delete_claim<Command>(member: &Member) -> Option<Step<Command>> {
+    let (claim, name) = (member.claim.filter(|claim| !claim.meta.terminating)?, names::claim(member.name));
+    let milestone = Milestone::on("DeleteClaim", member.name, format!("deleting claim {name}, whose Node is gone"));
+    Some(Step::delete(Kind::PersistentVolumeClaim, &name, &claim.meta).telling(milestone))
+}
+
+fn request<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<Step<E::Command>> {
+    let (objects, name) = (&cluster.snapshot.objects, member.name);
+    let is_covered = cluster.record.operations.values().any(|entry| {
+        matches!(entry.kind, OperationType::Replace | OperationType::Recover) && queue::is_due(entry, member)
+    });
+    // Under this name a late request makes no second one, and one that a person has cancelled is not made again.
+    // A restored record has forgotten the earlier one.
+    let record = &objects.config_maps.get(&cluster.names.record())?.meta.uid;
+    let cause = json::hash(&(&member.live_pod()?.meta.uid, record, cluster.record.accepted().0));
+    let operation = format!("{name}-lost-{cause:.6}");
+    if is_covered || objects.operations.contains_key(&operation) {
+        return None;
+    }
+    let spec = OperationSpec {
+        cluster: ClusterReference { kind: E::INFO.kind.to_owned(), name: cluster.names.cluster.clone() },
+        kind: "Replace".to_owned(),
+        members: Some(vec![name.to_owned()]),
+        parameters: [(replace::IF_LOST.to_owned(), true.to_string())].into(),
+        ..OperationSpec::default()
+    };
+    let milestone = Milestone {
+        warning: Some(format!("the volume of {name} is gone with its Node")),
+        ..Milestone::on("RequestReplace", name, format!("operation {operation} replaces {name}"))
+    };
+    Some(Step::new(Write::Request { name: operation, spec }).telling(milestone))
+}

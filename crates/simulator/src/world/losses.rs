@@ -1,0 +1,63 @@
+//! Nodes, records and quorums that are lost, and servers that freeze.
+
+use rackwright_core::api::names;
+use rackwright_core::engine::model::{Files, Model};
+use rackwright_core::internal::{Kind, Record};
+use rackwright_core::stored::{MemberState, Seat};
+
+use super::{Disk, World};
+
+impl<M: Model> World<M> {
+    /// The pod's Node is deleted, and its volume goes with it.
+    pub fn lose_node(&mut self, pod: &str) {
+        self.delete(Kind::Pod, pod);
+        self.faults.dead.remove(pod);
+        self.faults.stranded.extend(self.objects.claims.get(&names::claim(pod)).map(|claim| claim.meta.uid.clone()));
+    }
+
+    /// Its server stands still, and its launcher goes on.
+    pub fn freeze(&mut self, pod: &str) {
+        if let Some(container) = self.containers.get_mut(pod).filter(|it| it.serving && !it.is_frozen) {
+            container.is_frozen = true;
+            self.database.stop(pod);
+        }
+    }
+
+    /// The disk that has the member's permit, if it is still there.
+    pub fn disk_of(&self, seat: &Seat) -> Option<&Disk> {
+        let claim = names::claim(&seat.name);
+        let is_stranded = self.objects.claims.get(&claim).is_some_and(|it| self.faults.stranded.contains(&it.meta.uid));
+        self.disks
+            .get(&claim)
+            .filter(|disk| !is_stranded && disk.stamp.as_ref().is_some_and(|it| it.volume == seat.volume))
+    }
+
+    /// A person's `Recover` gives up what no intact member has, for as long as it runs.
+    pub(super) fn accept_loss(&mut self, record: &Record) {
+        let mut open = record.operations.iter().filter(|(_, entry)| entry.ended_at.is_none());
+        if open.any(|(uid, _)| self.requests.get(uid).is_some_and(|spec| spec.kind.eq_ignore_ascii_case("Recover"))) {
+            let has_voters = self.roster.seats.iter().any(|seat| seat.voter);
+            let counts = |seat: &&Seat| {
+                seat.voter == has_voters && seat.state.is_joined() && seat.state != MemberState::Replacing
+            };
+            let disks = self.roster.seats.iter().filter(counts).filter_map(|seat| self.disk_of(seat));
+            let files: Vec<Files> = disks.map(|disk| disk.files.clone()).collect();
+            self.database.accept_loss(&Vec::from_iter(&files));
+        }
+    }
+
+    /// The record as it was last stored, even if it has been deleted since.
+    pub fn last_record(&self) -> Option<&Record> {
+        self.stored.as_deref()
+    }
+
+    /// Otherwise a launcher's copy is as old as the last change of its server's files.
+    pub fn refresh_copies(&mut self) {
+        self.disks.values_mut().filter(|disk| disk.record.is_some()).for_each(|it| it.record.clone_from(&self.stored));
+    }
+
+    pub fn ask_for_record(&self, address: &str) -> Option<Record> {
+        let (name, _) = self.objects.pods.iter().find(|(_, pod)| pod.address.as_deref() == Some(address))?;
+        self.disks.get(&names::claim(name))?.record.as_deref().cloned()
+    }
+}
