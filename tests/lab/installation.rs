@@ -3,10 +3,13 @@
 use anyhow::Result;
 use rackwright_e2e::cassandra::Ring;
 use rackwright_e2e::database::Database;
+use rackwright_e2e::faults::operator;
+use rackwright_e2e::lab::{OPERATOR_NAME, OPERATOR_NAMESPACE};
 use rackwright_e2e::search::{OpenSearch, Search};
 use rackwright_e2e::zookeeper::Ensemble;
-use rackwright_e2e::{lab, plugin, run};
+use rackwright_e2e::{command, lab, plugin, run};
 use serde_json::json;
+use tokio::process::Command;
 
 #[tokio::test]
 async fn one_operator_runs_three_engines_side_by_side() -> Result<()> {
@@ -26,6 +29,33 @@ async fn one_operator_runs_three_engines_side_by_side() -> Result<()> {
         kinds.sort();
         assert_eq!(kinds, ["cassandracluster", "opensearchcluster", "zookeepercluster"], "{table}");
         Ok(())
+    })
+    .await
+}
+
+#[tokio::test]
+async fn deleting_the_operators_manifest_stops_and_deletes_nothing() -> Result<()> {
+    run::test_alone("removal", async |namespace, alone| {
+        let storage = json!({"storage": {"size": "1Gi", "retention": {"whenDeleted": "Delete"}}});
+        let ensemble = Ensemble::create(namespace, storage, Ensemble::THREE).await?;
+        let (cluster, writes, tag) = (&ensemble.cluster, ensemble.write().await?, operator::tag(alone).await?);
+        let (pods, claims) = (cluster.incarnations().await?, cluster.claim_uids(Ensemble::THREE).await?);
+
+        let mut helm = Command::new("helm");
+        helm.args(["get", "manifest", OPERATOR_NAME, "--namespace", OPERATOR_NAMESPACE]);
+        let manifest =
+            command::run(helm.args(["--kubeconfig", &lab::setting("RACKWRIGHT_LAB_KUBECONFIG")?]), "").await?;
+        let deleted =
+            command::run(namespace.lab.kubectl(OPERATOR_NAMESPACE).args(["delete", "--filename=-"]), &manifest).await;
+        let is_gone = operator::tag(alone).await.is_err();
+        operator::install(alone, &tag).await?;
+
+        let refusal = format!("{deleted:?}");
+        assert!(is_gone && refusal.matches("its clusters would go with it").count() == 5, "{refusal}");
+        assert_eq!(cluster.get().await?.metadata.deletion_timestamp, None);
+        ensemble.recovers(Ensemble::THREE).await?;
+        assert_eq!((cluster.incarnations().await?, cluster.claim_uids(Ensemble::THREE).await?), (pods, claims));
+        ensemble.read_back(&writes).await
     })
     .await
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use futures::future::try_join_all;
-use k8s_openapi::api::core::v1::{Event, PersistentVolumeClaim, Pod};
+use k8s_openapi::api::core::v1::{ConfigMap, Event, PersistentVolumeClaim, Pod};
 use kube::api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams};
 use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
@@ -61,6 +61,12 @@ impl Cluster {
     /// One of the generated Secrets, such as `connection`.
     pub async fn secret(&self, kind: &str) -> Result<BTreeMap<String, String>> {
         self.namespace.secret(&format!("{}-{kind}", self.prefix)).await
+    }
+
+    /// False for a cluster that the first release founded, whose clients use plaintext and may need no login.
+    pub async fn has_safe_defaults(&self) -> Result<bool> {
+        let record = self.namespace.api::<ConfigMap>().get_opt(&format!("{}-record", self.prefix)).await?;
+        Ok(record.and_then(|it| it.data?.remove("record.json")).is_none_or(|text| text.contains("safeDefaults")))
     }
 
     /// Merges `spec` into the resource's spec; `null` removes a field.

@@ -77,7 +77,7 @@ impl Namespace {
 
     /// Every object of a kind that the operator makes or causes, as `kind/name`.
     pub async fn inventory(&self) -> Result<BTreeSet<String>> {
-        let kinds = "rackwright,statefulsets,pods,pvc,services,pdb,configmaps,secrets";
+        let kinds = "rackwright,statefulsets,pods,pvc,services,pdb,networkpolicies,configmaps,secrets";
         let names = self.kubectl(&["get", kinds, "--output=name"]).await?;
         Ok(names.lines().filter(|name| *name != "configmap/kube-root-ca.crt").map(String::from).collect())
     }

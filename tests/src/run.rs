@@ -1,4 +1,5 @@
-//! The frame around every test: a namespace, a deadline, a search for leaks, a report on failure, and cleaning up.
+//! The frame around every test: a namespace, a deadline, a search for leaks and forbidden connections, a report on
+//! failure, and cleaning up.
 
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
@@ -11,7 +12,7 @@ use tokio::time::timeout;
 use crate::faults::{api_server, lingering, node, operator, partition};
 use crate::lab::Lab;
 use crate::namespace::Namespace;
-use crate::{diagnostics, leaks};
+use crate::{diagnostics, leaks, policies};
 
 const DEADLINE: Duration = Duration::from_secs(55 * 60);
 
@@ -52,7 +53,7 @@ pub async fn test_alone(label: &str, body: impl AsyncFnOnce(&Namespace, &Alone) 
 
 /// Turns a panic or a hang into an error, so that cleaning up still happens.
 async fn attempt(namespace: &Namespace, body: impl Future<Output = Result<()>>) -> Result<()> {
-    let body = leaks::forbid(namespace, Box::pin(body));
+    let body = leaks::forbid(namespace, Box::pin(policies::uphold(namespace, Box::pin(body))));
     let outcome = match timeout(DEADLINE, AssertUnwindSafe(Box::pin(body)).catch_unwind()).await {
         Ok(Ok(outcome)) => outcome,
         Ok(Err(_)) => Err(anyhow!("an assertion failed; its message is above the diagnostics")),

@@ -62,12 +62,13 @@ impl Caller {
         Ok(Self { authorities: entry(&secret, "ca.crt")?, host: entry(&secret, "host")?, identity: None })
     }
 
-    /// The same, unless the spec of this ZooKeeper or Cassandra cluster leaves clients with plaintext alone.
+    /// The same, unless this ZooKeeper or Cassandra cluster leaves clients with plaintext alone.
     pub(crate) async fn if_offered(cluster: &Cluster) -> Result<Option<Self>> {
-        match cluster.spec().await?["tls"]["client"]["mode"].as_str() {
-            None | Some("Disabled") => Ok(None),
-            Some(_) => Self::application(cluster).await.map(Some),
-        }
+        let is_offered = match cluster.spec().await?["tls"]["client"]["mode"].as_str() {
+            Some(mode) => mode != "Disabled",
+            None => cluster.has_safe_defaults().await?,
+        };
+        if is_offered { Self::application(cluster).await.map(Some) } else { Ok(None) }
     }
 
     /// For the launcher's tunnels.

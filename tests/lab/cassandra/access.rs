@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rackwright_e2e::cassandra::client::{self, Login};
+use rackwright_e2e::cassandra::client::Login;
 use rackwright_e2e::cassandra::jolokia::{Jolokia, STORAGE_SERVICE};
 use rackwright_e2e::cassandra::manifest::{A0, THREE};
 use rackwright_e2e::cassandra::{METRICS_PORT, Ring};
@@ -17,7 +17,7 @@ pub async fn only_the_administrator_logs_in(ring: &Ring) -> Result<()> {
     let stock = Login { username: "cassandra".into(), password: "cassandra".into() };
     for member in THREE {
         ring.session_on(member).await?;
-        let attempt = client::connect_only(ring.address(member).await?, &stock).await;
+        let attempt = ring.session_as(member, &stock).await;
         let error = attempt.err().with_context(|| format!("the stock login works on {member}"))?;
         let error = format!("{:?}", error.downcast::<NewSessionError>()?);
         assert!(error.contains("AuthenticationError"), "on {member} the stock login fails otherwise: {error}");

@@ -3,6 +3,7 @@ mod copies;
 mod datacenters;
 mod jobs;
 mod life_cycle;
+mod lost_volumes;
 mod recovery;
 mod removals;
 mod repair;

@@ -57,6 +57,28 @@ async fn a_leaver_that_stays_down_is_removed_as_dead() -> Result<()> {
 }
 
 #[tokio::test]
+async fn the_broken_one_of_two_members_is_named_and_can_leave() -> Result<()> {
+    run::test("cass-one-of-two", async |namespace| {
+        let ring = Ring::create(namespace, json!({"replicas": 2}), &[A0, B0]).await?;
+        let mut racks = manifest::racks(3);
+        racks[1]["config"] = json!({"concurrent_reads": "many"});
+        ring.cluster.edit(json!({"racks": racks})).await?;
+        let named = ring.cluster.await_status("status names the broken member", CHANGE, |status| {
+            status.require("ServerFailing", true)?;
+            ensure!(status.waiting_message()?.starts_with(B0), "{:?}", status.waiting);
+            Ok(())
+        });
+        named.await?;
+
+        ring.cluster.edit(json!({"replicas": 1, "rollout": {"progressDeadlineSeconds": 10}})).await?;
+        ring.settles(&[A0]).await?;
+        ring.await_system_replication(&[("dc1", 1)]).await?;
+        ring.fill(&[("dc1", 1)]).await.map(drop)
+    })
+    .await
+}
+
+#[tokio::test]
 async fn a_volume_that_is_lost_during_a_removal_is_refilled() -> Result<()> {
     run::test("cass-both", async |namespace| {
         let mut racks = manifest::racks(2);

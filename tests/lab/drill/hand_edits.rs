@@ -4,6 +4,8 @@ use anyhow::{Context, Result, ensure};
 use kube::ResourceExt;
 use rackwright_e2e::cluster::Cluster;
 use rackwright_e2e::database::Database;
+use rackwright_e2e::faults::operator;
+use rackwright_e2e::run::Alone;
 use rackwright_e2e::wait::{ROLLOUT, eventually};
 use serde_json::{Value, json};
 
@@ -52,6 +54,30 @@ pub async fn edit_and_delete<D: Database>(database: &D) -> Result<()> {
     let now = cluster.incarnations().await?;
     assert!(D::THREE[1..].iter().all(|other| now[*other] == pods[*other]), "another rack's pod restarted");
     assert_eq!(cluster.claim_uids(D::THREE).await?, claims);
+    Ok(())
+}
+
+/// Putting the StatefulSet right does not reach a pod that was made while the operator was away.
+pub async fn make_a_pod_from_an_edit<D: Database>(database: &D, alone: &Alone) -> Result<()> {
+    let (cluster, member) = (database.cluster(), D::THREE[0]);
+    let awaits_pod = async |is_edited: bool| {
+        eventually("the member has such a pod", ROLLOUT, async || {
+            ensure!(json!(cluster.pod(member).await?.spec).to_string().contains("BY_HAND") == is_edited, "not yet");
+            Ok(())
+        })
+        .await
+    };
+    let drill = async {
+        operator::stop(alone).await?;
+        cluster.namespace.kubectl(&["set", "env", "statefulset", member.trim_end_matches("-0"), "BY_HAND=1"]).await?;
+        cluster.delete_pods(&[member]).await?;
+        awaits_pod(true).await?;
+        operator::start(alone).await?;
+        awaits_pod(false).await?;
+        database.recovers(D::THREE).await
+    };
+    let outages = database.watch(drill).await?.outages;
+    assert!(outages.iter().all(|name| name == member), "{outages:?}");
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 
 mod control_plane;
 mod hand_edits;
+mod losses;
 mod network;
 mod nodes;
 
@@ -45,6 +46,11 @@ async fn every_drill<D: Database>() -> Result<()> {
         let database = &D::create(namespace, json!({"allowSharedHosts": true}), D::THREE).await?;
         let mut drills = Drills { database, writes: database.write().await?, ran: 0 };
         drills.run("hand edits", hand_edits::edit_and_delete(database)).await?;
+        drills.run("an edited template", hand_edits::make_a_pod_from_an_edit(database, alone)).await?;
+        drills.run("a deleted record", losses::delete_record_and_pod(database, alone)).await?;
+        drills.run("a frozen server", losses::freeze_server(database)).await?;
+        drills.run("a full volume", losses::fill_volume(database)).await?;
+        drills.run("a wiped volume", losses::wipe_volume_in_a_rollout(database)).await?;
         drills.run("a killed operator", control_plane::kill_operator(database, alone)).await?;
         drills.run("a restarted API server", control_plane::restart_api_server(database, alone)).await?;
         drills.run("a partitioned member", network::partition_member(database, alone)).await?;
@@ -103,6 +109,13 @@ async fn begin_rollout<D: Database>(database: &D, reason: &str) -> Result<()> {
         Ok(())
     })
     .await
+}
+
+/// Healing waits for the progress deadline, which is ten minutes by default.
+async fn impatiently(database: &impl Database, drill: impl Future<Output = Result<()>>) -> Result<()> {
+    database.cluster().edit(json!({"rollout": {"progressDeadlineSeconds": 30}})).await?;
+    drill.await?;
+    database.cluster().edit(json!({"rollout": null})).await
 }
 
 #[track_caller]

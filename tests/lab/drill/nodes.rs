@@ -7,9 +7,9 @@ use rackwright_e2e::plugin;
 use rackwright_e2e::run::Alone;
 use rackwright_e2e::wait::{ROLLOUT, eventually};
 
-use super::{assert_each_went_down_once, begin_rollout, zone_of};
+use super::{assert_each_went_down_once, begin_rollout, impatiently, zone_of};
 
-/// It goes for good with its volume. The operator must wait until it is asked to replace the member.
+/// It goes for good with its volume. The operator must wait for the deadline, and then replace the member.
 pub async fn lose_one<D: Database>(database: &D, alone: &Alone) -> Result<()> {
     let (cluster, member) = (database.cluster(), D::THREE[2]);
     let (zone, claims) = (zone_of(database, member).await?, cluster.claim_uids(D::THREE).await?);
@@ -26,14 +26,14 @@ pub async fn lose_one<D: Database>(database: &D, alone: &Alone) -> Result<()> {
         pending.await?;
         assert_eq!(cluster.claim_uids(D::THREE).await?, claims);
 
-        let request = plugin::submit(&cluster.namespace, &format!("replace {} {member} --yes", cluster.name)).await?;
-        eventually("it has a new claim", ROLLOUT, async || {
+        let replaced = eventually("it has a new claim", ROLLOUT, async || {
             ensure!(cluster.claim_uids(&[member]).await?[0] != claims[2], "it has the old one");
             Ok(())
-        })
-        .await?;
+        });
+        impatiently(database, replaced).await?;
         node::restore(alone, zone).await?;
         database.recovers(D::THREE).await?;
+        let request = cluster.namespace.kubectl(&["get", "rwop", "-ojsonpath={.items[*].metadata.name}"]).await?;
         plugin::await_phase(&cluster.namespace, &request, "Succeeded").await
     };
     assert_eq!(database.watch(drill).await?.outages, [member]);

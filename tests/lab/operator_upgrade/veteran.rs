@@ -43,6 +43,10 @@ impl<D: Database> Veteran<D> {
         let pods = cluster.incarnations().await?;
         ensure!(pods == self.pods, "the upgrade restarted pods: {:#?} became {pods:#?}", self.pods);
 
+        // Its clients have gone on in plaintext, and ZooKeeper's with no login.
+        let status = cluster.status().await?;
+        status.require("PlaintextClients", ["zookeeper", "cassandra"].contains(&&*cluster.engine))?;
+        ensure!(status.require("AnonymousAccess", true).is_ok() == (cluster.engine == "zookeeper"), "{status:?}");
         let written = self.writer.take().context("no client was writing")?.finish().await;
         self.writes.extend(written.with_context(|| format!("writing to {}", cluster.prefix))?);
         self.read_back().await

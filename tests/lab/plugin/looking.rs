@@ -57,7 +57,8 @@ async fn credentials(ensemble: &Ensemble) -> Result<()> {
     let printed = plugin::json(namespace, "credentials coord").await?;
     let [uri, username, password] =
         ["uri", "username", "password"].map(|key| printed[key].as_str().unwrap_or_default());
-    let session = client::connect(uri, Some(&format!("{username}:{password}"))).await?;
+    let session =
+        client::connect(&ensemble.route(uri.to_string()).await?, Some(&format!("{username}:{password}"))).await?;
     assert!(client::may_reconfigure(&session).await?);
     plugin::run(namespace, "credentials coord")
         .await?

@@ -37,8 +37,9 @@ impl Guarded for Ensemble {
     async fn obeys(&self, member: &str, username: &str, password: &str) -> Result<bool> {
         let survey = self.survey().await?;
         let server = survey.serving.get(member).context("it does not serve")?;
-        zookeeper::client::is_super_user(&self.session_with(server, Some(&format!("{username}:{password}"))).await?)
-            .await
+        let login = format!("{username}:{password}");
+        let attempt = async { zookeeper::client::is_super_user(&self.session_with(server, Some(&login)).await?).await };
+        Ok(zookeeper::client::unless_refused(attempt.await)? == Some(true))
     }
 
     async fn afresh(&self) -> Result<Self> {

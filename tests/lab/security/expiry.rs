@@ -39,7 +39,7 @@ async fn the_operator_renews_them_on_its_return_and_the_clusters_recover() -> Re
 }
 
 async fn create<D: Guarded>(namespace: &Namespace, mut spec: Value, members: &[&str]) -> Result<D> {
-    (spec["replicas"], spec["tls"]) = (members.len().into(), json!({"client": {"mode": "Required"}}));
+    spec["replicas"] = members.len().into();
     Box::pin(D::create(namespace, spec, members)).await
 }
 

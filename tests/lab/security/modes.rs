@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use rackwright_e2e::cassandra::{self, Ring};
 use rackwright_e2e::cluster::Cluster;
 use rackwright_e2e::database::Database;
-use rackwright_e2e::search::{Elasticsearch, Search};
+use rackwright_e2e::search::{Elasticsearch, OpenSearch, Search};
 use rackwright_e2e::wait::{REACTION, eventually};
 use rackwright_e2e::writer::Writer;
 use rackwright_e2e::zookeeper::{self, Ensemble};
@@ -67,11 +67,19 @@ async fn climb<D: Guarded>(label: &str, version: String) -> Result<()> {
 
 #[tokio::test]
 async fn elasticsearch_serves_plain_http_on_request() -> Result<()> {
-    run::test("es-plain", async |namespace| {
+    serves_plain_http::<Search<Elasticsearch>>("es-plain").await
+}
+
+#[tokio::test]
+async fn opensearch_serves_plain_http_on_request() -> Result<()> {
+    serves_plain_http::<Search<OpenSearch>>("os-plain").await
+}
+
+async fn serves_plain_http<D: Database>(label: &str) -> Result<()> {
+    run::test(label, async |namespace| {
         let spec = json!({"replicas": 1, "tls": {"client": {"mode": "Disabled"}}});
-        let cluster = Cluster::apply(namespace, &Search::<Elasticsearch>::manifest(spec)?).await?;
-        let deadline = Search::<Elasticsearch>::CHANGE;
-        cluster.await_status("it is Ready", deadline, |status| status.require("Ready", true).map(drop)).await?;
+        let cluster = Cluster::apply(namespace, &D::manifest(spec)?).await?;
+        cluster.await_status("it is Ready", D::CHANGE, |status| status.require("Ready", true).map(drop)).await?;
         let (secret, http) = (cluster.secret("connection").await?, http::client([]).timeout(REACTION).build()?);
         assert!(secret["uri"].starts_with("http://"), "{}", secret["uri"]);
         let health = format!("{}/_cluster/health", secret["uri"]);

@@ -42,7 +42,7 @@ async fn everything_changes<D: Guarded>(label: &str) -> Result<()> {
     run::test(label, async |namespace| {
         namespace.put_secret("login", &json!({"username": FIRST_LOGIN.0, "password": FIRST_LOGIN.1})).await?;
         let spec = json!({
-            "tls": {"client": {"mode": "Required"}},
+            "passwordOverlapSeconds": 5,
             "credentials": {"secretName": "login"},
             "podTemplate": {"spec": {"securityContext": {"runAsUser": 54321, "runAsGroup": 0, "fsGroup": 54321}}},
         });
@@ -154,7 +154,11 @@ async fn change_login<D: Guarded>(database: &D, old: (&str, &str), new: (&str, &
         Ok(())
     })
     .await?;
-    ensure!(database.cluster().secret("connection").await?["password"] == new.1, "applications get another password");
+    eventually("applications get it", REACTION, async || {
+        ensure!(database.cluster().secret("connection").await?["password"] == new.1, "they get another");
+        Ok(())
+    })
+    .await?;
     let database = database.afresh().await?;
     database.recovers(D::THREE).await?;
     Ok(database)

@@ -51,14 +51,16 @@ async fn short_an_ensemble_keeps_every_write_from_creation_to_deletion() -> Resu
 
 async fn check_endpoints(ensemble: &Ensemble) -> Result<()> {
     let status = ensemble.cluster.status().await?;
-    let (endpoint, _) = ensemble.connection().await?;
+    let (endpoint, credentials) = ensemble.connection().await?;
     assert_eq!(status.internal_client_endpoint.as_ref(), Some(&endpoint));
     let secret = ensemble.cluster.namespace.secret("coord-zk-connection").await?;
     assert!(secret["uri"].contains(&endpoint), "the uri does not lead to {endpoint}");
 
     let external = format!("{EXTERNAL_ADDRESS}:{CLIENT_PORT}");
     assert_eq!(status.external_client_endpoint.as_ref(), Some(&external));
-    eventually("the external endpoint answers", REACTION, async || client::connect(&external, None).await).await?;
+    let route = ensemble.route(external).await?;
+    eventually("the external endpoint answers", REACTION, async || client::connect(&route, Some(&credentials)).await)
+        .await?;
     Ok(())
 }
 
@@ -67,7 +69,8 @@ async fn check_access(ensemble: &Ensemble) -> Result<()> {
     let admin = ensemble.cluster.namespace.secret("coord-zk-admin").await?;
     assert!(credentials == format!("{}:{}", admin["username"], admin["password"]), "the two Secrets disagree");
 
-    assert!(!client::may_reconfigure(&ensemble.session(None).await?).await?, "anyone may reconfigure");
+    let anonymous = async { client::prepare(&ensemble.session(None).await?).await };
+    assert!(client::unless_refused(anonymous.await)?.is_none(), "anyone may write");
     let session = ensemble.session(Some(&credentials)).await?;
     assert!(client::may_reconfigure(&session).await?, "the connection Secret is not the super user's");
     assert!(session.check_stat("/rackwright").await?.is_some(), "the metadata root is missing");

@@ -5,6 +5,7 @@ use anyhow::{Context, Result};
 use rackwright_e2e::cassandra::client::{self, Login};
 use rackwright_e2e::lab::Lab;
 use rackwright_e2e::namespace::Namespace;
+use rackwright_e2e::tls::Caller;
 
 #[tokio::main]
 async fn main() -> Result<()> {
@@ -12,7 +13,8 @@ async fn main() -> Result<()> {
     let namespace = Namespace { lab: Lab::connect().await?, name: "default".to_owned() };
     let secret = namespace.secret(&arguments.next().context("name the connection Secret")?).await?;
     let login = Login { username: secret["username"].clone(), password: secret["password"].clone() };
-    let session = client::connect(&secret["uri"], &login).await?;
+    let caller = Caller { authorities: secret["ca.crt"].clone(), host: secret["host"].clone(), identity: None };
+    let session = client::connect_over_tls(&secret["uri"], &login, caller).await?;
     for statement in arguments {
         let result = session.query_unpaged(statement, ()).await?;
         if result.is_rows() {

@@ -36,11 +36,6 @@ pub async fn connect(endpoint: &str, login: &Login) -> Result<Session> {
     Ok(builder(login).known_node(endpoint).build().await?)
 }
 
-/// A session whose every request goes to this one server.
-pub async fn connect_only(address: IpAddr, login: &Login) -> Result<Session> {
-    connect_only_at(address, (address, CQL_PORT).into(), login).await
-}
-
 /// As [`connect`], with every connection over TLS.
 pub async fn connect_over_tls(endpoint: &str, login: &Login, caller: Caller) -> Result<Session> {
     let first = caller.relay(endpoint.into()).await?;
@@ -48,6 +43,8 @@ pub async fn connect_over_tls(endpoint: &str, login: &Login, caller: Caller) -> 
     Ok(builder(login).known_node_addr(first).address_translator(relays).build().await?)
 }
 
+/// A session whose every request goes to this one server.
+///
 /// The driver knows a server by its own address, with the port that it was first reached on.
 pub(super) async fn connect_only_at(address: IpAddr, endpoint: SocketAddr, login: &Login) -> Result<Session> {
     let server = SocketAddr::new(address, endpoint.port());

@@ -1,17 +1,23 @@
-//! Losing the contents of a volume.
+//! Losing the contents of a volume, and filling one.
 
 use std::os::unix::fs::{MetadataExt, chown};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use k8s_openapi::api::core::v1::PersistentVolume;
 use kube::Api;
 use tokio::fs;
+use tokio::process::Command;
 
 use crate::cluster::Cluster;
+use crate::command;
 
 /// Brings these members back in new pods, with their old claims and volumes but no files.
 pub async fn wipe(cluster: &Cluster, members: &[&str]) -> Result<()> {
+    renew(cluster, members, async |_| Ok(())).await
+}
+
+async fn renew(cluster: &Cluster, members: &[&str], prepare: impl AsyncFn(&Path) -> Result<()>) -> Result<()> {
     // A running pod's mount follows its directory through a rename. So the dying server writes into the old
     // directory, and the next pod mounts the empty one.
     let mut discarded = Vec::new();
@@ -23,6 +29,7 @@ pub async fn wipe(cluster: &Cluster, members: &[&str]) -> Result<()> {
         fs::create_dir(&directory).await?;
         chown(&directory, Some(original.uid()), Some(original.gid()))?;
         fs::set_permissions(&directory, original.permissions()).await?;
+        prepare(&directory).await?;
         discarded.push(old);
     }
     cluster.delete_pods(members).await?;
@@ -37,4 +44,40 @@ pub async fn directory(cluster: &Cluster, member: &str) -> Result<PathBuf> {
     let name = cluster.claim(member).await?.spec.and_then(|spec| spec.volume_name).context("the claim is unbound")?;
     let volume = Api::<PersistentVolume>::all(cluster.namespace.lab.client.clone()).get(&name).await?;
     Ok(volume.spec.and_then(|spec| spec.local).context("the volume is not local")?.path.into())
+}
+
+/// A volume with a file system of its own. The lab's others are folders on the machine's disk, which no test may fill.
+pub struct Small(PathBuf);
+
+impl Small {
+    const MIB: u64 = 512;
+
+    /// The member comes back empty on it.
+    pub async fn mount(cluster: &Cluster, member: &str) -> Result<Self> {
+        let options = format!("size={}m,mode=0777", Self::MIB);
+        // A mount on the old directory would spread to the running pod's, and go when the kubelet unmounts that.
+        let mount = async |directory: &Path| {
+            let arguments = ["-t", "tmpfs", "-o", &options, "volume"];
+            command::run(Command::new("mount").args(arguments).arg(directory), "").await.map(drop)
+        };
+        renew(cluster, &[member], mount).await?;
+        Ok(Self(directory(cluster, member).await?))
+    }
+
+    pub async fn fill_to(&self, percent: u64) -> Result<()> {
+        let script = r#"want=$(($1 - $(df --block-size=1 --output=used . | tail -n 1)))
+            [ $want -le 0 ] || head -c $want /dev/zero >>ballast || [ $(df --output=avail . | tail -n 1) = 0 ]"#;
+        let bytes = ((Self::MIB << 20) * percent / 100).to_string();
+        command::run(Command::new("sh").args(["-c", script, "fill", &bytes]).current_dir(&self.0), "").await.map(drop)
+    }
+
+    pub async fn free(&self) -> Result<()> {
+        Ok(fs::remove_file(self.0.join("ballast")).await?)
+    }
+
+    /// The member comes back empty on an ordinary volume.
+    pub async fn unmount(self, cluster: &Cluster, member: &str) -> Result<()> {
+        command::run(Command::new("umount").arg("--lazy").arg(&self.0), "").await?;
+        wipe(cluster, &[member]).await
+    }
 }

@@ -12,13 +12,13 @@ use crate::writer::{Application, Key};
 pub struct Reconnecting {
     session: Client,
     endpoint: String,
-    credentials: String,
+    credentials: Option<String>,
 }
 
 impl Reconnecting {
-    pub(super) async fn connect(endpoint: String, credentials: String) -> Result<Self> {
+    pub(super) async fn connect(endpoint: String, credentials: Option<String>) -> Result<Self> {
         // A Service's routes follow its pods' readiness with a delay.
-        let connect = async || client::connect(&endpoint, Some(&credentials)).await;
+        let connect = async || client::connect(&endpoint, credentials.as_deref()).await;
         let session = eventually("the client Service answers", REACTION, connect).await?;
         client::prepare(&session).await?;
         Ok(Self { session, endpoint, credentials })
@@ -32,7 +32,7 @@ impl Application for Reconnecting {
 
     async fn write(&mut self) -> Result<Key> {
         if self.session.state().is_terminated() {
-            self.session = client::connect(&self.endpoint, Some(&self.credentials)).await?;
+            self.session = client::connect(&self.endpoint, self.credentials.as_deref()).await?;
         }
         client::write(&self.session).await
     }

@@ -20,6 +20,15 @@ pub async fn connect(endpoint: &str, credentials: Option<&str>) -> Result<Client
     connector.connect(endpoint).await.with_context(|| format!("cannot connect to {endpoint}"))
 }
 
+/// `None` if the server has turned the session or the request away for want of a login or a permission.
+pub fn unless_refused<T>(outcome: Result<T>) -> Result<Option<T>> {
+    const LOGIN_REQUIRED: i32 = -124;
+    match outcome.as_ref().err().and_then(|error| error.downcast_ref()) {
+        Some(Error::NoAuth | Error::AuthFailed | Error::UnexpectedErrorCode(LOGIN_REQUIRED)) => Ok(None),
+        _ => outcome.map(Some),
+    }
+}
+
 /// Makes the parent of all that [`write`] creates.
 pub async fn prepare(client: &Client) -> Result<()> {
     Ok(client.mkdir(ROOT, &OPEN).await?)

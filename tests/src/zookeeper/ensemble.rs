@@ -66,7 +66,7 @@ impl Database for Ensemble {
     }
 
     async fn write(&self) -> Result<Writes> {
-        let session = self.session(None).await?;
+        let session = self.session(self.login().await?.as_deref()).await?;
         client::prepare(&session).await?;
         let mut writes = Writes::new();
         for _ in 0..25 {
@@ -80,7 +80,7 @@ impl Database for Ensemble {
         let survey = self.survey().await?;
         for name in survey.membership()?.names() {
             let server = survey.serving.get(name).with_context(|| format!("{name} does not serve"))?;
-            client::read_back(&self.session_with(server, None).await?, writes)
+            client::read_back(&self.session_with(server, self.login().await?.as_deref()).await?, writes)
                 .await
                 .with_context(|| format!("on {name}"))?;
         }
@@ -88,8 +88,7 @@ impl Database for Ensemble {
     }
 
     async fn application(&self) -> Result<Reconnecting> {
-        let (endpoint, credentials) = self.connection().await?;
-        Reconnecting::connect(self.route(endpoint).await?, credentials).await
+        Reconnecting::connect(self.route(self.connection().await?.0).await?, self.login().await?).await
     }
 }
 
@@ -155,6 +154,12 @@ impl Ensemble {
         Ok((endpoint, format!("{}:{}", value("username")?, value("password")?)))
     }
 
+    /// The clients of the first release's ensembles had none.
+    async fn login(&self) -> Result<Option<String>> {
+        let (_, credentials) = self.connection().await?;
+        Ok(self.cluster.has_safe_defaults().await?.then_some(credentials))
+    }
+
     /// A session straight to the leader, as `username:password` or else anonymously.
     pub async fn session(&self, credentials: Option<&str>) -> Result<Client> {
         self.session_with(self.survey().await?.with_mode("leader")?.1, credentials).await
@@ -165,7 +170,7 @@ impl Ensemble {
     }
 
     /// What to give the driver so that it reaches `endpoint`: over TLS, if that is offered.
-    async fn route(&self, endpoint: String) -> Result<String> {
+    pub async fn route(&self, endpoint: String) -> Result<String> {
         match Caller::if_offered(&self.cluster).await? {
             Some(caller) => Ok(caller.relay(endpoint).await?.to_string()),
             None => Ok(endpoint),
