@@ -51,8 +51,13 @@ pub struct Writer {
 impl Writer {
     /// The table or index must exist: see [`Database::write`].
     pub async fn start(database: &impl Database) -> Result<Self> {
+        Self::with_patience(database, Duration::ZERO).await
+    }
+
+    /// It may go unserved for so much longer.
+    pub async fn with_patience(database: &impl Database, patience: Duration) -> Result<Self> {
         let (stop, stopped) = oneshot::channel();
-        Ok(Self { stop, task: tokio::spawn(keep_writing(database.application().await?, stopped)) })
+        Ok(Self { stop, task: tokio::spawn(keep_writing(database.application().await?, patience, stopped)) })
     }
 
     /// Stops after one more acknowledged write, and returns them all. Fails if a read ever missed one, or if service
@@ -63,7 +68,11 @@ impl Writer {
     }
 }
 
-async fn keep_writing<A: Application>(mut application: A, mut stopped: oneshot::Receiver<()>) -> Result<Writes> {
+async fn keep_writing<A: Application>(
+    mut application: A,
+    patience: Duration,
+    mut stopped: oneshot::Receiver<()>,
+) -> Result<Writes> {
     let mut writes = Writes::new();
     let mut last_success = Instant::now();
     loop {
@@ -74,7 +83,10 @@ async fn keep_writing<A: Application>(mut application: A, mut stopped: oneshot::
         };
         let outcome = round.await;
         let pause = last_success.elapsed();
-        ensure!(pause < A::LONGEST_PAUSE, "the client was not served for {pause:.1?}; the last try gave {outcome:?}");
+        ensure!(
+            pause < A::LONGEST_PAUSE + patience,
+            "the client was not served for {pause:.1?}; the last try gave {outcome:?}"
+        );
         if let Ok((key, found)) = outcome {
             ensure!(found, "a read missed the acknowledged write {key}");
             last_success = Instant::now();

@@ -11,6 +11,9 @@ use serde_json::json;
 
 use super::{impatiently, rollout};
 
+/// Search gives a silent node three checks of ten seconds. If that is the elected manager, its followers do so first,
+/// and then its successor does, while writes wait for the copies on it.
+pub const UNTIL_FOUND_FROZEN: Duration = Duration::from_secs(2 * 33);
 /// Long enough for the writer to need new blocks on the member.
 const FULL: Duration = Duration::from_secs(45);
 

@@ -6,7 +6,7 @@ mod losses;
 mod network;
 mod nodes;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use rackwright_e2e::cassandra::Ring;
@@ -48,7 +48,9 @@ async fn every_drill<D: Database>() -> Result<()> {
         drills.run("hand edits", hand_edits::edit_and_delete(database)).await?;
         drills.run("an edited template", hand_edits::make_a_pod_from_an_edit(database, alone)).await?;
         drills.run("a deleted record", losses::delete_record_and_pod(database, alone)).await?;
-        drills.run("a frozen server", losses::freeze_server(database)).await?;
+        drills
+            .run_with_patience("a frozen server", losses::UNTIL_FOUND_FROZEN, losses::freeze_server(database))
+            .await?;
         drills.run("a full volume", losses::fill_volume(database)).await?;
         drills.run("a wiped volume", losses::wipe_volume_in_a_rollout(database)).await?;
         drills.run("a killed operator", control_plane::kill_operator(database, alone)).await?;
@@ -72,8 +74,17 @@ struct Drills<'a, D> {
 }
 
 impl<D: Database> Drills<'_, D> {
-    /// A drill ends with the three members at their spec, and with every write so far in place.
     async fn run(&mut self, name: &str, drill: impl Future<Output = Result<()>>) -> Result<()> {
+        self.run_with_patience(name, Duration::ZERO, drill).await
+    }
+
+    /// A drill ends with the three members at their spec, and with every write so far in place.
+    async fn run_with_patience(
+        &mut self,
+        name: &str,
+        patience: Duration,
+        drill: impl Future<Output = Result<()>>,
+    ) -> Result<()> {
         if lab::setting("RACKWRIGHT_DRILLS").is_ok_and(|chosen| !chosen.split(',').any(|text| name.contains(text))) {
             println!("== {name}: not among those chosen");
             return Ok(());
@@ -82,7 +93,7 @@ impl<D: Database> Drills<'_, D> {
         self.ran += 1;
         let start = Instant::now();
         let checked = async {
-            let writer = Writer::start(self.database).await?;
+            let writer = Writer::with_patience(self.database, patience).await?;
             Box::pin(drill).await?;
             self.database.recovers(D::THREE).await?;
             self.writes.extend(writer.finish().await?);
