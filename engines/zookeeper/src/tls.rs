@@ -32,7 +32,11 @@ fn for_clients(mode: TlsMode, address: &str) -> Vec<(&'static str, String)> {
     let mut settings = vec![("clientPort", CLIENT_PORT.to_string())];
     match mode {
         TlsMode::Disabled => return settings,
-        TlsMode::Optional => settings.push(("client.portUnification", "true".to_owned())),
+        TlsMode::Optional => settings.extend([
+            ("client.portUnification", "true".to_owned()),
+            // The server registers this by itself only for a secure port.
+            ("authProvider.x509", "org.apache.zookeeper.server.auth.X509AuthenticationProvider".to_owned()),
+        ]),
         TlsMode::Required => settings.extend([
             ("clientPortAddress", "127.0.0.1".to_owned()),
             ("secureClientPort", CLIENT_PORT.to_string()),

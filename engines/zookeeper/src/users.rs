@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use rackwright_core::api::{Level, TlsMode};
+use rackwright_core::api::Level;
 use rackwright_core::engine::{Chore, PRIVATE_DIRECTORY, Start};
 use rackwright_core::stored::Note;
 use rackwright_core::view::Cluster;
@@ -44,16 +44,15 @@ pub fn properties(start: &Start) -> [String; 2] {
     ]
 }
 
-/// For `zoo.cfg`. A certificate from a trusted authority counts as a login, and `config` may add further schemes.
+/// For `zoo.cfg`. A certificate is no login unless `config` adds its scheme: its authority may sign for a whole company.
 pub fn settings(start: &Start) -> Vec<(&'static str, String)> {
     let mut settings = vec![
         ("authProvider.rackwrightPasswords", "io.rackwright.zookeeper.Passwords".to_owned()),
         ("authProvider.rackwrightChecked", "io.rackwright.zookeeper.Checked".to_owned()),
     ];
     if spec::requires_login(start) {
-        let certificates = (start.settings.client_tls != TlsMode::Disabled).then_some("x509");
         let given = start.settings.config.get(SCHEMES_KEY).and_then(|schemes| schemes.as_str());
-        let schemes = Vec::from_iter(["rackwright"].into_iter().chain(certificates).chain(given));
+        let schemes = Vec::from_iter(["rackwright"].into_iter().chain(given));
         settings.extend([("enforce.auth.enabled", "true".to_owned()), (SCHEMES_KEY, schemes.join(","))]);
     }
     settings

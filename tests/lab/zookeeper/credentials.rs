@@ -71,7 +71,7 @@ async fn kazoo_and_the_java_client_need_the_login_of_a_secret() -> Result<()> {
         {
             let login = login.map(|login| format!("addauth digest {login}\n")).unwrap_or_default();
             let mut shell = namespace.lab.kubectl(&namespace.name);
-            shell.args(["exec", "--stdin", A0, "--", "sh", "-c", "zkCli.sh 2>&1; true"]);
+            shell.args(["exec", "--stdin", A0, "--", "sh", "-c", "zkCli.sh -server 127.0.0.1 2>&1; true"]);
             let said = command::run(&mut shell, &format!("{login}create -s /app/java\nquit\n")).await?;
             assert!(said.contains("Connecting to") && said.contains("Created /app/java") == may, "{said}");
         }

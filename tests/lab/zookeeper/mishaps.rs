@@ -41,7 +41,12 @@ async fn status_names_a_pinned_image_a_closed_window_and_the_servers_own_error()
         let ensemble = Ensemble::create(namespace, spec, &[A0]).await?;
         let cluster = &ensemble.cluster;
         cluster.edit(json!({"version": new_version()?})).await?;
-        assert_eq!(await_wait(&ensemble, "version-matches").await?.require("Ready", false)?.reason, "WrongVersion");
+        // The reason is `Progressing` until the rollout's last step has opened the budget.
+        let named = cluster.await_status("status names the version", REACTION, |status| {
+            ensure!(status.require("Ready", false)?.reason == "WrongVersion", "{status:?}");
+            status.ensure_waits_for("version-matches")
+        });
+        named.await?;
 
         // In the zone, which is nine hours ahead all year.
         let opens = Timestamp::now() + SignedDuration::from_secs(90);

@@ -5,8 +5,12 @@ use serde_json::json;
 
 use super::{Cluster, GREETING, Tour};
 
-pub(super) const TOUR: Tour =
-    Tour { engine: "zookeeper", resource: "rwzk/example", run, look: "example-zk-a-0 -- zkCli.sh" };
+pub(super) const TOUR: Tour = Tour {
+    engine: "zookeeper",
+    resource: "rwzk/example",
+    run,
+    look: "example-zk-a-0 -- cat /data/current/conf/zoo.cfg",
+};
 
 const FIRST_MEMBER: &str = "example-zk-a-0";
 const ZNODE: &str = "/greeting";
@@ -36,6 +40,6 @@ fn run(ensemble: &Cluster) -> Result<()> {
 /// With the administrator's login, which the pod has mounted.
 fn zk_cli(ensemble: &Cluster, command: &str) -> Result<String> {
     let script = r#"cd /etc/rackwright-secrets &&
-        printf 'addauth digest %s:%s\n%s\nquit\n' "$(cat username)" "$(cat password)" "$0" | zkCli.sh"#;
+        printf 'addauth digest %s:%s\n%s\nquit\n' "$(cat username)" "$(cat password)" "$0" | zkCli.sh -server 127.0.0.1"#;
     ensemble.exec(FIRST_MEMBER, &["sh", "-c", script, command])
 }
