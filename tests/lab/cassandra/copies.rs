@@ -114,8 +114,10 @@ async fn shrink_while_the_leaver_is_frozen(ring: &Ring) -> Result<Writes> {
     let (writes, claim) = (with_one_copy(ring, 200).await?, ring.cluster.claim_uids(&[B0]).await?);
     alter_while_paused(ring, &[("dc1", 1), ("dc2", 1)]).await?;
     let shrink = async {
-        let rollout = json!({"progressDeadlineSeconds": DEADLINE_SECONDS});
-        ring.cluster.edit(json!({"paused": false, "datacenters": datacenters(1), "rollout": rollout})).await?;
+        ring.cluster.edit(json!({"paused": false, "datacenters": datacenters(1)})).await?;
+        // Until its removal has begun, the deadline would get it a restart.
+        ring.cluster.await_status("it is leaving", CHANGE, |it| it.ensure_waits_for("copies-elsewhere")).await?;
+        ring.cluster.edit(json!({"rollout": {"progressDeadlineSeconds": DEADLINE_SECONDS}})).await?;
         waits_for_copies(ring).await?;
         ensure!(ring.cluster.claim_uids(&[B0]).await? == claim, "the leaver's claim has gone");
         ring.cluster.edit(json!({"rollout": null})).await
