@@ -166,7 +166,11 @@ impl<M: Model> Situation<M> {
                 world.database.jobs().is_some_and(|jobs| jobs.running().any(|(member, ..)| member == pod))
             }
             Fault::RecordLoss => world.record().is_some(),
-            Fault::Freeze(pod) => world.objects.pods[pod].ready && !world.containers[pod].is_frozen,
+            // One that stands still before it has ever served cannot be told from one that is slow to start.
+            Fault::Freeze(name) => {
+                let pod = &world.objects.pods[name];
+                pod.ready && pod.has_been_ready && !world.containers[name].is_frozen
+            }
             Fault::Deletion if world.resource.is_none() => false,
             fault => !self.lasting.contains_key(fault),
         });

@@ -32,7 +32,7 @@ pub const GUARDS: &[Guard] = &[
         } CODE",
         engine: "cassandra",
         search: "3 members, Retain, Edit Reconfigure; every order",
-        violation: "the other members see",
+        violation: "can be evicted",
     },
     Guard {
         name: "keeping the pod of a deleted claim",
@@ -50,7 +50,7 @@ pub const GUARDS: &[Guard] = &[
         switched: "if OFF { quorum(cluster) } else { CODE }",
         engine: "zookeeper",
         search: "3 members, Retain, Edit LoseQuorum; every order",
-        violation: "acknowledged writes are lost",
+        violation: "a second cluster",
     },
     Guard {
         name: "the UID precondition",
