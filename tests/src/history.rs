@@ -10,8 +10,9 @@ use kube::ResourceExt;
 use crate::pod::{self, Incarnation};
 use crate::status::Status;
 
-/// How long an undisturbed server may refuse clients before it counts as down. During an election all of them do.
-const ELECTION: Duration = Duration::from_secs(15);
+/// How long an undisturbed server may refuse clients before it counts as down. During an election all of them do, and
+/// a ZooKeeper server that wrongly takes itself for the winner can go on for `initLimit`, which is 20 seconds.
+const ELECTION: Duration = Duration::from_secs(30);
 
 /// What the database itself says, by pod name.
 #[derive(Clone, Debug, Default, PartialEq)]

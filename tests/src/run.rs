@@ -59,7 +59,9 @@ async fn attempt(namespace: &Namespace, body: impl Future<Output = Result<()>>) 
         Ok(Err(_)) => Err(anyhow!("an assertion failed; its message is above the diagnostics")),
         Err(_) => Err(anyhow!("the test took more than {DEADLINE:?}")),
     };
-    if outcome.is_err() {
+    if let Err(error) = &outcome {
+        // Also here, for a log that is cut off before the end of the diagnostics.
+        println!("failed: {error:#}");
         diagnostics::print(namespace).await;
     }
     outcome

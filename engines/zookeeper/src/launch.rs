@@ -16,6 +16,10 @@ const DNS_CACHE: &str = "networkaddress.cache.ttl=1\nnetworkaddress.cache.negati
 /// than that, and then waits out `initLimit` for the follower that has given up.
 const LEADER_PATIENCE: &str = "-Dzookeeper.leaderConnectDelayDuringRetryMs=750";
 
+/// Voters can turn to a better candidate just after one has counted their votes. By default that one goes on waiting
+/// for them for all of `initLimit`, and holds up each server that follows it.
+const LEADER_DOUBT: &str = "-Dzookeeper.leader.maxTimeToWaitForEpoch=100";
+
 /// The connections of probes and observations would otherwise fill the log.
 const LOGGING: &str = r#"<configuration>
   <appender name="console" class="ch.qos.logback.core.ConsoleAppender">
@@ -78,6 +82,7 @@ pub fn launch(start: &Start) -> Result<Launch, String> {
         format!("-Djava.security.properties={dns_cache}"),
         format!("-Dlogback.configurationFile={logging}"),
         LEADER_PATIENCE.to_owned(),
+        LEADER_DOUBT.to_owned(),
     ];
     arguments.extend(jvm::options(start.settings.heap_mib, &start.settings.jvm_options));
     arguments.extend(users::properties(start));
