@@ -57,6 +57,114 @@ spec:
               allowSharedHosts:
                 description: "Lets several members run on one host. Default: false. Changing it restarts the members."
                 type: boolean
+              backup:
+                description: Backups to a bucket or a shared claim.
+                properties:
+                  caSecretName:
+                    description: A Secret whose `ca.crt` has the authority of the endpoint's certificate.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  claimName:
+                    description: "In place of `url`: a PersistentVolumeClaim that every member can mount at once."
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  endpoint:
+                    description: "The server, such as `https://s3.example.com`. Default: the cloud's own."
+                    maxLength: 512
+                    type: string
+                  keep:
+                    description: "A backup stays while either of these holds, and the newest always does. Default: all stay."
+                    properties:
+                      days:
+                        description: Those of this many days.
+                        format: int32
+                        maximum: 36500
+                        minimum: 1
+                        type: integer
+                      last:
+                        description: This many of the newest.
+                        format: int32
+                        maximum: 2147483647
+                        minimum: 1
+                        type: integer
+                    type: object
+                  region:
+                    description: "An S3 bucket's region. Default: the pods' `AWS_REGION`, or else us-east-1."
+                    maxLength: 64
+                    pattern: ^[-A-Za-z0-9_]+$
+                    type: string
+                  schedule:
+                    description: "When to take one: a cron line of five fields, as in a CronJob. Default: only when a ClusterBackup asks."
+                    maxLength: 256
+                    type: string
+                  secretName:
+                    description: "A Secret with the bucket's keys, such as `AWS_ACCESS_KEY_ID`. Default: the pods' workload identity."
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  timeZone:
+                    description: "The schedule's, such as Europe/Berlin. Default: UTC."
+                    maxLength: 64
+                    type: string
+                  url:
+                    description: "A bucket and a path in it: `s3://bucket/path`, `gs://bucket/path` or `az://container/path`."
+                    maxLength: 512
+                    type: string
+                type: object
+              bootstrap:
+                description: "How the cluster begins. It counts only until then. Default: empty."
+                properties:
+                  restore:
+                    description: With the data of a backup.
+                    properties:
+                      caSecretName:
+                        description: A Secret whose `ca.crt` has the authority of the endpoint's certificate.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      claimName:
+                        description: "In place of `url`: a PersistentVolumeClaim that every member can mount at once."
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      cluster:
+                        description: "The name of the cluster that was backed up. Default: this one's."
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      endpoint:
+                        description: "The server, such as `https://s3.example.com`. Default: the cloud's own."
+                        maxLength: 512
+                        type: string
+                      id:
+                        description: A backup's id, or `latest`, which is the default.
+                        pattern: ^(latest|[0-9]{8}-[0-9]{6})$
+                        type: string
+                      namespace:
+                        description: >-
+                          That cluster's namespace. It is needed only if clusters of that name in several
+                          have backups in the store.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      region:
+                        description: "An S3 bucket's region. Default: the pods' `AWS_REGION`, or else us-east-1."
+                        maxLength: 64
+                        pattern: ^[-A-Za-z0-9_]+$
+                        type: string
+                      secretName:
+                        description: "A Secret with the bucket's keys, such as `AWS_ACCESS_KEY_ID`. Default: the pods' workload identity."
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      url:
+                        description: "A bucket and a path in it: `s3://bucket/path`, `gs://bucket/path` or `az://container/path`."
+                        maxLength: 512
+                        type: string
+                    type: object
+                type: object
               config:
                 additionalProperties:
                   x-kubernetes-preserve-unknown-fields: true
@@ -648,6 +756,23 @@ spec:
           status:
             description: What the operator last saw and what it is doing.
             properties:
+              backup:
+                description: "Where the spec has `backup`: the last one, and the next."
+                properties:
+                  lastId:
+                    description: Its id.
+                    type: string
+                  lastSuccessTime:
+                    description: >-
+                      When the last backup that succeeded began. It has every write that was
+                      acknowledged before then.
+                    format: date-time
+                    type: string
+                  nextTime:
+                    description: When the schedule asks for the next.
+                    format: date-time
+                    type: string
+                type: object
               certificatesExpireAt:
                 description: When the first of the certificates in use expires.
                 format: date-time
@@ -1047,6 +1172,9 @@ spec:
                 maximum: 2147483647
                 minimum: 0
                 type: integer
+              restoredFrom:
+                description: The backup that the cluster was founded from.
+                type: string
               targetVersion:
                 description: The version that the cluster is moving to, during a version change.
                 type: string

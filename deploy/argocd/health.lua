@@ -6,7 +6,7 @@ local function health(state, message)
   return { status = state, message = message or "" }
 end
 
-if obj.kind == "ClusterOperation" then
+if obj.kind == "ClusterOperation" or obj.kind == "ClusterBackup" then
   -- Somebody chose to cancel, so that is no failure.
   local ended = { Succeeded = "Healthy", Cancelled = "Healthy", Failed = "Degraded" }
   return health(ended[status.phase or ""] or "Progressing", status.message)

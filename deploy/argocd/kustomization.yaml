@@ -8,6 +8,7 @@ configMapGenerator:
       disableNameSuffixHash: true
     files:
       - resource.customizations.health.rackwright.io_CassandraCluster=health.lua
+      - resource.customizations.health.rackwright.io_ClusterBackup=health.lua
       - resource.customizations.health.rackwright.io_ClusterOperation=health.lua
       - resource.customizations.health.rackwright.io_ElasticsearchCluster=health.lua
       - resource.customizations.health.rackwright.io_OpenSearchCluster=health.lua

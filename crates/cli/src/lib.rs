@@ -1,5 +1,6 @@
 //! The commands that any set of engines gets. An operator's whole `main` is one call to [`main`].
 
+mod backups;
 mod engines;
 mod operator;
 mod plan;
@@ -12,7 +13,7 @@ use std::process::ExitCode;
 
 pub use self::engines::{Registered, register};
 
-/// Runs the controller, the in-pod launcher, `plan`, `crds` or `rbac`, as the process's arguments say.
+/// Runs the controller, the in-pod launcher, `plan`, `backups`, `crds` or `rbac`, as the process's arguments say.
 ///
 /// Under a name that begins with `kubectl`, the executable is the [`plugin`] instead.
 pub fn main(engines: &[Registered]) -> ExitCode {

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use rackwright_core::internal::operation_crd;
+use rackwright_core::internal::{backup_crd, operation_crd};
 use rackwright_runtime::launcher::{self, Identity};
 use rackwright_runtime::{Controller, Options};
 use serde_json::json;
@@ -14,7 +14,7 @@ use tokio::runtime::Builder;
 use tracing_subscriber::EnvFilter;
 
 use crate::engines::{self, Registered};
-use crate::plan;
+use crate::{backups, plan};
 
 /// One Kubernetes operator that runs databases rack by rack.
 #[derive(Parser)]
@@ -22,7 +22,7 @@ use crate::plan;
 enum Command {
     /// Runs the controller.
     Run(RunArguments),
-    /// Prints the engines' CustomResourceDefinitions, and ClusterOperation's.
+    /// Prints the engines' CustomResourceDefinitions, and those of ClusterOperation and ClusterBackup.
     Crds(Choice),
     /// Prints the RBAC rules that the controller needs, as the `rules` of a role or of the chart.
     Rbac(Choice),
@@ -30,6 +30,10 @@ enum Command {
     ///
     /// Exits with 0 if the manifest is accepted, 1 if it is refused or invalid, and 2 if it cannot be read.
     Plan(plan::Arguments),
+    /// Lists or checks the backups in a store. It needs no cluster.
+    ///
+    /// Exits with 0 if all that it has read is whole, 1 if any is damaged, and 2 if the store cannot be read.
+    Backups(backups::Arguments),
     #[command(flatten)]
     InPod(InPod),
 }
@@ -112,6 +116,7 @@ pub fn main(all: &[Registered]) -> ExitCode {
         Command::Crds(choice) => choice.among(all).and_then(|chosen| print_crds(&chosen)),
         Command::Rbac(choice) => choice.among(all).and_then(|chosen| print_rules(&chosen)),
         Command::Plan(arguments) => plan::run(all, &arguments),
+        Command::Backups(arguments) => look_at_backups(&arguments),
         Command::InPod(command) => in_pod(all, command),
     };
     outcome.unwrap_or_else(|error| {
@@ -157,8 +162,12 @@ fn run(all: &[Registered], arguments: RunArguments) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+fn look_at_backups(arguments: &backups::Arguments) -> Result<ExitCode> {
+    Builder::new_current_thread().enable_all().build()?.block_on(backups::run(arguments))
+}
+
 fn print_crds(engines: &[Registered]) -> Result<ExitCode> {
-    for crd in engines.iter().map(|engine| (engine.crd)()).chain([operation_crd()]) {
+    for crd in engines.iter().map(|engine| (engine.crd)()).chain([operation_crd(), backup_crd()]) {
         write!(io::stdout(), "---\n{}", serde_saphyr::to_string(&crd)?).context("failed to print")?;
     }
     Ok(ExitCode::SUCCESS)

@@ -84,6 +84,15 @@ pub fn age(since: Timestamp, now: Timestamp) -> String {
     }
 }
 
+pub fn size(bytes: u64) -> String {
+    match (bytes.max(1).ilog2() / 10).min(4) {
+        0 => format!("{bytes}B"),
+        power => {
+            format!("{:.1}{}", bytes as f64 / 1024_f64.powi(power as i32), ["Ki", "Mi", "Gi", "Ti"][power as usize - 1])
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

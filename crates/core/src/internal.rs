@@ -1,6 +1,8 @@
 //! What Rackwright's other crates need and no engine does. It may change in any release.
 
-pub use crate::api::crd::{API_GROUP, API_VERSION, operation_crd};
+pub use crate::api::backup::BackupSummary;
+pub use crate::api::cluster_backup::{BACKUP_KIND, BACKUP_PLURAL, BackupPhase, BackupRequestSpec, BackupStatus};
+pub use crate::api::crd::{API_GROUP, API_VERSION, backup_crd, operation_crd};
 pub use crate::api::embedded::read_metadata;
 pub use crate::api::operation::{
     ClusterReference, OPERATION_KIND, OPERATION_PLURAL, OperationMember, OperationPhase, OperationSpec,
@@ -11,7 +13,7 @@ pub use crate::api::status::{
     MemberStatus, Phase, RackStatus, UpgradeNode, UpgradeStatus, Waiting,
 };
 pub use crate::engine::contract::crd;
-pub use crate::engine::launch::{CURRENT_FOLDER, LAUNCHER_PORT, MOUNTED_DIRECTORY, SETTINGS_FILE};
+pub use crate::engine::launch::{CURRENT_FOLDER, LAUNCHER_PORT, MOUNTED_DIRECTORY, SETTINGS_FILE, SHARES_FOLDER};
 pub use crate::engine::permit::{Permit, live_note, permit};
 pub use crate::pass::memory::Memory;
 pub use crate::pass::planning::{Plan, plan};
@@ -20,13 +22,16 @@ pub use crate::pass::run::{Outcome, run as run_pass};
 pub use crate::plan::lookahead::{all_joiners, like_turns, queued_jobs, skip_turns, steps_beside};
 pub use crate::plan::operations::recover::ACCEPT_DATA_LOSS;
 pub use crate::plan::secrets::named::sample_secrets;
-pub use crate::plan::step::{Event, Milestone, OperationWrite, Step, Write};
+pub use crate::plan::step::{BackupWrite, Event, Milestone, OperationWrite, RequestWrite, Step, Write};
 pub use crate::plan::validate::refusals_of;
 pub use crate::render::object::{Kind, Object, name_taken};
 pub use crate::render::record::record as render_record;
 pub use crate::render::secrets::secret as render_secret;
+pub use crate::status::backups::without_their_cluster as backups_without_their_cluster;
 pub use crate::status::operations::without_their_cluster;
 pub use crate::status::warnings::RECOVERY_NEEDED;
+pub use crate::stored::backups::{BackupLog, BackupRun, Success};
+pub use crate::stored::errand::{Answer, ErrandReport};
 pub use crate::stored::job::{JobId, JobRecord, Purpose};
 pub use crate::stored::life::LifeEvent;
 pub use crate::stored::member::ClaimUse;
@@ -40,6 +45,6 @@ pub use crate::view::calls::{Call, Request};
 pub use crate::view::cluster::DEFAULT_PROGRESS_DEADLINE_SECONDS;
 pub use crate::view::observation::Answers;
 pub use crate::view::snapshot::{
-    Budget, Claim, ConfigMap, Expansion, Failure, Fault, Installation, Meta, Objects, Operation, Origin, Pod, Resource,
-    Secret, Service, Snapshot, StatefulSet,
+    BackupRequest, Budget, Claim, ConfigMap, Expansion, Failure, Fault, Installation, Meta, Objects, Operation, Origin,
+    Pod, Resource, Secret, Service, Snapshot, StatefulSet,
 };

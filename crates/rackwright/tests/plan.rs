@@ -329,3 +329,16 @@ fn an_invalid_cassandra_spec_is_refused_by_field() {
         assert_refused(&plan(None, &patched(CASSANDRA, patch)), field, cause);
     }
 }
+
+#[test]
+fn a_restore_has_its_steps_and_a_schedule_has_none() {
+    let store = json!({"url": "s3://b/x", "secretName": "keys"});
+    let backup = json!({"url": "s3://b/x", "schedule": "* * * * *", "keep": {"days": 1}});
+    let planned = plan(None, &patched(CASSANDRA, json!({"bootstrap": {"restore": store}, "backup": backup})));
+    let mut actions =
+        Vec::from_iter(planned["steps"].as_array().unwrap().iter().map(|it| it["action"].as_str().unwrap()));
+    actions.retain(|action| *action != "Command");
+    assert_eq!(actions, ["Restore", "Found", "Join", "Join", "Load", "Load", "Restored"], "{planned}");
+    assert_eq!(plan(Some(EXAMPLE), &edited(json!({"backup": backup})))["steps"], json!([]));
+    assert_refused(&plan(None, &edited(json!({"backup": {"url": "b/x"}}))), "spec.backup.url", "s3://");
+}

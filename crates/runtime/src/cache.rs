@@ -36,11 +36,23 @@ pub struct Cached {
     pub policies: ByName<seen::Meta>,
     pub secrets: ByName<seen::Secret>,
     pub operations: ByName<seen::Operation>,
+    pub backups: ByName<seen::BackupRequest>,
 }
 
 impl Cached {
     fn is_empty(&self) -> bool {
-        let Self { config_maps, stateful_sets, pods, claims, services, budgets, policies, secrets, operations } = self;
+        let Self {
+            config_maps,
+            stateful_sets,
+            pods,
+            claims,
+            services,
+            budgets,
+            policies,
+            secrets,
+            operations,
+            backups,
+        } = self;
         config_maps.is_empty()
             && stateful_sets.is_empty()
             && pods.is_empty()
@@ -50,6 +62,11 @@ impl Cached {
             && policies.is_empty()
             && secrets.is_empty()
             && operations.is_empty()
+            && backups.is_empty()
+    }
+
+    fn has_requests(&self) -> bool {
+        !self.operations.is_empty() || !self.backups.is_empty()
     }
 
     fn objects(&self) -> Objects {
@@ -63,6 +80,7 @@ impl Cached {
             policies: unboxed(&self.policies).into(),
             secrets: unboxed(&self.secrets).into(),
             operations: unboxed(&self.operations),
+            backups: unboxed(&self.backups),
             ..Objects::default()
         }
     }
@@ -103,11 +121,10 @@ impl Cache {
         self.entries().get(key)?.resource.as_ref()?.status.clone()
     }
 
-    /// What there is of the clusters that have operations and no resource.
+    /// What there is of the clusters that have operations or backups, and no resource.
     pub fn strays(&self, wanted: impl Fn(&ClusterKey) -> bool) -> Vec<(ClusterKey, Objects)> {
         let entries = self.entries();
-        let strays =
-            entries.iter().filter(|(_, entry)| entry.resource.is_none() && !entry.cached.operations.is_empty());
+        let strays = entries.iter().filter(|(_, entry)| entry.resource.is_none() && entry.cached.has_requests());
         strays.filter(|(key, _)| wanted(key)).map(|(key, entry)| (key.clone(), entry.cached.objects())).collect()
     }
 

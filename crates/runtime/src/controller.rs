@@ -12,6 +12,7 @@ use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::{Api, Client, Config};
 use rackwright_core::Engine;
+use rackwright_core::internal::{BackupRequest, Operation};
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
@@ -105,7 +106,10 @@ impl Controller {
             Box::pin(watch::resources::<E>(shared, api, listed))
         });
         self.in_each_scope(|shared, namespace, listed| {
-            Box::pin(watch::operations::<E>(shared, namespace.map(str::to_owned), listed))
+            Box::pin(watch::requests::<E, Operation>(shared, namespace.map(str::to_owned), listed))
+        });
+        self.in_each_scope(|shared, namespace, listed| {
+            Box::pin(watch::requests::<E, BackupRequest>(shared, namespace.map(str::to_owned), listed))
         });
     }
 
@@ -136,9 +140,12 @@ impl Controller {
     /// Runs until SIGTERM or Ctrl-C, then lets the passes in progress finish.
     pub async fn run(mut self) -> Result<(), Error> {
         let kinds = self.kinds.clone();
-        // Nothing waits for its list.
+        // Nothing waits for their lists.
         self.in_each_scope(|shared, namespace, _| {
-            Box::pin(unknown_kinds::attend(shared, namespace.map(str::to_owned), kinds.clone()))
+            Box::pin(unknown_kinds::attend::<Operation>(shared, namespace.map(str::to_owned), kinds.clone()))
+        });
+        self.in_each_scope(|shared, namespace, _| {
+            Box::pin(unknown_kinds::attend::<BackupRequest>(shared, namespace.map(str::to_owned), kinds.clone()))
         });
         let Self { shared, watches, lists, .. } = self;
         let mut termination = Termination::listen().map_err(Error::Signals)?;

@@ -20,10 +20,11 @@ pub mod launcher;
 mod lease;
 mod metrics;
 mod nodes;
-mod operations;
+
 mod pace;
 mod platform;
 mod rbac;
+mod requests;
 mod shared;
 mod signals;
 mod steps;

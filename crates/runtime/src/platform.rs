@@ -14,8 +14,8 @@ use kube::{Api, ResourceExt};
 use rackwright_core::Engine;
 use rackwright_core::api::{Names, Quantity};
 use rackwright_core::internal::{
-    Claim, ClusterStatus, Error, Event, Expansion, Installation, LauncherReport, Memo, Objects, OperationWrite,
-    Platform, Record, Resource, Source, Write,
+    BackupRequest, BackupWrite, Claim, ClusterStatus, Error, Event, Expansion, Installation, LauncherReport, Memo,
+    Objects, Operation, OperationWrite, Platform, Record, Resource, Source, Write,
 };
 use rackwright_core::stored::SecretData;
 use rackwright_core::view::{Access, Performed};
@@ -29,7 +29,7 @@ use crate::shared::Shared;
 use crate::user_secrets::UserSecrets;
 use crate::view::{self, Viewed};
 use crate::writes::Writer;
-use crate::{nodes, operations};
+use crate::{nodes, requests};
 
 pub struct Kubernetes<E> {
     shared: Arc<Shared>,
@@ -84,10 +84,11 @@ impl<E: Engine> Kubernetes<E> {
         let Some(resource) = resource else { return Ok(None) };
         // Afterwards, so that they show all that the budget and the StatefulSets say has happened.
         // An operation that the record has let go of is likewise seen to have ended.
-        let (pods, claims, operations) = futures::try_join!(
+        let (pods, claims, operations, backups) = futures::try_join!(
             self.list::<Pod>(),
             self.list::<PersistentVolumeClaim>(),
-            operations::list::<E>(&self.shared.client, &self.key),
+            requests::list(&self.shared.client, E::INFO.kind, &self.key),
+            requests::list(&self.shared.client, E::INFO.kind, &self.key),
         )?;
         Ok(Some((
             view::resource(resource),
@@ -101,6 +102,7 @@ impl<E: Engine> Kubernetes<E> {
                 policies: policies.into(),
                 secrets: secrets.into(),
                 operations,
+                backups,
                 ..Objects::default()
             },
         )))
@@ -186,7 +188,11 @@ impl<E: Engine> Platform<E> for Kubernetes<E> {
     }
 
     async fn write_operation(&self, write: &OperationWrite) -> Result<(), Error> {
-        operations::write(&self.shared.client, &self.key.namespace, write).await
+        requests::write::<Operation>(&self.shared.client, &self.key.namespace, write).await
+    }
+
+    async fn write_backup(&self, write: &BackupWrite) -> Result<(), Error> {
+        requests::write::<BackupRequest>(&self.shared.client, &self.key.namespace, write).await
     }
 
     async fn publish(&self, resource: &Resource, event: Event) {

@@ -1,7 +1,7 @@
 //! The permissions that the controller needs, but for its Lease.
 
 use rackwright_core::api::Info;
-use rackwright_core::internal::{API_GROUP, OPERATION_PLURAL};
+use rackwright_core::internal::{API_GROUP, BACKUP_PLURAL, OPERATION_PLURAL};
 use serde_json::{Value, json};
 
 const OWNS: &[&str] = &["get", "list", "watch", "create", "patch", "delete"];
@@ -21,6 +21,9 @@ pub fn rules<'a>(engines: impl Iterator<Item = &'a Info>) -> Vec<Value> {
         // One is created for a member whose Node is gone, and deleted when its ttlSecondsAfterFinished is over.
         rule(API_GROUP, &[OPERATION_PLURAL], &["list", "watch", "create", "delete"]),
         rule(API_GROUP, &[&format!("{OPERATION_PLURAL}/status")], &["patch"]),
+        // The schedule creates them, and deletes its old ones.
+        rule(API_GROUP, &[BACKUP_PLURAL], &["list", "watch", "create", "delete"]),
+        rule(API_GROUP, &[&format!("{BACKUP_PLURAL}/status")], &["patch"]),
         rule("apps", &["statefulsets"], OWNS),
         rule("", &["pods"], &["list", "watch", "patch", "delete"]),
         rule("", &["persistentvolumeclaims"], &["get", "list", "watch", "patch", "delete"]),

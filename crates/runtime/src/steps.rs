@@ -1,8 +1,11 @@
 //! Carries a step out on the API server.
 
-use rackwright_core::internal::{Error, Resource, Write, render_record};
+use kube::api::ApiResource;
+use rackwright_core::api::names::SCHEDULED_LABEL;
+use rackwright_core::internal::{BackupRequest, Error, Operation, Resource, Write, render_record};
+use serde_json::json;
 
-use crate::operations;
+use crate::requests;
 use crate::writes::Writer;
 
 impl Writer {
@@ -18,7 +21,16 @@ impl Writer {
             Write::GenerateAdministrator => self.generate_administrator().await,
             Write::Issue { terms, authority, over } => self.issue(terms, authority.as_ref(), over.as_ref()).await,
             Write::Nudge { pod, uid } => self.nudge(pod, uid).await,
-            Write::Request { name, spec } => operations::create(&self.client, &self.names.namespace, name, spec).await,
+            Write::Request { name, spec } => {
+                requests::create::<Operation>(&self.client, &self.names.namespace, json!({"name": name}), spec).await
+            }
+            Write::RequestBackup { name, spec } => {
+                let ApiResource { api_version, kind, .. } = &self.kind;
+                let owner =
+                    json!({"apiVersion": api_version, "kind": kind, "name": resource.name, "uid": resource.uid});
+                let metadata = json!({"name": name, "labels": {SCHEDULED_LABEL: "true"}, "ownerReferences": [owner]});
+                requests::create::<BackupRequest>(&self.client, &self.names.namespace, metadata, spec).await
+            }
             Write::SetFinalizers(finalizers) => self.set_finalizers(resource, finalizers).await,
             Write::RevertSpec(spec) => self.set_spec(resource, spec).await,
             Write::Perform { .. } => Err(Error::Failed("a command is for the database".to_owned())),

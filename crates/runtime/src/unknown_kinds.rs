@@ -1,4 +1,4 @@
-//! Operations on a kind that does not exist. Several operators share their CRD, so it cannot list the kinds.
+//! Requests that name a kind that does not exist. Several operators share their CRDs, so these cannot list the kinds.
 
 use std::sync::Arc;
 
@@ -7,45 +7,43 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 use kube::api::DynamicObject;
 use kube::runtime::{WatchStreamExt, watcher};
-use rackwright_core::internal::{
-    API_GROUP, API_VERSION, Error, OPERATION_KIND, OperationPhase, OperationStatus, OperationWrite,
-};
+use rackwright_core::internal::{API_GROUP, API_VERSION, BACKUP_KIND, Error, OPERATION_KIND};
+use serde_json::json;
 
 use crate::api::call;
+use crate::requests::{self, Request};
 use crate::shared::Shared;
-use crate::{operations, view};
+use crate::view;
 
 /// Fails them, so that a misspelt kind is not waited on forever.
-pub async fn attend(shared: Arc<Shared>, namespace: Option<String>, served: Vec<&'static str>) {
+pub async fn attend<R: Request>(shared: Arc<Shared>, namespace: Option<String>, served: Vec<&'static str>) {
     shared.acting.cancelled().await;
     let others: Vec<String> = served.iter().map(|kind| format!("spec.cluster.kind!={kind}")).collect();
-    let api = operations::api(&shared.client, namespace.as_deref());
+    let api = requests::api::<R>(&shared.client, namespace.as_deref());
     let config = watcher::Config::default().fields(&others.join(","));
     let mut changes = watcher(api, config).default_backoff().applied_objects().boxed();
     while let Some(change) = changes.next().await {
-        if let Ok(operation) = change
-            && let Err(Error::Failed(error)) = fail_if_unknown(&shared, operation).await
+        if let Some(request) = change.ok().filter(|request| request.data["status"].is_null())
+            && let Err(Error::Failed(error)) = fail_if_unknown::<R>(&shared, request).await
         {
-            tracing::warn!(error, "cannot check an operation's kind");
+            tracing::warn!(error, "cannot check the kind that a {} names", R::KIND);
         }
     }
 }
 
-async fn fail_if_unknown(shared: &Shared, object: DynamicObject) -> Result<(), Error> {
-    let (name, namespace) = (object.name_any(), object.namespace().unwrap_or_default());
-    let Some(operation) = view::operation(object).filter(|operation| operation.status.is_none()) else { return Ok(()) };
+async fn fail_if_unknown<R: Request>(shared: &Shared, request: DynamicObject) -> Result<(), Error> {
     let installed = call(shared.client.list_api_group_resources(&format!("{API_GROUP}/{API_VERSION}"))).await?;
-    let clusters = installed.resources.into_iter().filter(|it| !it.name.contains('/') && it.kind != OPERATION_KIND);
-    let (kinds, asked): (Vec<String>, _) = (clusters.map(|it| it.kind).collect(), operation.spec.cluster.kind);
-    if kinds.contains(&asked) {
+    let kinds = installed.resources.into_iter().filter(|it| !it.name.contains('/')).map(|it| it.kind);
+    let kinds = Vec::from_iter(kinds.filter(|kind| ![OPERATION_KIND, BACKUP_KIND].contains(&kind.as_str())));
+    let asked = request.data["spec"]["cluster"]["kind"].as_str().unwrap_or_default();
+    if kinds.iter().any(|kind| kind == asked) {
         return Ok(());
     }
-    let status = OperationStatus {
-        phase: OperationPhase::Failed,
-        message: Some(format!("spec.cluster.kind: there is no kind {asked}; there are: {}", kinds.join(", "))),
-        end_time: Timestamp::from_second(Timestamp::now().as_second()).ok(),
-        ..OperationStatus::default()
-    };
-    let write = OperationWrite { name, seen: operation.meta, status: Some(status) };
-    operations::write(&shared.client, &namespace, &write).await
+    let status = json!({
+        "phase": "Failed",
+        "message": format!("spec.cluster.kind: there is no kind {asked}; there are: {}", kinds.join(", ")),
+        "endTime": Timestamp::from_second(Timestamp::now().as_second()).ok(),
+    });
+    let api = requests::api::<R>(&shared.client, request.namespace().as_deref());
+    requests::write_status(&api, &request.name_any(), &view::meta(&request.metadata), Some(status)).await
 }

@@ -17,7 +17,8 @@ use kube::ResourceExt;
 use kube::api::{DynamicObject, ObjectMeta};
 use rackwright_core::api::Quantity;
 use rackwright_core::api::names::{
-    APPLIED_ANNOTATION, ENGINE_LABEL, NUDGE_ANNOTATION, PAUSED_ANNOTATION, REVISION_ANNOTATION, TEMPLATE_ANNOTATION,
+    APPLIED_ANNOTATION, ENGINE_LABEL, NUDGE_ANNOTATION, PAUSED_ANNOTATION, REVISION_ANNOTATION, SCHEDULED_LABEL,
+    TEMPLATE_ANNOTATION,
 };
 use rackwright_core::internal as seen;
 use rackwright_core::internal::{API_GROUP, Fault, Meta, Origin, RECORD_KEY, Record};
@@ -63,6 +64,17 @@ pub fn operation(mut object: DynamicObject) -> Option<seen::Operation> {
     })
 }
 
+/// The same.
+pub fn backup(mut object: DynamicObject) -> Option<seen::BackupRequest> {
+    Some(seen::BackupRequest {
+        meta: meta(&object.metadata),
+        is_scheduled: object.labels().contains_key(SCHEDULED_LABEL),
+        created: object.metadata.creation_timestamp?.0,
+        spec: serde_json::from_value(object.data["spec"].take()).ok()?,
+        status: serde_json::from_value(object.data["status"].take()).ok(),
+    })
+}
+
 fn requested(claim: &PersistentVolumeClaimSpec) -> Option<Quantity> {
     Quantity::parse(&claim.resources.as_ref()?.requests.as_ref()?.get("storage")?.0).ok()
 }
@@ -79,7 +91,7 @@ fn origin(metadata: &ObjectMeta, stored: Option<&String>) -> Option<Origin> {
     Some(Origin { rendered: annotation(metadata, TEMPLATE_ANNOTATION)?.to_owned(), stored: stored?.clone() })
 }
 
-fn meta(metadata: &ObjectMeta) -> Meta {
+pub fn meta(metadata: &ObjectMeta) -> Meta {
     Meta {
         uid: metadata.uid.clone().unwrap_or_default(),
         resource_version: metadata.resource_version.clone().unwrap_or_default(),

@@ -15,9 +15,10 @@ use serde::de::DeserializeOwned;
 use tokio::sync::{Notify, oneshot};
 
 use crate::cache::ClusterKey;
+use crate::requests::Request;
 use crate::shared::Shared;
 use crate::view::{self, Viewed};
-use crate::{operations, worker};
+use crate::{requests, worker};
 
 /// A page is held whole, and a whole object is many times the size of what is kept of it.
 const PAGE_SIZE: u32 = 50;
@@ -53,22 +54,26 @@ pub async fn resources<E: Engine>(shared: Arc<Shared>, api: Api<DynamicObject>, 
     follow(api, watcher::Config::default(), listed, key, store).await;
 }
 
-pub async fn operations<E: Engine>(shared: Arc<Shared>, namespace: Option<String>, listed: oneshot::Sender<()>) {
+pub async fn requests<E: Engine, R: Request>(
+    shared: Arc<Shared>,
+    namespace: Option<String>,
+    listed: oneshot::Sender<()>,
+) {
     let key = |object: &DynamicObject| {
         let name = object.data["spec"]["cluster"]["name"].as_str()?.to_owned();
         Some(ClusterKey { engine: E::INFO.name.to_owned(), namespace: object.namespace()?, name })
     };
     let store = |key: &ClusterKey, name: &str, object: Option<DynamicObject>| {
-        shared.cache.update(key, |entry| match object.and_then(view::operation) {
-            Some(operation) => entry.cached.operations.insert(name.to_owned(), Box::new(operation)),
-            None => entry.cached.operations.remove(name),
+        shared.cache.update(key, |entry| match object.and_then(R::view) {
+            Some(request) => R::of_kind(&mut entry.cached).insert(name.to_owned(), Box::new(request)),
+            None => R::of_kind(&mut entry.cached).remove(name),
         });
     };
-    let api = operations::api(&shared.client, namespace.as_deref());
+    let api = requests::api::<R>(&shared.client, namespace.as_deref());
     let config = watcher::Config::default().fields(&format!("spec.cluster.kind={}", E::INFO.kind));
     tokio::select! {
         () = follow(api, config, listed, key, store) => {}
-        () = operations::attend_strays::<E>(&shared, namespace.as_deref()) => {}
+        () = requests::attend_strays::<E, R>(&shared, namespace.as_deref()) => {}
     }
 }
 

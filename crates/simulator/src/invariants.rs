@@ -63,6 +63,16 @@ fn stops_every_server(record: &Record) -> bool {
     record.stopped || record.rescue.as_ref().is_some_and(|rescue| !rescue.parts.is_empty() && !rescue.is_cast())
 }
 
+/// A cluster is founded from a backup only once every member has its share.
+fn is_checked_first<M: Model>(world: &World<M>, record: &Record) -> bool {
+    let founds = !record.founders.is_empty() && world.record().is_some_and(|stored| stored.founders.is_empty());
+    let Some(restore) = record.restore.as_ref().filter(|_| founds) else { return true };
+    restore.source.as_ref().is_some_and(|source| {
+        let stamp = |name: &String| world.disks.get(&names::claim(name))?.stamp.as_ref();
+        source.shares.parts.keys().all(|name| stamp(name).is_some_and(|stamp| stamp.errands.contains(&source.fetch)))
+    })
+}
+
 fn is_task(spec: &OperationSpec) -> bool {
     !["Restart", "Replace", "Unlock", "Recover"].iter().any(|shared| spec.kind.eq_ignore_ascii_case(shared))
 }
@@ -151,8 +161,15 @@ impl Invariants {
                 self.unguarded = false;
                 Ok(())
             }
+            Write::Apply { object, .. } if object.name == world.names.connection_secret() => ensure(
+                world.store.unloaded.is_empty() || world.record().is_none_or(|it| it.founders.is_empty()),
+                || "clients are let in to half of a restore".to_owned(),
+            ),
             _ if erasing => Ok(()),
             Write::Store { record, .. } => {
+                ensure(is_checked_first(world, record) || self.overtaken, || {
+                    "a server may start before the backup is checked".to_owned()
+                })?;
                 let stored = world.record().and_then(|stored| stored.slot.as_ref());
                 let begins = record.slot.as_ref().filter(|slot| slot.begun && stored.is_some_and(|it| !it.begun));
                 let is_guarded = world.objects.budgets.is_empty() || !world.eviction_allowed(None);
@@ -321,6 +338,7 @@ impl Invariants {
         let truth = world.database.truth();
         ensure(truth.foundings <= 1, || "a second cluster was founded".to_owned())?;
         ensure(truth.lost_writes == 0, || format!("{} acknowledged writes are lost", truth.lost_writes))?;
+        world.store.check()?;
         let moving =
             world.roster.seats.iter().filter(|seat| matches!(seat.state, MemberState::Joining | MemberState::Leaving));
         ensure(moving.count() <= 1, || "two members are joining or leaving at once".to_owned())?;

@@ -8,8 +8,8 @@ use rackwright_core::Database;
 use rackwright_core::api::Quantity;
 use rackwright_core::engine::model::Model;
 use rackwright_core::internal::{
-    Claim, ClusterStatus, Error, Event, Expansion, Installation, LauncherReport, Memo, Objects, OperationWrite,
-    Platform, Record, Resource, Source, Write,
+    BackupWrite, Claim, ClusterStatus, Error, Event, Expansion, Installation, LauncherReport, Memo, Objects,
+    OperationWrite, Platform, Record, Resource, Source, Write,
 };
 use rackwright_core::stored::SecretData;
 use rackwright_core::view::{Access, Performed};
@@ -156,6 +156,14 @@ impl<M: Model> Platform<M::Engine> for Simulated<'_, M> {
         self.attempt(false, |state| {
             state.note(state.invariants.of_operation(&state.world, write));
             state.world.write_operation(write)
+        })
+    }
+
+    async fn write_backup(&self, write: &BackupWrite) -> Result<(), Error> {
+        self.attempt(false, |state| {
+            let written = state.world.write_backup(write);
+            state.note(state.world.store.check());
+            written
         })
     }
 

@@ -66,6 +66,7 @@ fn plan<M: Model>(
     new: &Manifest,
     [found, settle]: [Settle<M>; 2],
 ) -> Result<Preview, Error> {
+    simulation.world().store.has_any_backup = true;
     if let Some(old) = old {
         simulation.world().is_of_first_release = old.is_of_first_release;
         // It must have run before it can be paused or stopped.
@@ -92,6 +93,10 @@ fn converge<M: Model>(
     if spec["refusedChanges"] == "Revert" {
         // A revert would hide the refusal that is to be shown.
         spec["refusedChanges"] = "Hold".into();
+    }
+    // Its backups are no steps of this edit, and would never end.
+    if let Some(backup) = spec.get_mut("backup").and_then(Value::as_object_mut) {
+        backup.retain(|field, _| !["schedule", "timeZone"].contains(&field.as_str()));
     }
     let settle_time = SignedDuration::from_secs(spec["rollout"]["minReadySeconds"].as_i64().unwrap_or(0));
     for (name, sample) in sample_secrets::<M::Engine>(&spec, &Authority::new("sample").issue(&[])) {

@@ -7,7 +7,7 @@ use rackwright_core::engine::Start;
 use serde_json::{Value, json};
 
 use crate::spec::cluster_name_in;
-use crate::{CQL, PEERS, seeds, tls, upgrade};
+use crate::{CQL, PEERS, backup, seeds, tls, upgrade};
 
 const DEFAULT_TOKENS: u32 = 16;
 
@@ -76,7 +76,7 @@ pub fn num_tokens(config: &BTreeMap<String, Value>) -> String {
 }
 
 /// As JSON, which is YAML in which text is always quoted.
-pub fn cassandra_yaml(start: &Start) -> String {
+pub fn cassandra_yaml(start: &Start) -> Result<String, String> {
     let user = &start.settings.config;
     let mut settings = defaults(start);
     // An old name beside its new one, such as `commitlog_sync_period_in_ms`, stops the server.
@@ -91,7 +91,8 @@ pub fn cassandra_yaml(start: &Start) -> String {
     settings.extend(tls::settings(start));
     settings
         .extend(upgrade::compatibility_mode(start).map(|mode| ("storage_compatibility_mode".to_owned(), json!(mode))));
-    format!("{:#}\n", json!(settings))
+    settings.extend(backup::initial_token(start)?.map(|tokens| ("initial_token".to_owned(), json!(tokens))));
+    Ok(format!("{:#}\n", json!(settings)))
 }
 
 /// Where the stock file differs from what the server assumes with no file.

@@ -19,6 +19,8 @@ use crate::CQL;
 use crate::keyspaces::SYSTEM;
 
 pub const STOCK_ROLE: &str = "cassandra";
+/// Cassandra's own.
+pub const OWN_KEYSPACES: [&str; 5] = ["system", "system_auth", "system_distributed", "system_schema", "system_traces"];
 const DEADLINE: Duration = Duration::from_secs(30);
 /// A new cluster gets its first role just after it starts to serve, and says nothing when it has.
 const FIRST_ROLE_DEADLINE: Duration = Duration::from_secs(60);

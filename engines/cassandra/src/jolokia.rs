@@ -22,6 +22,8 @@ pub const VALIDATIONS: &str =
     "org.apache.cassandra.metrics:type=ThreadPools,path=internal,scope=ValidationExecutor,name=CompletedTasks";
 /// A bean, and the one attribute that may be written.
 pub const LOGIN_CONSISTENCY: (&str, &str) = ("org.apache.cassandra.auth:type=AuthProperties", "ReadConsistencyLevel");
+/// The agent in `java/` has it, while the cluster is being restored.
+const IMPORTER: &str = "io.rackwright:type=Importer";
 const GOSSIPER: &str = "org.apache.cassandra.net:type=Gossiper";
 const MESSAGING: &str = "org.apache.cassandra.net:type=MessagingService";
 
@@ -51,7 +53,12 @@ pub const SNAPSHOT: Operation =
     Operation(STORAGE_SERVICE, "takeSnapshot(java.lang.String,java.util.Map,[Ljava.lang.String;)");
 pub const CLEAR_SNAPSHOT: Operation = Operation(STORAGE_SERVICE, "clearSnapshot(java.lang.String,[Ljava.lang.String;)");
 
-const ALLOWED: [Operation; 17] = [
+pub const IMPORT_SSTABLES: Operation = Operation(IMPORTER, "load");
+pub const STREAM_SSTABLES: Operation = Operation(STORAGE_SERVICE, "bulkLoad");
+
+const ALLOWED: [Operation; 19] = [
+    IMPORT_SSTABLES,
+    STREAM_SSTABLES,
     CLEAR_SNAPSHOT,
     STOP_COMPACTION,
     STOP_REPAIRS,
@@ -79,7 +86,7 @@ pub fn agent_settings(Credentials { username, password }: &Credentials, policy_f
     )
 }
 
-/// Allows reading six beans, and the operations and the attribute above. The empty `commands` denies all else.
+/// Allows reading these beans, and the operations and the attribute above. The empty `commands` denies all else.
 pub fn policy() -> String {
     let bean = |name: &str| {
         let operations = ALLOWED.iter().filter(|operation| operation.0 == name);
@@ -87,8 +94,9 @@ pub fn policy() -> String {
             operations.map(|operation| format!("<operation>{}</operation>", operation.1)).collect();
         format!("<mbean><name>{name}</name><attribute mode=\"read\">*</attribute>{operations}</mbean>\n")
     };
-    let beans =
-        [STORAGE_SERVICE, COMPACTION_MANAGER, STREAM_MANAGER, VALIDATIONS, GOSSIPER, MESSAGING].map(bean).concat();
+    let beans = [STORAGE_SERVICE, COMPACTION_MANAGER, STREAM_MANAGER, VALIDATIONS, GOSSIPER, MESSAGING, IMPORTER]
+        .map(bean)
+        .concat();
     let (bean, attribute) = LOGIN_CONSISTENCY;
     let written = format!("<mbean><name>{bean}</name><attribute>{attribute}</attribute></mbean>\n");
     format!("<restrict><http><method>post</method></http><commands/><allow>\n{beans}{written}</allow></restrict>\n")

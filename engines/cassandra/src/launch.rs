@@ -13,6 +13,7 @@ use crate::{CQL, METRICS, config, identity, jolokia, roles};
 pub const JOLOKIA_AGENT: &str = "jolokia.jar";
 pub const METRICS_AGENT: &str = "jmx-exporter.jar";
 pub const FIRST_ROLE_AGENT: &str = "first-role.jar";
+pub const IMPORT_AGENT: &str = "importer.jar";
 /// Cassandra ignores it once the node has bootstrapped.
 pub const REPLACE_FLAG: &str = "-Dcassandra.replace_address_first_boot=";
 
@@ -86,6 +87,7 @@ pub fn launch(start: &Start) -> Result<Launch, String> {
     let chooses_collector = |option: &String| option.starts_with("-XX:+Use") && option.ends_with("GC");
     arguments.extend((!start.settings.jvm_options.iter().any(chooses_collector)).then(|| "-XX:+UseG1GC".to_owned()));
     arguments.extend(jvm::options(start.settings.heap_mib, &start.settings.jvm_options));
+    arguments.extend(start.roster.restore.as_ref().map(|_| format!("-javaagent:{LAUNCHER_DIRECTORY}/{IMPORT_AGENT}")));
     if let Some(role) = roles::first_role(start)? {
         let file = format!("{PRIVATE_DIRECTORY}/first-role");
         arguments.push(format!("-javaagent:{LAUNCHER_DIRECTORY}/{FIRST_ROLE_AGENT}={file}"));
@@ -112,7 +114,7 @@ pub fn launch(start: &Start) -> Result<Launch, String> {
         "org.apache.cassandra.service.CassandraDaemon".to_owned(),
     ]);
     let mut live_files = start.pem_stores()?;
-    live_files.insert(format!("{conf}/cassandra.yaml"), config::cassandra_yaml(start));
+    live_files.insert(format!("{conf}/cassandra.yaml"), config::cassandra_yaml(start)?);
     let tunnels = vec![
         Tunnel { port: jolokia::PORT, tls: false },
         Tunnel { port: CQL.number, tls: start.settings.client_tls == TlsMode::Required },

@@ -4,6 +4,7 @@
 //! Roles and the system keyspaces' replication are set over CQL.
 
 mod advisories;
+mod backup;
 mod changes;
 mod checks;
 mod command;
@@ -36,9 +37,9 @@ mod upgrade;
 mod upkeep;
 mod users;
 
-use rackwright_core::api::{Check, Info, Modes, NoFields, PodInfo, Port, Refusal};
+use rackwright_core::api::{BackupMethod, Check, Info, Modes, NoFields, PodInfo, Port, Refusal};
 use rackwright_core::engine::{
-    Accounts, Healing, Jobs, Launch, Layout, Recovery, Reports, Restarts, Start, Tasks, Upkeep,
+    Accounts, Backups, Healing, Jobs, Launch, Layout, Recovery, Reports, Restarts, Start, Tasks, Upkeep,
 };
 use rackwright_core::stored::{Roster, Seat, SecretData};
 use rackwright_core::view::{Access, Checks, Cluster, Member, Observation, Performed, Progress, Topology};
@@ -71,12 +72,13 @@ impl Database for Cassandra {
             default_cpu: "250m",
             default_memory: "2Gi",
             grace_seconds: 300,
-            agents: &[launch::JOLOKIA_AGENT, launch::METRICS_AGENT, launch::FIRST_ROLE_AGENT],
+            agents: &[launch::JOLOKIA_AGENT, launch::METRICS_AGENT, launch::FIRST_ROLE_AGENT, launch::IMPORT_AGENT],
             ..PodInfo::DEFAULT
         },
         client_port: CQL,
         other_ports: &[PEERS, METRICS],
         tls: Modes::ALL,
+        backups: Some(BackupMethod::EveryMember),
         founders: 1,
         max_members: 1000,
         ..Info::DEFAULT
@@ -95,6 +97,7 @@ impl Engine for Cassandra {
     const RESTARTS: &'static dyn Restarts<Self> = &Self;
     const HEALING: &'static dyn Healing<Self> = &Self;
     const RECOVERY: &'static dyn Recovery<Self> = &Self;
+    const BACKUPS: &'static dyn Backups<Self> = &Self;
     const ACCOUNTS: &'static dyn Accounts<Self> = &Self;
     const UPKEEP: &'static dyn Upkeep<Self> = &Self;
     const JOBS: &'static dyn Jobs<Self> = &Self;

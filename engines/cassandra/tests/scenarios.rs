@@ -13,11 +13,13 @@ rackwright_testkit::conformance!(Ring);
 
 rackwright_testkit::scenarios! {
     Ring;
+    a_backup_and_a_change_of_the_ring_take_turns,
     a_bad_spec_takes_one_member_down_and_heals_when_reverted,
     a_changed_replication_is_filled_in,
     a_chore_that_fails_is_sent_again,
     a_chore_yields_to_a_replacement,
     a_cleanup_is_done_again_if_a_member_joins_meanwhile,
+    a_cluster_comes_back_from_its_backup,
     a_cluster_comes_back_from_its_kept_volumes,
     a_datacenter_is_added_rebuilt_and_removed,
     a_dead_leaver_is_removed_only_where_its_data_has_other_copies,
@@ -50,6 +52,7 @@ rackwright_testkit::scenarios! {
     a_repair_begins_no_upgrade_while_a_member_joins,
     a_replacement_overtakes_the_task_that_waits_for_it,
     a_replacement_waits_for_other_copies,
+    a_restore_that_does_not_fit_or_loses_a_volume_halts,
     a_result_belongs_to_one_request,
     a_stale_session_on_a_replica_is_named_and_ended,
     a_stale_smaller_size_removes_no_member,

@@ -1,5 +1,6 @@
 //! Calls to one node's REST API, as the operator.
 
+use std::iter;
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -79,7 +80,7 @@ impl Server {
         let Reply { status, body: bytes } = http::send(request).await?;
         match status {
             status if status.is_success() || tolerated.contains(&status) => Ok(bytes),
-            status => Err(format!("{status}: {:.300}", cause(&parse(&bytes).unwrap_or_default()))),
+            status => Err(format!("{status}: {:.500}", cause(&parse(&bytes).unwrap_or_default()))),
         }
     }
 }
@@ -90,6 +91,15 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
 
 /// The server and the security plugin each have their own places for it.
 fn cause(reply: &Value) -> String {
-    let causes = [&reply["error"]["reason"], &reply["message"], &reply["reason"], &reply["invalid_keys"]["keys"]];
+    let chain = iter::successors(reply["error"].get("caused_by"), |error| error.get("caused_by"));
+    let innermost = chain.last().map_or(&Value::Null, |error| &error["reason"]);
+    let causes = [
+        &reply["error"],
+        &reply["error"]["reason"],
+        innermost,
+        &reply["message"],
+        &reply["reason"],
+        &reply["invalid_keys"]["keys"],
+    ];
     causes.into_iter().filter_map(Value::as_str).collect::<Vec<_>>().join(": ")
 }

@@ -8,6 +8,7 @@ use rackwright_core::engine::{Advisory, Start};
 use rackwright_core::view::Cluster;
 use serde_json::{Value, json};
 
+use crate::backup::clients;
 use crate::spec::Roles;
 use crate::{HTTP_PORT, Product, Search, TRANSPORT_PORT, founding};
 
@@ -78,6 +79,7 @@ pub fn yaml<P: Product>(start: &Start) -> String {
     let mut settings = BTreeMap::from([("cluster.routing.allocation.awareness.attributes".to_owned(), json!("zone"))]);
     settings.extend(P::DIALECT.switched_on.iter().map(|key| ((*key).to_owned(), json!(true))));
     settings.extend(start.settings.config.clone());
+    settings.extend(clients::settings::<P>(start));
     settings.extend(settings_of(&P::security_settings(start.settings.client_tls)));
     settings.extend(settings_of(&json!({
         "cluster.name": start.roster.cluster,

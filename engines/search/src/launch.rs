@@ -7,12 +7,13 @@ use rackwright_core::engine::{BUNDLE_DIRECTORY, Launch, PRIVATE_DIRECTORY, Setup
 use rackwright_core::stored::{CLIENT, PEER, Part, Side};
 use serde::Deserialize;
 
+use crate::backup::clients;
 use crate::spec::SECURE_PREFIX;
 use crate::{HTTP_PORT, Plugin, Product, TRANSPORT_PORT, config, recovery};
 
 pub fn launch<P: Product>(start: &Start) -> Result<Launch, String> {
-    let (name, home, folder) = (P::INFO.name, P::DIALECT.home, format!("{PRIVATE_DIRECTORY}/config"));
-    let in_folder = |files: BTreeMap<String, String>| {
+    let (name, home, folder) = (P::INFO.name, P::DIALECT.home, config_folder());
+    let in_folder = |files: BTreeMap<String, String>| -> BTreeMap<String, String> {
         files.into_iter().map(|(path, text)| (format!("{folder}/{path}"), text)).collect()
     };
     let files = BTreeMap::from([
@@ -36,12 +37,13 @@ pub fn launch<P: Product>(start: &Start) -> Result<Launch, String> {
     if start.part() != Some(Part::Wait) {
         setup.extend(install_plugins::<P>(start)?);
         setup.extend(fill_keystore::<P>(start));
+        setup.extend(clients::setup::<P>(start));
     }
     setup.extend(recovery::setup::<P>(start));
     let keeps_tls = config::keeps_tls_on_loopback::<P>(start);
     Ok(Launch {
         files: in_folder(files),
-        live_files: in_folder(live_files),
+        live_files: in_folder(live_files).into_iter().chain(clients::files(start)).collect(),
         setup,
         program: format!("{home}/bin/{name}"),
         arguments: Vec::new(),
@@ -49,6 +51,14 @@ pub fn launch<P: Product>(start: &Start) -> Result<Launch, String> {
         tunnels: vec![Tunnel { port: HTTP_PORT, tls: start.settings.client_tls == TlsMode::Required || keeps_tls }],
         plaintext_port: keeps_tls.then_some(HTTP_PORT),
     })
+}
+
+pub fn config_folder() -> String {
+    format!("{PRIVATE_DIRECTORY}/config")
+}
+
+pub fn tool_path<P: Product>(name: &str) -> String {
+    format!("{}/bin/{}-{name}", P::DIALECT.home, P::INFO.name)
 }
 
 /// Files are written in the order of their names. OpenSearch reloads on a new chain alone, so that follows its key.
@@ -65,19 +75,25 @@ fn jvm_options<P: Product>(start: &Start) -> String {
         format!("-D{properties}.cgroups.hierarchy.override=/"),
     ];
     own.into_iter()
+        .chain(clients::jvm_options(start))
         .chain(jvm::options(start.settings.heap_mib, &start.settings.jvm_options))
         .map(|line| line + "\n")
         .collect()
 }
 
 fn tool<P: Product>(name: &str, command: [&str; 2], arguments: Vec<String>) -> Option<Setup> {
-    let program = format!("{}/bin/{}-{name}", P::DIALECT.home, P::INFO.name);
+    let program = tool_path::<P>(name);
     (!arguments.is_empty())
         .then(|| Setup::Run { program, arguments: [command.map(str::to_owned).into(), arguments].concat() })
 }
 
 fn install_plugins<P: Product>(start: &Start) -> Result<Vec<Setup>, String> {
-    let plugins = Vec::<Plugin>::deserialize(&start.settings.own["plugins"]).map_err(|error| error.to_string())?;
+    let mut plugins = Vec::<Plugin>::deserialize(&start.settings.own["plugins"]).map_err(|error| error.to_string())?;
+    for name in clients::plugins::<P>(start) {
+        if !plugins.iter().flat_map(|it| it.name.iter().chain(&it.url)).any(|source| source.contains(&name)) {
+            plugins.push(Plugin { name: Some(name), url: None, sha256: None });
+        }
+    }
     let in_image = |name: &String| {
         start.container.read(&format!("{}/plugins/{name}/plugin-descriptor.properties", P::DIALECT.home)).is_some()
     };
@@ -98,5 +114,5 @@ fn install_plugins<P: Product>(start: &Start) -> Result<Vec<Setup>, String> {
 fn fill_keystore<P: Product>(start: &Start) -> Option<Setup> {
     let keys = start.secrets.under(SECURE_PREFIX).map(|(key, _)| key);
     let pairs = keys.flat_map(|key| [key.to_owned(), format!("{BUNDLE_DIRECTORY}/{SECURE_PREFIX}{key}")]);
-    tool::<P>("keystore", ["add-file", "--force"], pairs.collect())
+    tool::<P>("keystore", ["add-file", "--force"], pairs.chain(clients::keystore_entries(start)).collect())
 }

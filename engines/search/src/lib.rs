@@ -2,6 +2,7 @@
 //!
 //! All that differs between the two is in `product`. The elected manager's cluster state is the one source of facts.
 
+mod backup;
 mod checks;
 mod client;
 mod command;
@@ -28,7 +29,9 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use rackwright_core::api::{Check, Info, NoFields, Refusal};
-use rackwright_core::engine::{Accounts, Healing, Launch, Layout, Recovery, Reports, Restarts, Start, Upkeep, quorum};
+use rackwright_core::engine::{
+    Accounts, Backups, Healing, Launch, Layout, Recovery, Reports, Restarts, Start, Upkeep, quorum,
+};
 use rackwright_core::stored::{Roster, Seat, SecretData};
 use rackwright_core::view::{Access, Checks, Cluster, Member, Observation, Performed, Progress, Topology};
 use rackwright_core::{Database, Engine};
@@ -65,12 +68,19 @@ impl<P: Product> Engine for Search<P> {
     const RESTARTS: &'static dyn Restarts<Self> = &Self(PhantomData);
     const HEALING: &'static dyn Healing<Self> = &Self(PhantomData);
     const RECOVERY: &'static dyn Recovery<Self> = &Self(PhantomData);
+    const BACKUPS: &'static dyn Backups<Self> = &Self(PhantomData);
     const ACCOUNTS: &'static dyn Accounts<Self> = &Self(PhantomData);
     const UPKEEP: &'static dyn Upkeep<Self> = &Self(PhantomData);
     const REPORTS: &'static dyn Reports<Self> = &Self(PhantomData);
 
     fn check_spec(topology: &Topology<Self>) -> Vec<Refusal> {
-        [upgrade::check_spec(topology), spec::check(topology), topology.check_layers(config::check::<P>)].concat()
+        [
+            upgrade::check_spec(topology),
+            spec::check(topology),
+            backup::clients::check(topology),
+            topology.check_layers(config::check::<P>),
+        ]
+        .concat()
     }
 
     fn check_change(cluster: &Cluster<Self>, wanted: &Topology<Self>) -> Vec<Refusal> {
@@ -85,9 +95,9 @@ impl<P: Product> Engine for Search<P> {
         observe::serves::<P>(secrets).await == Ok(true)
     }
 
-    async fn reload(_secrets: &SecretData) -> Result<(), String> {
+    async fn reload(secrets: &SecretData) -> Result<(), String> {
         tokio::time::sleep(RELOAD_TIME).await;
-        Ok(())
+        backup::clients::reload::<P>(secrets).await
     }
 
     async fn observe(access: &Access) -> Facts {

@@ -22,7 +22,7 @@ pub fn setup<P: Product>(start: &Start) -> Option<Setup> {
         Part::Follow => (DETACH, "y", &["successfully detached", NO_FOLDER, NO_STATE]),
         Part::Wait | Part::Vote => return None,
     };
-    let program = format!("{}/bin/{}-node", P::DIALECT.home, P::INFO.name);
+    let program = crate::launch::tool_path::<P>("node");
     Some(Setup::Ask { program, arguments: vec![command.to_owned()], answer, expected })
 }
 

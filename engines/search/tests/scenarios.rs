@@ -14,6 +14,7 @@ rackwright_testkit::conformance!(Nodes<OpenSearch>);
 rackwright_testkit::scenarios! {
     Nodes<OpenSearch>;
     a_bad_spec_takes_one_member_down_and_heals_when_reverted,
+    a_cluster_comes_back_from_its_backup,
     a_cluster_comes_back_from_its_kept_volumes,
     a_dead_member_can_leave,
     a_drain_is_stalled_throttled_or_called_off,
@@ -36,6 +37,7 @@ rackwright_testkit::scenarios! {
     a_stale_smaller_size_removes_no_member,
     a_stale_view_of_a_deleted_cluster_harms_no_new_one,
     a_stopped_cluster_starts_as_it_last_ran,
+    a_store_is_used_once_every_member_has_it,
     a_stranded_member_comes_back_upgraded,
     a_users_password_changes_under_a_second_name,
     an_upgrade_is_refused_for_an_old_index_and_can_be_taken_back_until_it_starts,

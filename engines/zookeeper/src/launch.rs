@@ -7,7 +7,7 @@ use rackwright_core::engine::{LAUNCHER_DIRECTORY, Launch, Start, Tunnel};
 use rackwright_core::stored::{MemberState, Part};
 
 use crate::membership::{self, Server};
-use crate::{CLIENT_PORT, config, users};
+use crate::{CLIENT_PORT, backup, config, users};
 
 /// A peer's address changes with each restart, so the JVM must not cache it for long.
 const DNS_CACHE: &str = "networkaddress.cache.ttl=1\nnetworkaddress.cache.negative.ttl=0\n";
@@ -76,7 +76,7 @@ pub fn launch(start: &Start) -> Result<Launch, String> {
     });
     files.insert(paths.zoo_cfg.clone(), config::zoo_cfg(start, &paths.data, &paths.log, &dynamic_file));
     if start.founds() || start.part() == Some(Part::Vote) {
-        files.insert(paths.initialize, String::new());
+        files.insert(paths.initialize.clone(), String::new());
     }
     let mut arguments = vec![
         format!("-Djava.security.properties={dns_cache}"),
@@ -87,11 +87,12 @@ pub fn launch(start: &Start) -> Result<Launch, String> {
     arguments.extend(jvm::options(start.settings.heap_mib, &start.settings.jvm_options));
     arguments.extend(users::properties(start));
     arguments.extend(["-cp".to_owned(), format!("{bin}/../lib/*:{LAUNCHER_DIRECTORY}/{}", users::PROVIDER)]);
+    let setup = Vec::from_iter(backup::restore::setup(start, &paths, &arguments));
     arguments.extend(["org.apache.zookeeper.server.quorum.QuorumPeerMain".to_owned(), paths.zoo_cfg]);
     let tunnels = vec![Tunnel { port: CLIENT_PORT, tls: false }];
     let mut live_files = start.pem_stores()?;
     live_files.insert(users::logins_path(), users::logins_file(start)?);
-    Ok(Launch { files, live_files, tunnels, program: "java".to_owned(), arguments, ..Launch::default() })
+    Ok(Launch { files, live_files, setup, tunnels, program: "java".to_owned(), arguments, ..Launch::default() })
 }
 
 pub fn dynamic_file_of(zoo_cfg: &str) -> Option<&str> {

@@ -4,6 +4,7 @@
 //! four-letter words, which open no session and so write nothing to the ensemble's log.
 
 mod advisories;
+mod backup;
 mod checks;
 mod config;
 mod facts;
@@ -21,8 +22,10 @@ mod spec;
 mod tls;
 mod users;
 
-use rackwright_core::api::{Check, Info, Modes, NoFields, PodInfo, Port, Refusal};
-use rackwright_core::engine::{Accounts, Healing, Launch, Layout, Recovery, Reports, Restarts, Start, Upkeep, quorum};
+use rackwright_core::api::{BackupMethod, Check, Info, Modes, NoFields, PodInfo, Port, Refusal};
+use rackwright_core::engine::{
+    Accounts, Backups, Healing, Launch, Layout, Recovery, Reports, Restarts, Start, Upkeep, quorum,
+};
 use rackwright_core::stored::{Roster, Seat, SecretData};
 use rackwright_core::view::{Access, Checks, Cluster, Member, Observation, Performed, Progress, Topology};
 use rackwright_core::{Database, Engine};
@@ -61,6 +64,7 @@ impl Database for ZooKeeper {
         ],
         admin: "super",
         tls: Modes::ALL,
+        backups: Some(BackupMethod::OneMember),
         // 255 is reserved when TTL nodes are on.
         max_members: 254,
         ..Info::DEFAULT
@@ -79,6 +83,7 @@ impl Engine for ZooKeeper {
     const RESTARTS: &'static dyn Restarts<Self> = &Self;
     const HEALING: &'static dyn Healing<Self> = &Self;
     const RECOVERY: &'static dyn Recovery<Self> = &Self;
+    const BACKUPS: &'static dyn Backups<Self> = &Self;
     const ACCOUNTS: &'static dyn Accounts<Self> = &Self;
     const UPKEEP: &'static dyn Upkeep<Self> = &Self;
     const REPORTS: &'static dyn Reports<Self> = &Self;

@@ -171,7 +171,10 @@ impl Model for Ensemble {
         let servers = files.get(dynamic_file).and_then(|text| membership::parse_servers(text)).ok_or("no members")?;
         servers.get(&id).ok_or("my id is not in the peer list")?;
         let config_version = dynamic_file.rsplit('.').next().and_then(|suffix| i64::from_str_radix(suffix, 16).ok());
-        let may_start_empty = files.remove(&paths.initialize).is_some() || setting("db.autocreate") != Some("false");
+        // A restore is the only thing that is set up.
+        let may_start_empty = files.remove(&paths.initialize).is_some()
+            || !launch.setup.is_empty()
+            || setting("db.autocreate") != Some("false");
         let zxid =
             files.get(&Server::zxid_file(&paths)).and_then(|text| text.parse().ok()).or(may_start_empty.then_some(0));
         files.extend(zxid.map(|zxid| (Server::zxid_file(&paths), zxid.to_string())));

@@ -44,6 +44,16 @@ pub async fn perform(access: &Access, command: &Command) -> Result<(), String> {
     .await
 }
 
+/// Gives the zxid of a write that this member has applied, and so has every write that was acknowledged before.
+pub async fn write_mark(access: &Access, member: &str, backup: &str) -> Result<i64, String> {
+    let (path, options) = (format!("{META_ROOT}/backup"), CreateMode::Persistent.with_acls(Acls::anyone_read()));
+    let write = async |client: &Client| match client.set_data(&path, backup.as_bytes(), None).await {
+        Err(Error::NoNode) => client.create(&path, backup.as_bytes(), &options).await.map(|(stat, _)| stat),
+        written => written,
+    };
+    in_session(access, member, write).await.map(|stat| stat.mzxid)
+}
+
 /// Gives server `id` this line, or none. It sends the whole list, since an incremental change demands a client port.
 async fn reconfigure(client: &Client, id: u32, line: Option<&str>, version: i64) -> Result<(), Error> {
     let (present, own) = (client.get_config().await?.0, format!("server.{id}="));

@@ -13,11 +13,13 @@ rackwright_testkit::conformance!(Ensemble);
 
 rackwright_testkit::scenarios! {
     Ensemble;
+    a_backup_ends_whatever_befalls_it,
     a_bad_certificate_is_named_and_takes_nothing_down,
     a_bad_first_spec_heals_when_corrected,
     a_bad_operation_fails_by_field,
     a_bad_spec_takes_one_member_down_and_heals_when_reverted,
     a_canary_stops_the_rollout,
+    a_cluster_comes_back_from_its_backup,
     a_cluster_comes_back_from_its_kept_volumes,
     a_cluster_of_the_first_release_keeps_its_defaults,
     a_copy_that_the_database_contradicts_is_not_restored,
@@ -60,11 +62,13 @@ rackwright_testkit::scenarios! {
     a_restart_on_request_runs_once,
     a_restart_that_has_begun_ends_before_any_other,
     a_restart_that_is_stuck_gives_way_to_its_cure,
+    a_restore_starts_no_server_on_a_missing_or_damaged_backup,
     a_round_ends_early_when_another_member_fails,
     a_round_leaves_a_group_one_member,
     a_round_leaves_out_a_member_with_an_unlock,
     a_round_that_has_begun_is_resumed_together,
     a_round_that_is_called_off_waits_for_those_that_have_gone,
+    a_schedule_goes_on_past_failures_and_keeps_what_it_should,
     a_spec_may_reach_each_limit,
     a_stale_smaller_size_removes_no_member,
     a_stale_view_of_a_deleted_cluster_harms_no_new_one,

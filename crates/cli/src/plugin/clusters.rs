@@ -51,6 +51,12 @@ impl Cluster {
         self.is_paused_by_annotation() || self.is_paused_by_spec()
     }
 
+    /// `spec.backup`.
+    pub fn store(&self) -> Result<&Value> {
+        let store = self.object.data["spec"].get("backup");
+        store.with_context(|| format!("{} has no spec.backup, which says where backups go", self.short_name()))
+    }
+
     pub fn members(&self) -> impl Iterator<Item = &str> {
         let racks = self.status.iter().flat_map(|status| &status.groups).flat_map(|group| &group.racks);
         racks.flat_map(|rack| &rack.members).map(|member| member.name.as_str())

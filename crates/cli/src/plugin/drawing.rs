@@ -4,7 +4,7 @@ use anstyle::Style;
 use jiff::Timestamp;
 use rackwright_core::api::{ActionState, RepairStatus, ShutdownStatus};
 use rackwright_core::internal::{
-    ClusterStatus, ConditionStatus, LastAction, MemberPhase, MemberStatus, Phase, UpgradeStatus,
+    BackupSummary, ClusterStatus, ConditionStatus, LastAction, MemberPhase, MemberStatus, Phase, UpgradeStatus,
 };
 
 use super::clusters::Cluster;
@@ -30,6 +30,7 @@ pub fn one(cluster: &Cluster, operations: &[Operation], now: Timestamp) -> Strin
         text += &labelled(BUSY, "Operation", &operation.summary());
     }
     text += &status.repair.as_ref().map(|status| repair(status, now)).unwrap_or_default();
+    text += &status.backup.as_ref().map(|summary| backups(summary, now)).unwrap_or_default();
     text += &trouble(status, now);
     if !status.groups.is_empty() {
         text += &format!("\n{}", members(status));
@@ -101,6 +102,13 @@ fn repair(status: &RepairStatus, now: Timestamp) -> String {
     let failures = status.keyspaces.iter().filter_map(|it| Some(format!("{}, {}", it.name, it.failure.as_ref()?)));
     let summary = (!summary.is_empty()).then(|| labelled(BOLD, "Repair", &summary));
     summary.into_iter().chain(failures.map(|failure| labelled(BAD, "Repair", &failure))).collect()
+}
+
+fn backups(summary: &BackupSummary, now: Timestamp) -> String {
+    let last = summary.last_id.as_ref().zip(summary.last_success_time);
+    let last = last.map_or("none yet".to_owned(), |(id, time)| format!("the last is {id}, {} old", age(time, now)));
+    let next = summary.next_time.map(|time| format!("; the next is in {}", age(now, time)));
+    labelled(BOLD, "Backup", &(last + &next.unwrap_or_default()))
 }
 
 fn trouble(status: &ClusterStatus, now: Timestamp) -> String {

@@ -5,20 +5,32 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use clap::{ArgAction, Args};
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use super::connection::{Session, denial};
+use super::connection::{Session, denial, limit};
 use super::operation::{self, Operation};
 use super::{clusters, print_json};
 use crate::plan::Format;
 use crate::terminal::{self, BAD, GOOD, hang, labelled};
 
-const INTERVAL: Duration = Duration::from_secs(1);
+pub const INTERVAL: Duration = Duration::from_secs(1);
 
 /// A running operator reports on an operation well within this.
 const UNSEEN_AFTER: Duration = Duration::from_secs(15);
+
+#[derive(Args)]
+pub struct Following {
+    /// Follows it until it ends
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, default_value = "true")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub wait: bool,
+    /// How long to follow it; 0 is no limit
+    #[arg(long, value_name = "TIME", default_value = "0", value_parser = limit)]
+    pub timeout: Duration,
+}
 
 pub async fn to_its_end(
     session: &Session,
@@ -29,7 +41,7 @@ pub async fn to_its_end(
     let (api, name) = (operation::api(session), operation.name());
     let way_out = format!("it goes on until `kubectl rackwright cancel {name} {}`", session.flags);
     eprint!("{}", hang("", &format!("Ctrl-C only stops following; {way_out}.")));
-    let mut log = Log { start: Instant::now(), said: BTreeMap::new(), format };
+    let mut log = Log::new(format);
     loop {
         log.progress(&operation)?;
         if operation.has_ended() {
@@ -77,14 +89,26 @@ pub async fn cancel(session: &Session, name: &str, format: Format) -> Result<Exi
 }
 
 /// One line for each thing that changes.
-struct Log {
-    start: Instant,
+pub struct Log {
+    pub start: Instant,
     /// The last line about each member, and under no name about the whole.
     said: BTreeMap<String, String>,
     format: Format,
 }
 
 impl Log {
+    pub fn new(format: Format) -> Self {
+        Self { start: Instant::now(), said: BTreeMap::new(), format }
+    }
+
+    /// For what has no status yet.
+    pub fn note_silence(&mut self) -> Result<()> {
+        if self.start.elapsed() <= UNSEEN_AFTER {
+            return Ok(());
+        }
+        self.say("", "the operator has not reported on it; see whether it runs".to_owned())
+    }
+
     fn progress(&mut self, operation: &Operation) -> Result<()> {
         for [name, state, message] in operation.members().filter(|[_, state, _]| *state != "Pending") {
             let detail = if message.is_empty() { String::new() } else { format!(": {message}") };
@@ -92,15 +116,13 @@ impl Log {
         }
         let is_told = |message: &str| operation.members().any(|[_, state, own]| state != "Pending" && own == message);
         match operation.message() {
-            _ if operation.phase().is_none() && self.start.elapsed() > UNSEEN_AFTER => {
-                self.say("", "the operator has not reported on it; see whether it runs".to_owned())
-            }
+            _ if operation.phase().is_none() => self.note_silence(),
             message if message.is_empty() || operation.has_ended() || is_told(message) => Ok(()),
             message => self.say("", message.to_owned()),
         }
     }
 
-    fn say(&mut self, subject: &str, line: String) -> Result<()> {
+    pub fn say(&mut self, subject: &str, line: String) -> Result<()> {
         if self.said.insert(subject.to_owned(), line.clone()).as_ref() == Some(&line) {
             return Ok(());
         }

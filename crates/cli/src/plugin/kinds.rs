@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
 use rackwright_core::api::{Info, Names};
-use rackwright_core::internal::{API_GROUP, API_VERSION, OPERATION_KIND};
+use rackwright_core::internal::{API_GROUP, API_VERSION, BACKUP_KIND, OPERATION_KIND};
 
 use super::connection::Session;
 
@@ -22,7 +22,11 @@ impl Kind {
     /// A subresource has no short name.
     fn discovered(resource: APIResource) -> Option<Self> {
         let code = resource.short_names?.first()?.strip_prefix("rw")?.to_owned();
-        (resource.kind != OPERATION_KIND).then_some(Self { name: resource.kind, plural: resource.name, code })
+        (![OPERATION_KIND, BACKUP_KIND].contains(&resource.kind.as_str())).then_some(Self {
+            name: resource.kind,
+            plural: resource.name,
+            code,
+        })
     }
 
     /// They lack the engine's name, which only labels need.

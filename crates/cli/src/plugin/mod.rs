@@ -1,5 +1,7 @@
 //! `kubectl rackwright`. It knows the kinds from the API server, and a cluster from the status that they all share.
 
+mod backup;
+mod backups;
 mod clusters;
 mod completion;
 mod connection;
@@ -21,7 +23,9 @@ use clap::{Args, Parser, Subcommand};
 use serde_json::Value;
 
 use self::connection::Session;
+use self::follow::Following;
 use self::request::{Handling, Members, Request};
+use crate::backups::Question;
 use crate::plan::Format;
 use crate::{Registered, terminal};
 
@@ -103,6 +107,20 @@ enum Verb {
         #[command(flatten)]
         handling: Handling,
     },
+    /// Takes a backup, and follows it
+    Backup {
+        #[command(flatten)]
+        cluster: Named,
+        #[command(flatten)]
+        following: Following,
+    },
+    /// Lists the backups in a cluster's store, or checks one
+    Backups {
+        #[command(flatten)]
+        cluster: Named,
+        #[command(flatten)]
+        question: Question,
+    },
     /// Cancels an operation
     Cancel {
         /// The ClusterOperation's name
@@ -140,6 +158,12 @@ async fn run(engines: &[Registered], Cli { verb, output, connection }: Cli) -> R
         Verb::Credentials(cluster) => return credentials::run(&open().await?, &cluster.name, output).await,
         Verb::Pause(cluster) => return pause::set(&open().await?, &cluster.name, true, output).await,
         Verb::Resume(cluster) => return pause::set(&open().await?, &cluster.name, false, output).await,
+        Verb::Backup { cluster, following } => {
+            return backup::run(&open().await?, &cluster.name, &following, output).await;
+        }
+        Verb::Backups { cluster, question } => {
+            return backups::run(&open().await?, &cluster.name, &question, output).await;
+        }
         Verb::Cancel { operation } => return follow::cancel(&open().await?, &operation, output).await,
         Verb::Restart { cluster, members, handling } => (cluster, Request::restart(members), handling),
         Verb::Replace { cluster, members, handling } => (cluster, Request::replace(members), handling),

@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::{ArgAction, Args};
+use clap::Args;
 use kube::api::PostParams;
 use rackwright_core::internal::{ACCEPT_DATA_LOSS, API_GROUP, API_VERSION, RECOVERY_NEEDED};
 use serde_json::{Value, json};
 
 use super::clusters::{self, Cluster};
-use super::connection::{Session, limit};
+use super::connection::Session;
+use super::follow::{self, Following};
 use super::operation::{self, Operation};
-use super::{follow, print_json};
+use super::print_json;
 use crate::plan::Format;
 use crate::terminal::{self, hang};
 
@@ -43,13 +43,8 @@ pub struct Handling {
     /// Prints the ClusterOperation, and does not create it
     #[arg(long)]
     dry_run: bool,
-    /// Follows the operation until it ends
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, default_value = "true")]
-    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    wait: bool,
-    /// How long to follow it; 0 is no limit
-    #[arg(long, value_name = "TIME", default_value = "0", value_parser = limit)]
-    timeout: Duration,
+    #[command(flatten)]
+    following: Following,
     /// Has it deleted this long after it ends [default: never]
     #[arg(long, value_name = "SECONDS")]
     ttl: Option<u32>,
@@ -100,7 +95,9 @@ pub async fn submit(
         eprintln!("{} is paused, so this waits until it is resumed.", cluster.short_name());
     }
     match format {
-        _ if handling.wait => return follow::to_its_end(session, operation, handling.timeout, format).await,
+        _ if handling.following.wait => {
+            return follow::to_its_end(session, operation, handling.following.timeout, format).await;
+        }
         Format::Json => print_json(&operation.to_json())?,
         Format::Text => {}
     }

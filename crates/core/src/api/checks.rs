@@ -319,8 +319,38 @@ crate::checks! {
     }
 }
 
+crate::checks! {
+    /// Those about backups and restores.
+    OF_BACKUPS;
+    BACKUP_DONE "backup-done" {
+        meaning: "A backup is being taken, and no member restarts, joins or leaves for its first six hours.",
+        remedy: "Follow it with `kubectl get rwbk`. To go on now, delete that ClusterBackup.",
+    }
+    BACKUP_READY "backup-ready" {
+        meaning: "A member's pod is older than `backup`, or lacks the store's present keys.",
+        remedy: "Let the rollout end. If it waits for `rollout.limit` or a maintenance window, lift that.",
+    }
+    STORE_USABLE "store-usable" {
+        meaning: "A member's work on the backup store fails, and is tried again.",
+        remedy: "Remove the cause that is quoted, such as wrong keys, a missing bucket or a full volume. If a file is \
+            damaged, restore another backup; see [Restore](backups.md#restore).",
+    }
+    RESTORE_FITS "restore-fits" {
+        meaning: "The backup cannot be restored into this spec. No server has started.",
+        remedy: "Change the field that is named, or name another backup.",
+    }
+    RESTORE_DONE "restore-done" {
+        meaning: "The cluster is being restored, and has no Services or Secrets for clients yet.",
+        remedy: "Wait: it takes as long as its data does. The members' logs say more.",
+    }
+    RESTORE_INTACT "restore-intact" {
+        meaning: "A member lost its volume while the backup was being loaded, so some of the data may be missing.",
+        remedy: "Restore again; see [Starting afresh](#starting-afresh). The backup is untouched.",
+    }
+}
+
 /// An engine's own checks, and then these. One of its own takes the place of a shared one of that name.
 pub fn with_shared(own: &[&'static Check]) -> impl Iterator<Item = &'static Check> + Clone {
-    let shared = [OF_KUBERNETES, OF_MEMBERS, OF_THE_SPEC].into_iter().flatten();
+    let shared = [OF_KUBERNETES, OF_MEMBERS, OF_THE_SPEC, OF_BACKUPS].into_iter().flatten();
     own.iter().chain(shared.filter(|check| !own.contains(check))).copied()
 }

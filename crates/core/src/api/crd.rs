@@ -5,6 +5,7 @@ use schemars::generate::SchemaSettings;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::cluster_backup::{BACKUP_KIND, BACKUP_PLURAL, BackupRequestSpec, BackupStatus};
 use super::database::Database;
 use super::names::MAX_RACK_OBJECT_NAME;
 use super::operation::{OPERATION_KIND, OPERATION_PLURAL, OperationSpec, OperationStatus};
@@ -98,26 +99,45 @@ pub fn operation_crd() -> Value {
         )
     });
     spec["x-kubernetes-validations"] = json!(fixed);
-    let mut status = structural::<OperationStatus>();
+    let columns = [column("Type", "string", ".spec.type", 0), column("Phase", "string", ".status.phase", 0)];
+    let about = "A request that runs once on one cluster, such as a restart.";
+    definition(OPERATION_KIND, OPERATION_PLURAL, "op", request::<OperationStatus>(about, spec, &columns))
+}
+
+/// `ClusterBackup`, which is shared likewise.
+pub fn backup_crd() -> Value {
+    let mut spec = structural::<BackupRequestSpec>();
+    spec["description"] = json!("What to back up. It cannot be edited.");
+    spec["x-kubernetes-validations"] =
+        json!([Rule::new(".cluster", "self.cluster == oldSelf.cluster", "cannot be edited; create another backup")]);
+    let columns = [
+        column("Phase", "string", ".status.phase", 0),
+        column("Id", "string", ".status.id", 0),
+        column("Percent", "integer", ".status.percentDone", 0),
+    ];
+    let about = "A request for one backup. Deleting it ends one that runs, and deletes nothing that is complete.";
+    definition(BACKUP_KIND, BACKUP_PLURAL, "bk", request::<BackupStatus>(about, spec, &columns))
+}
+
+/// The version of a kind that asks something of one cluster.
+fn request<Status: JsonSchema>(description: &str, spec: Value, own_columns: &[Value]) -> Value {
+    let mut status = structural::<Status>();
     status["description"] = json!("How far it is.");
-    let version = json!({
+    let first = [column("Cluster", "string", ".spec.cluster.name", 0)];
+    let last =
+        [column("Age", "date", ".metadata.creationTimestamp", 0), column("Message", "string", ".status.message", 1)];
+    let columns = [&first, own_columns, &last].concat();
+    json!({
         "schema": {"openAPIV3Schema": {
             "type": "object",
-            "description": "A request that runs once on one cluster, such as a restart.",
+            "description": description,
             "required": ["spec"],
             "properties": {"metadata": {"type": "object"}, "spec": spec, "status": status},
         }},
         "subresources": {"status": {}},
         "selectableFields": [{"jsonPath": ".spec.cluster.kind"}, {"jsonPath": ".spec.cluster.name"}],
-        "additionalPrinterColumns": [
-            column("Cluster", "string", ".spec.cluster.name", 0),
-            column("Type", "string", ".spec.type", 0),
-            column("Phase", "string", ".status.phase", 0),
-            column("Age", "date", ".metadata.creationTimestamp", 0),
-            column("Message", "string", ".status.message", 1),
-        ],
-    });
-    definition(OPERATION_KIND, OPERATION_PLURAL, "op", version)
+        "additionalPrinterColumns": columns,
+    })
 }
 
 fn column(name: &str, kind: &str, path: &str, priority: u8) -> Value {

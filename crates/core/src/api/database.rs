@@ -65,6 +65,8 @@ pub struct Info {
     pub founders: usize,
     /// Also the highest member id.
     pub max_members: u32,
+    /// How it is backed up, if it is. [`BACKUPS`](crate::Engine::BACKUPS) does the rest.
+    pub backups: Option<BackupMethod>,
 }
 
 impl Info {
@@ -86,12 +88,24 @@ impl Info {
         tls: Modes { peer: &[TlsMode::Required], client: &[TlsMode::Required] },
         founders: 3,
         max_members: 254,
+        backups: None,
     };
 
     /// The resource's name in the API, such as `zookeeperclusters`.
     pub fn plural(&self) -> String {
         format!("{}s", self.kind.to_lowercase())
     }
+}
+
+/// Where a backup's data comes from, and so how it is restored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BackupMethod {
+    /// Any member has all of it. Its launcher sends the files, and each founder starts on a copy.
+    OneMember,
+    /// Every launcher sends its member's files. A restore loads them into a cluster that has formed.
+    EveryMember,
+    /// The servers write to the store themselves, and restore from it once the cluster has formed.
+    Repository,
 }
 
 /// What a database's image and server need of their pod.

@@ -1,7 +1,10 @@
 //! What users write and read: the shared spec, names and checks, and the facts of a database that shape them.
 
+pub(crate) mod backup;
 pub(crate) mod check;
 pub mod checks;
+#[expect(missing_docs, reason = "it is public only through `internal`")]
+pub(crate) mod cluster_backup;
 mod conform;
 pub(crate) mod controls;
 pub(crate) mod crd;
@@ -22,15 +25,17 @@ pub(crate) mod schedule;
 pub(crate) mod spec;
 #[expect(missing_docs, reason = "it is public only through `internal`")]
 pub(crate) mod status;
+pub(crate) mod store;
 pub(crate) mod tls;
 pub(crate) mod tls_modes;
 pub(crate) mod users;
 pub(crate) mod version;
 pub(crate) mod windows;
 
+pub use self::backup::{BackupSpec, Bootstrap, Keep, RestoreSpec};
 pub use self::check::Check;
 pub use self::crd::Rule;
-pub use self::database::{Database, Info, NoFields, PodInfo, Port};
+pub use self::database::{BackupMethod, Database, Info, NoFields, PodInfo, Port};
 pub use self::embedded::PodTemplate;
 pub use self::layer::{Layer, dotted};
 pub use self::names::Names;
@@ -46,6 +51,7 @@ pub use self::spec::{
     Retention, RetentionPolicy, Rollout, ServiceSpec, SharedSpec, Storage, Strategy, Tuning,
 };
 pub use self::status::{ActionState, ShutdownStatus};
+pub use self::store::{Bucket, Cloud, StoreSpec};
 pub use self::tls::{Modes, TlsMode, TlsSide, TlsSpec};
 pub use self::users::{Grant, Level, UserSpec};
 pub use self::version::Version;

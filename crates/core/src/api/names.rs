@@ -11,6 +11,8 @@ pub const ENGINE_LABEL: &str = "rackwright.io/engine";
 pub(crate) const GROUP_LABEL: &str = "rackwright.io/group";
 pub(crate) const RACK_LABEL: &str = "rackwright.io/rack";
 
+/// On a `ClusterBackup` that the schedule has made.
+pub const SCHEDULED_LABEL: &str = "rackwright.io/scheduled";
 /// On the resource: pauses it, as `spec.paused` does.
 pub const PAUSED_ANNOTATION: &str = "rackwright.io/paused";
 /// On an applied object: the hash of what was applied.

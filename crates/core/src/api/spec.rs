@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::backup::{BackupSpec, Bootstrap};
 use super::embedded::PodTemplate;
 use super::network::NetworkPolicySpec;
 use super::patterns::{DNS_LABEL, OBJECT_NAME};
@@ -73,6 +74,11 @@ pub struct SharedSpec {
     /// What the operator mends unasked.
     #[serde(default)]
     pub healing: HealingSpec,
+    /// Backups to a bucket or a shared claim.
+    pub backup: Option<BackupSpec>,
+    /// How the cluster begins. It counts only until then. Default: empty.
+    #[serde(default)]
+    pub bootstrap: Bootstrap,
     /// Stops the operator acting, while status stays current. The annotation `rackwright.io/paused` does too.
     #[serde(default)]
     pub paused: bool,

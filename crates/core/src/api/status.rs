@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::backup::BackupSummary;
 use super::repair::RepairStatus;
 use crate::support::json;
 
@@ -48,6 +49,10 @@ pub struct ClusterStatus {
     pub jobs: Vec<JobStatus>,
     /// Where the database needs repair: how recently it has had it.
     pub repair: Option<RepairStatus>,
+    /// Where the spec has `backup`: the last one, and the next.
+    pub backup: Option<BackupSummary>,
+    /// The backup that the cluster was founded from.
+    pub restored_from: Option<String>,
     /// What the operator is waiting for.
     pub waiting: Option<Waiting>,
     /// The engine's own fields.

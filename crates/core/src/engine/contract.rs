@@ -2,6 +2,7 @@
 
 use super::capabilities::accounts::Accounts;
 use super::capabilities::admission::Admission;
+use super::capabilities::backups::Backups;
 use super::capabilities::healing::Healing;
 use super::capabilities::jobs::Jobs;
 use super::capabilities::layout::Layout;
@@ -46,6 +47,8 @@ pub trait Engine: Database {
     const HEALING: &'static dyn Healing<Self> = &Plain;
     /// The way back when too many members have lost their data.
     const RECOVERY: &'static dyn Recovery<Self> = &Plain;
+    /// Backups, and founding a cluster from one.
+    const BACKUPS: &'static dyn Backups<Self> = &Plain;
     /// Logins, and the user's other Secrets.
     const ACCOUNTS: &'static dyn Accounts<Self> = &Plain;
     /// Work that nobody asks for, and notes.
@@ -129,6 +132,7 @@ impl Admission for Plain {}
 impl<E: Database> Restarts<E> for Plain {}
 impl<E: Database> Healing<E> for Plain {}
 impl<E: Database> Recovery<E> for Plain {}
+impl<E: Database> Backups<E> for Plain {}
 impl<E: Database> Accounts<E> for Plain {}
 impl<E: Database> Upkeep<E> for Plain {}
 impl<E: Database> Jobs<E> for Plain {}

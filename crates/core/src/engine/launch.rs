@@ -1,6 +1,7 @@
 //! What the launcher gives an engine to start a server, and what it gets back.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use crate::stored::launch_settings::LaunchSettings;
 use crate::stored::life::MemberState;
@@ -22,6 +23,15 @@ pub const MOUNTED_DIRECTORY: &str = "/etc/rackwright";
 pub const SETTINGS_FILE: &str = "launch.json";
 /// The folder on a volume that holds the stamp and the server's files.
 pub const CURRENT_FOLDER: &str = "current";
+/// The folder beside it that a restore fetches into.
+pub const SHARES_FOLDER: &str = "restore";
+
+/// The folder of each part that a restore gives this member, from its server's [directory](Start::directory).
+pub fn share_folders(roster: &Roster, member: &str, directory: &Path) -> Vec<PathBuf> {
+    let Some(source) = roster.source() else { return Vec::new() };
+    let root = directory.with_file_name(SHARES_FOLDER).join(&source.fetch);
+    source.shares.parts.get(member).into_iter().flatten().map(|part| root.join(part.to_string())).collect()
+}
 
 /// All that is known in a pod when its server is to start.
 pub struct Start<'a> {
@@ -48,7 +58,12 @@ pub struct Start<'a> {
 impl Start<'_> {
     /// Whether this is the one start on which an empty server may help to form a cluster.
     pub fn founds(&self) -> bool {
-        self.seat.state == MemberState::Founding && !self.stamp.used
+        self.seat.state == MemberState::Founding && !self.stamp.used && self.shares().is_empty()
+    }
+
+    /// Its [share](share_folders) of the backup that is being restored. Every file there has been checked.
+    pub fn shares(&self) -> Vec<PathBuf> {
+        share_folders(self.roster, &self.seat.name, Path::new(self.directory))
     }
 
     /// What this member has yet to do in a [recovery](crate::engine::Recovery). With [`Part::Wait`] only the private
@@ -135,6 +150,13 @@ pub enum Setup {
         from: String,
         /// One that can be written.
         to: String,
+    },
+    /// Makes a symbolic link.
+    Link {
+        /// What it leads to.
+        target: String,
+        /// Its own path.
+        path: String,
     },
     /// Fetches a file, unless it is there already.
     Download {

@@ -11,6 +11,7 @@ mod server_jobs;
 
 pub use self::capabilities::accounts::Accounts;
 pub use self::capabilities::admission::Admission;
+pub use self::capabilities::backups::{Backups, LocalFile, RepositorySnapshot, Setback, Site, Taken, Work};
 pub use self::capabilities::healing::Healing;
 pub use self::capabilities::jobs::{JobState, Jobs, Sighting};
 pub use self::capabilities::layout::{ClientService, Layout};
@@ -22,5 +23,5 @@ pub use self::capabilities::upkeep::{Chore, Scheduled, Upkeep};
 pub use self::contract::Engine;
 pub use self::group_list::GroupList;
 pub use self::launch::{
-    BUNDLE_DIRECTORY, Container, LAUNCHER_DIRECTORY, Launch, PRIVATE_DIRECTORY, Setup, Start, Tunnel,
+    BUNDLE_DIRECTORY, Container, LAUNCHER_DIRECTORY, Launch, PRIVATE_DIRECTORY, Setup, Start, Tunnel, share_folders,
 };

@@ -24,7 +24,7 @@ pub fn permit<'a, E: Engine>(roster: &'a Roster, name: &str, stamp: &Stamp) -> O
     if roster.set_aside.contains(&stamp.volume) {
         return Some(Permit::SetAside);
     }
-    let seat = roster.seat(name).filter(|seat| seat.volume == stamp.volume)?;
+    let seat = roster.seat(name).filter(|seat| seat.volume == stamp.volume && !roster.awaits_share(name, stamp))?;
     if let Some((_, Part::Wait)) = roster.part_of(stamp) {
         return Some(Permit::Prepare(seat));
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::platform::Platform;
 use crate::api::names::{self, Names};
 use crate::engine::contract::Engine;
-use crate::plan::restore;
+use crate::plan::lost_record;
 use crate::stored::record::Record;
 use crate::stored::roster::LauncherReport;
 use crate::view::snapshot::{Fault, Objects};
@@ -34,7 +34,7 @@ pub(super) async fn record_copy<E: Engine, P: Platform<E>>(
     for name in holders.into_values().rev() {
         // Without this one, the next would not be known to be the newest.
         let copy = platform.ask_for_record(objects.pods[name].address.as_ref()?, bundle).await?;
-        if launchers.iter().all(|(name, report)| !report.running || restore::permits(&copy, name, &report.stamp)) {
+        if launchers.iter().all(|(name, report)| !report.running || lost_record::permits(&copy, name, &report.stamp)) {
             return Some(copy);
         }
     }

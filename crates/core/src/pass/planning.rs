@@ -5,8 +5,8 @@ use crate::api::status::ClusterStatus;
 use crate::engine::contract::Engine;
 use crate::plan::decide::{self, Decided};
 use crate::plan::decision::Decision;
-use crate::plan::step::{Event, OperationWrite, Step};
-use crate::status::{operations, report};
+use crate::plan::step::{BackupWrite, Event, OperationWrite, Step};
+use crate::status::{backups, operations, report};
 use crate::view::calls::Request;
 use crate::view::observation::Answers;
 use crate::view::snapshot::Snapshot;
@@ -18,6 +18,8 @@ pub struct Plan<E: Engine> {
     pub status: ClusterStatus,
     /// The operations whose status is out of date, or whose time to live is over.
     pub operations: Vec<OperationWrite>,
+    /// The same for backups.
+    pub backups: Vec<BackupWrite>,
     /// What the running operation waits for. That is no concern of the cluster's status.
     pub operation_wait: Option<Wait>,
     /// Scheduled upkeep runs, or goes on after a pause.
@@ -27,6 +29,12 @@ pub struct Plan<E: Engine> {
     /// Why the resource's spec is not the accepted one.
     pub refusals: Vec<Refusal>,
     pub pending: Pending,
+}
+
+impl<E: Engine> Plan<E> {
+    pub(super) fn has_news_for_requests(&self) -> bool {
+        !self.operations.is_empty() || !self.backups.is_empty()
+    }
 }
 
 /// What the rules still want of all that the operator remembers.
@@ -47,6 +55,7 @@ pub fn plan<E: Engine>(snapshot: &Snapshot, answers: &Answers<E>) -> Plan<E> {
         let operations = operations::writes(snapshot, cluster.ok(), operation_wait.as_ref().or(wait.as_ref()));
         let is_record_failing = cluster.is_ok_and(|it| failing.iter().any(|key| key.ends_with(&it.names.record())));
         let pending = Pending { failing, is_record_failing, awaited };
-        Plan { step, status, operations, operation_wait, has_scheduled_work, events, refusals, pending }
+        let backups = backups::writes(snapshot, cluster.ok());
+        Plan { step, status, operations, backups, operation_wait, has_scheduled_work, events, refusals, pending }
     })
 }

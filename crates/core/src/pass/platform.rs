@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::api::quantity::Quantity;
 use crate::api::status::ClusterStatus;
 use crate::engine::contract::Engine;
-use crate::plan::step::{Event, OperationWrite, Write};
+use crate::plan::step::{BackupWrite, Event, OperationWrite, Write};
 use crate::stored::record::Record;
 use crate::stored::roster::LauncherReport;
 use crate::stored::secrets::SecretData;
@@ -61,6 +61,8 @@ pub trait Platform<E: Engine>: Sync {
         status: &ClusterStatus,
     ) -> impl Future<Output = Result<(), Error>> + Send;
     fn write_operation(&self, write: &OperationWrite) -> impl Future<Output = Result<(), Error>> + Send;
+
+    fn write_backup(&self, write: &BackupWrite) -> impl Future<Output = Result<(), Error>> + Send;
 
     fn publish(&self, resource: &Resource, event: Event) -> impl Future<Output = ()> + Send;
 }

@@ -35,26 +35,26 @@ pub async fn run<E: Engine, P: Platform<E>>(platform: &P, memory: &mut Memory<P:
     // The cache may only show that nothing is to be written. Every write is planned from live reads.
     if !memory.reads_live {
         let Some(look) = look(platform, memory, Source::Cache).await? else { return Ok(Outcome::Gone) };
-        if look.plan.step.is_none() && look.plan.operations.is_empty() && !look.has_news() {
+        if look.plan.step.is_none() && !look.plan.has_news_for_requests() && !look.has_news() {
             return Ok(idle(memory, look.plan, look.now, false));
         }
     }
     let Some(look) = look(platform, memory, Source::Live).await? else { return Ok(Outcome::Gone) };
     let status_changed = look.has_news();
     let Look { now, resource, access, mut plan } = look;
-    memory.reads_live = plan.step.is_some() || !plan.operations.is_empty();
+    memory.reads_live = plan.step.is_some() || plan.has_news_for_requests();
     let reported = if status_changed { report(platform, &resource, &mut plan).await } else { Ok(()) };
-    let operations_changed = !plan.operations.is_empty();
+    let requests_changed = plan.has_news_for_requests();
     let reported = match reported {
         Err(Error::Outdated) => reported,
-        _ => report_operations(platform, &plan).await.and(reported),
+        _ => report_requests(platform, &plan).await.and(reported),
     };
     if reported == Err(Error::Outdated) {
         return Err(Error::Outdated);
     }
     // A status that cannot be written for another reason must not stop the healing.
     let Some(step) = plan.step.take() else {
-        return reported.map(|()| idle(memory, plan, now, status_changed || operations_changed));
+        return reported.map(|()| idle(memory, plan, now, status_changed || requests_changed));
     };
     Ok(act(platform, memory, &resource, &access, step).await)
 }
@@ -181,10 +181,13 @@ async fn report<E: Engine, P: Platform<E>>(platform: &P, resource: &Resource, pl
 }
 
 /// One that cannot be written holds up no other.
-async fn report_operations<E: Engine, P: Platform<E>>(platform: &P, plan: &Plan<E>) -> Result<(), Error> {
+async fn report_requests<E: Engine, P: Platform<E>>(platform: &P, plan: &Plan<E>) -> Result<(), Error> {
     let mut result = Ok(());
     for write in &plan.operations {
         result = result.and(platform.write_operation(write).await);
+    }
+    for write in &plan.backups {
+        result = result.and(platform.write_backup(write).await);
     }
     result
 }

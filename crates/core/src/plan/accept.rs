@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::step::{Milestone, Step, Write};
-use super::{survey, validate, volumes};
+use super::{bootstrap, survey, validate, volumes};
 use crate::api::checks::{EARLIER_CLUSTER_GONE, RECORD_EXISTS, RECORD_READABLE};
 use crate::api::controls::Controls;
 use crate::api::names::{self, Names};
@@ -28,6 +28,8 @@ use crate::view::verdict::Wait;
 /// A ConfigMap holds 1 MiB, and each member takes up to this much in the record and the roster.
 const RECORD_BYTES: usize = 1 << 20;
 const BYTES_PER_MEMBER: usize = 640;
+/// And this much more while it has an errand.
+const BYTES_PER_ERRAND: usize = 256;
 
 pub(super) enum NoRecord {
     /// The first spec is refused.
@@ -122,6 +124,7 @@ fn accept<E: Engine>(cluster: &Cluster<E>, wanted: &Topology<E>, spec: Value) ->
     if cluster.permitted().next().is_some() {
         refusals.extend(tls_modes::check_change(&cluster.topology.spec, &wanted.spec));
     }
+    refusals.extend(bootstrap::check_change(cluster, wanted));
     refusals.extend(check_fits(&record, wanted));
     refusals.extend(E::check_change(cluster, wanted));
     if refusals.is_empty() { Ok(record) } else { Err(refusals) }
@@ -175,7 +178,9 @@ fn check_voters<E: Engine>(cluster: &Cluster<E>, wanted: &Topology<E>) -> Option
 
 fn check_fits<E: Engine>(record: &Record, wanted: &Topology<E>) -> Option<Refusal> {
     let bytes = json::text(&record.specs).len();
-    let room = RECORD_BYTES.saturating_sub(BYTES_PER_MEMBER * wanted.members().max(record.members.len()));
+    let has_errands = wanted.spec.shared.backup.is_some() || wanted.spec.shared.bootstrap.restore.is_some();
+    let each = BYTES_PER_MEMBER + if has_errands { BYTES_PER_ERRAND } else { 0 };
+    let room = RECORD_BYTES.saturating_sub(each * wanted.members().max(record.members.len()));
     let message =
         format!("with the specs that racks still run it takes {bytes} bytes, and the record has room for {room}");
     (bytes > room).then(|| Refusal::new("spec", message))

@@ -3,7 +3,7 @@
 use super::accept::{self, NoRecord};
 use super::decision::Decision;
 use super::step::Next;
-use super::{deletion, gate, layout, restore, succession, survey};
+use super::{deletion, gate, layout, lost_record, succession, survey};
 use crate::api::checks::NOT_PAUSED;
 use crate::api::names::Names;
 use crate::api::refusal::Refusal;
@@ -38,7 +38,7 @@ pub(crate) fn decide<E: Engine, T>(snapshot: &Snapshot, answers: &Answers<E>, co
     if snapshot.resource.deleting {
         return standstill(deletion::next::<E>(&names, snapshot), Vec::new(), Standstill::Deleting);
     }
-    if let Some(offer) = restore::next(&names, snapshot, answers) {
+    if let Some(offer) = lost_record::next(&names, snapshot, answers) {
         return standstill(Some(offer), Vec::new(), Standstill::NoRecord);
     }
     let outcome = accept::intake(&names, snapshot, answers)

@@ -5,12 +5,13 @@
 
 use std::iter::{empty, once};
 
+use super::bootstrap::restore;
 use super::decision::Decision;
 use super::operations::{recover, replace, task};
 use super::step::{Next, Offers};
 use super::{
-    accept, agenda, checks, deletion, found, grow, heal, jobs, lost_nodes, objects, refill, restart, secrets, shrink,
-    stop, tidy, upkeep, volumes,
+    accept, agenda, backups, checks, deletion, found, grow, heal, jobs, lost_nodes, objects, refill, restart, secrets,
+    shrink, stop, tidy, upkeep, volumes,
 };
 use crate::api::refusal::Refusal;
 use crate::engine::contract::Engine;
@@ -19,6 +20,7 @@ use crate::stored::operation::OperationType;
 use crate::stored::slot::SlotAction;
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
+use crate::view::verdict::Wait;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Tier {
@@ -28,6 +30,8 @@ enum Tier {
     Healing,
     /// What has begun, and the chores that follow from it.
     Finishing,
+    /// A backup begins between two steps, so that no rollout starves it. It tells of its waits in its own status.
+    Backups,
     /// The next step towards the spec. A requested restart takes its turn with the others.
     Spec,
     Requested,
@@ -37,8 +41,16 @@ enum Tier {
     Upkeep,
 }
 
-const ORDER: [Tier; 7] =
-    [Tier::Foundation, Tier::Healing, Tier::Finishing, Tier::Spec, Tier::Requested, Tier::Scheduled, Tier::Upkeep];
+const ORDER: [Tier; 8] = [
+    Tier::Foundation,
+    Tier::Healing,
+    Tier::Finishing,
+    Tier::Backups,
+    Tier::Spec,
+    Tier::Requested,
+    Tier::Scheduled,
+    Tier::Upkeep,
+];
 
 pub(super) fn admit<E: Engine>(cluster: &Cluster<E>, refusals: &[Refusal]) -> Decision<E> {
     let (snapshot, finalizer) = (cluster.snapshot, deletion::finalizer(cluster));
@@ -49,7 +61,7 @@ pub(super) fn admit<E: Engine>(cluster: &Cluster<E>, refusals: &[Refusal]) -> De
         let wait = decision.consider(snapshot, offers(cluster, tier));
         match tier {
             Tier::Requested => decision.operation_wait = wait,
-            Tier::Scheduled => decision.has_scheduled_work = wait.is_some(),
+            Tier::Backups | Tier::Scheduled => decision.has_scheduled_work |= wait.is_some(),
             _ => decision.wait = decision.wait.take().or(wait),
         }
     }
@@ -75,10 +87,18 @@ fn offers<'c, E: Engine>(cluster: &'c Cluster<E>, tier: Tier) -> Offers<'c, E> {
                 .chain(unless_stopped().flat_map(urgent_replacement)),
         ),
         Tier::Finishing => Box::new(
-            (unless_stopped().flat_map(found::next))
+            (unless_stopped().flat_map(restore::next))
+                .chain(unless_stopped().filter(|cluster| restore::is_fetched(cluster)).flat_map(found::next))
                 .chain(unless_stopped().flat_map(jobs::stop::next))
                 .chain(unless_stopped().flat_map(upkeep::next))
                 .chain(unless_stopped().flat_map(carry_on)),
+        ),
+        Tier::Backups => Box::new(
+            (always().flat_map(backups::finish::next))
+                .chain(always().flat_map(backups::schedule::next))
+                .chain(always().flat_map(backups::begin::next))
+                .map(Ok)
+                .chain(always().flat_map(backups::sweep::next)),
         ),
         Tier::Spec => Box::new(
             (unless_stopped().flat_map(begin))
@@ -93,6 +113,7 @@ fn offers<'c, E: Engine>(cluster: &'c Cluster<E>, tier: Tier) -> Offers<'c, E> {
             (always().flat_map(jobs::send::withdraw_unsent))
                 .chain(always().flat_map(objects::open_budget))
                 .chain(unless_stopped().flat_map(jobs::stop::ask_again))
+                .chain(unless_stopped().flat_map(restore::awaited).map(Err))
                 .chain(unless_stopped().flat_map(secrets::changeover::awaited).map(Err)),
         ),
     }
@@ -129,7 +150,7 @@ fn begin<E: Engine>(cluster: &Cluster<E>) -> Option<Next<E>> {
     };
     if is_held_up(cluster) {
         // `tidy` tells of its own waits.
-        return task::holds_turn(cluster).map(Err);
+        return holder(cluster).map(Err);
     }
     Some(match action {
         SlotAction::Join => grow::start(cluster, member),
@@ -143,14 +164,19 @@ fn requested<E: Engine>(cluster: &Cluster<E>) -> Option<Next<E>> {
     let (uid, entry) = cluster.operation?;
     match entry.kind {
         OperationType::Replace if cluster.has_urgent_replacement() => replace::next(cluster),
-        OperationType::Replace => task::holds_turn(cluster).map(Err).or_else(|| replace::next(cluster)),
+        OperationType::Replace => holder(cluster).map(Err).or_else(|| replace::next(cluster)),
         OperationType::Task(_) => task::next(cluster, uid, entry),
         OperationType::Restart | OperationType::Unlock | OperationType::Recover => None,
     }
 }
 
-/// The spec's next step waits for a task's job, and for the last leaver's pod and claim to go unless they are stuck.
+/// The work that takes no slot, and that a step would spoil.
+fn holder<E: Engine>(cluster: &Cluster<E>) -> Option<Wait> {
+    task::holds_turn(cluster).or_else(|| backups::begin::holds_turn(cluster))
+}
+
+/// The spec's next step waits for that, and for the last leaver's pod and claim to go unless they are stuck.
 pub(super) fn is_held_up<E: Engine>(cluster: &Cluster<E>) -> bool {
     let is_tidying = || cluster.members.iter().any(|member| member.state == MemberState::Left) && !cluster.is_stalled();
-    task::holds_turn(cluster).is_some() || is_tidying()
+    holder(cluster).is_some() || is_tidying()
 }

@@ -67,11 +67,20 @@ fn heal<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<Next<E>> {
         return Some(Ok(cluster.advance(|record| record.rack_mut(rack.id).template = goal.source.clone())));
     }
     // A pod that only waits for a permit runs nothing, so it follows its rack's template at once.
-    let idle_and_behind = member.state == MemberState::Planned && member.revision != rack.template.revision;
+    let idle_and_behind = member.state == MemberState::Planned
+        && (member.revision != rack.template.revision || lacks_store(cluster, member));
     let pod = member.live_pod().filter(|pod| broken || (idle_and_behind && !pod.ready))?;
     let step = Step::delete_as_seen(name, &pod.meta);
     let milestone = Milestone::on("Repair", name, format!("{name} is broken and out of date, and is made again"));
     Some(objects::rack_applied(cluster, rack).map(|()| if broken { step.telling(milestone) } else { step }))
+}
+
+/// A restore's claim is in the template, and not in the revision.
+fn lacks_store<E: Engine>(cluster: &Cluster<E>, member: &Member) -> bool {
+    let may_restore = cluster.record.errand_at.is_some() && cluster.record.founders.is_empty();
+    let set = cluster.snapshot.objects.stateful_sets.get(cluster.rack_of(member).id).filter(|_| may_restore);
+    let origins = set.and_then(|set| set.origin.as_ref()).zip(member.pod.and_then(|pod| pod.origin.as_ref()));
+    origins.is_some_and(|(own, pods)| own.rendered != pods.rendered)
 }
 
 fn is_broken<E: Engine>(cluster: &Cluster<E>, member: &Member) -> bool {

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
+use super::backups::schedule;
+use super::bootstrap::restore;
 use super::{jobs, objects, operations, secrets};
 use crate::api::names;
 use crate::engine::contract::Engine;
@@ -24,6 +26,8 @@ pub(super) fn update<E: Engine>(cluster: &Cluster<E>) -> Option<Record> {
     secrets::note(cluster, &mut record);
     operations::progress::note(cluster, &mut record);
     jobs::follow::note(cluster, &mut record);
+    restore::note(cluster, &mut record);
+    schedule::note(cluster, &mut record);
     record.down_since = down_since(cluster);
     record.joiners_yield = joiners_yield(cluster);
     add_racks(cluster, &mut record);

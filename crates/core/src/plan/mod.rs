@@ -4,6 +4,8 @@
 
 mod accept;
 pub(crate) mod agenda;
+pub(crate) mod backups;
+mod bootstrap;
 pub(crate) mod checks;
 mod command;
 pub(crate) mod decide;
@@ -17,11 +19,12 @@ mod jobs;
 mod layout;
 pub(crate) mod lookahead;
 mod lost_nodes;
+pub(crate) mod lost_record;
 mod objects;
 pub(crate) mod operations;
 mod refill;
 mod restart;
-pub(crate) mod restore;
+
 pub(crate) mod round;
 pub(crate) mod secrets;
 mod shrink;

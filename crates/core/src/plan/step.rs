@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::api::check::Check;
+use crate::api::cluster_backup::{BackupRequestSpec, BackupStatus};
 use crate::api::database::Database;
 use crate::api::operation::{OperationSpec, OperationStatus};
 use crate::api::quantity::Quantity;
@@ -51,6 +52,8 @@ pub enum Write<Command> {
     Nudge { pod: String, uid: String },
     /// Creates an operation, unless there is one of this name.
     Request { name: String, spec: OperationSpec },
+    /// The same for the backup that the schedule asks for.
+    RequestBackup { name: String, spec: BackupRequestSpec },
     /// Replaces the resource's finalizers, if it has not changed since it was read.
     SetFinalizers(Vec<String>),
     /// Replaces the resource's spec, if it has not changed since it was read.
@@ -59,14 +62,17 @@ pub enum Write<Command> {
     Perform { command: Command, request: Request },
 }
 
-/// A write to an operation, if it has not changed since it was read. Like status, it is no step.
+/// A write to an operation or a `ClusterBackup`, if it has not changed since it was read. Like status, it is no step.
 #[derive(Clone, Debug)]
-pub struct OperationWrite {
+pub struct RequestWrite<Status> {
     pub name: String,
     pub seen: Meta,
-    /// `None` deletes the operation, whose time to live is over.
-    pub status: Option<OperationStatus>,
+    /// `None` deletes it, since its time is over.
+    pub status: Option<Status>,
 }
+
+pub type OperationWrite = RequestWrite<OperationStatus>;
+pub type BackupWrite = RequestWrite<BackupStatus>;
 
 /// A step as events, logs and `rackwright plan` tell it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -156,6 +162,7 @@ impl<Command: Display> Write<Command> {
             Self::GenerateAdministrator => "create the administrator's Secret".to_owned(),
             Self::Nudge { pod, .. } => format!("annotate Pod {pod}"),
             Self::Request { name, .. } => format!("create ClusterOperation {name}"),
+            Self::RequestBackup { name, .. } => format!("create ClusterBackup {name}"),
             Self::SetFinalizers(_) => "set the finalizer".to_owned(),
             Self::RevertSpec(_) => "revert the spec".to_owned(),
             Self::Perform { command, .. } => command.to_string(),

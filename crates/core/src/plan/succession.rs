@@ -4,7 +4,7 @@
 //! which would have asked every member. Rounds by rack are too few for that to matter, and costly to plan twice.
 
 use super::step::{Step, Write};
-use super::{agenda, gate, layout, objects, restart, upkeep};
+use super::{agenda, backups, gate, layout, objects, restart, upkeep};
 use crate::engine::contract::Engine;
 use crate::stored::slot::SlotAction;
 use crate::view::cluster::Cluster;
@@ -27,7 +27,10 @@ pub(super) fn hasten<E: Engine>(
     let (SlotAction::Restart, member) = agenda::current(&after).filter(|_| !gate::is_held_up(&after))? else {
         return None;
     };
-    if layout::update(&after).is_some() || upkeep::next(&after).next().is_some() {
+    if layout::update(&after).is_some()
+        || upkeep::next(&after).next().is_some()
+        || backups::begin::next(&after).is_some()
+    {
         return None;
     }
     let slot = restart::slot_for(&after, member).ok().filter(|slot| slot.pods.len() == 1)?;

@@ -21,10 +21,12 @@ const NUDGE_SECONDS: i64 = 2;
 /// Hurries the roster and the bundle to each launcher that has something in them to act on.
 pub(super) fn nudge<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
     let (progress_at, bundle) = (cluster.record.progress_at, cluster.record.bundle.as_ref());
-    let news_at = bundle.map_or(progress_at, |bundle| bundle.since.max(progress_at));
+    let news_at =
+        bundle.map(|bundle| bundle.since).into_iter().chain(cluster.record.errand_at).fold(progress_at, Ord::max);
     let interval = NUDGE_SECONDS.max(cluster.seconds_since(news_at) / 2);
     let live_note = permit::live_note::<E>(&cluster.roster);
     let is_behind = |member: &&Member| match (member.idle_volume(), member.launcher) {
+        _ if cluster.is_behind_on_errand(member) => true,
         (Some(stamp), _) => permit::permit::<E>(&cluster.roster, member.name, stamp).is_some(),
         (None, Some(_)) => {
             member.is_running()
@@ -84,7 +86,7 @@ pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> impl Iterator<Item = Next
 
 /// Its waits are told to nobody. They only say that the cluster is not at rest.
 pub(super) fn scheduled<E: Engine>(cluster: &Cluster<E>) -> Option<Next<E>> {
-    if cluster.record.slot.is_some() || cluster.controls.paused {
+    if cluster.record.slot.is_some() || cluster.controls.paused || cluster.is_restoring() {
         return None;
     }
     match E::UPKEEP.scheduled(cluster) {

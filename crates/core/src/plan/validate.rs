@@ -8,7 +8,7 @@ use k8s_openapi::api::core::v1::PodTemplateSpec;
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::{secrets, survey};
+use super::{bootstrap, secrets, survey};
 use crate::api::controls::Controls;
 use crate::api::layer::Layer;
 use crate::api::names::{MAX_RACK_OBJECT_NAME, Names};
@@ -69,6 +69,7 @@ fn judge<E: Engine>(
     all.extend(tls_modes::check_spec(&topology.spec));
     all.extend(secrets::users::check(&topology.spec));
     all.extend(windows::check(&topology.spec.shared.maintenance_windows));
+    all.extend(bootstrap::check_spec(&topology.spec));
     all.extend(E::check_spec(&topology));
     // A wide setting is wrong in every rack that inherits it, and is named once.
     let mut seen = BTreeSet::new();

@@ -1,6 +1,7 @@
 //! The Kubernetes objects of a cluster. Most passes need only the hash that an object would be applied with.
 
 pub(crate) mod budget;
+mod claims;
 mod network_policy;
 pub(crate) mod object;
 mod pod;

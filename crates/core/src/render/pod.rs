@@ -12,6 +12,7 @@ use k8s_openapi::api::core::v1::{
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
+use super::claims;
 use crate::api::database::{Info, Port};
 use crate::api::jvm;
 use crate::api::names::{LAUNCH_ANNOTATION, Names, REVISION_ANNOTATION, TEMPLATE_ANNOTATION};
@@ -54,6 +55,11 @@ pub(super) fn template<E: Engine>(
         metadata: Some(ObjectMeta { labels: Some(labels), annotations, ..ObjectMeta::default() }),
         spec: Some(spec(cluster, rack, &resources)),
     };
+    claims::mount_stores(
+        template.spec.get_or_insert_default(),
+        settings.store.as_ref(),
+        cluster.record.restore.as_deref(),
+    );
     // The revision stands for the overlays.
     let hash = json::hash_of_text(&json::text(&template));
     let annotations = template.metadata.get_or_insert_default().annotations.get_or_insert_default();
@@ -72,6 +78,7 @@ fn launch_settings(settings: &Settings, release: &Release, resources: &Resources
         config: settings.config.clone(),
         jvm_options: settings.jvm_options.clone(),
         own: settings.own.clone(),
+        store: settings.store.clone(),
     }
 }
 

@@ -29,6 +29,10 @@ pub(crate) fn services<E: Engine>(cluster: &Cluster<E>) -> Vec<Object> {
         ..serving(&[&[E::INFO.client_port], E::INFO.other_ports].concat())
     };
     let mut services = vec![service(&cluster.names.members_service(), None, None, headless)];
+    // No client must find half of the data, or write beside it.
+    if cluster.is_restoring() {
+        return services;
+    }
     let own = E::LAYOUT.services(cluster.names, cluster.topology);
     for client in &own {
         services.push(service(&client.name, client.group.as_ref(), None, serving(&client.ports)));
@@ -49,7 +53,9 @@ pub(crate) fn services<E: Engine>(cluster: &Cluster<E>) -> Vec<Object> {
 
 /// Each Service's hash, by name.
 pub(crate) fn services_applied<E: Engine>(cluster: &Cluster<E>) -> Arc<BTreeMap<String, String>> {
-    cluster.derive("services", || services(cluster).into_iter().map(|object| (object.name, object.hash)).collect())
+    cluster.derive(("services", cluster.is_restoring()), || {
+        services(cluster).into_iter().map(|object| (object.name, object.hash)).collect()
+    })
 }
 
 /// The host and port for clients inside Kubernetes.

@@ -36,7 +36,8 @@ fn derived<E: Engine>(cluster: &Cluster<E>, rack: &Rack, replicas: u32) -> Arc<O
 
 fn inputs<E: Engine>(cluster: &Cluster<E>, rack: &Rack, replicas: u32) -> impl Hash {
     let (place, size) = ((rack.id, &rack.entry.group, &rack.entry.name), claim_size(cluster, rack).to_string());
-    ("StatefulSet", place, &rack.template.source, size, replicas)
+    let restored_claim = cluster.record.restore.as_ref().and_then(|restore| restore.store.claim_name.as_ref());
+    ("StatefulSet", place, &rack.template.source, size, replicas, restored_claim)
 }
 
 fn render<E: Engine>(cluster: &Cluster<E>, rack: &Rack, replicas: u32) -> Object {

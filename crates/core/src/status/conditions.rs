@@ -2,7 +2,9 @@
 
 use super::basis::Basis;
 use super::{racks, warnings};
-use crate::api::checks::{MAINTENANCE_WINDOW, MIN_READY_SECONDS, ROLLOUT_LIMIT};
+use crate::api::checks::{
+    BACKUP_DONE, MAINTENANCE_WINDOW, MIN_READY_SECONDS, RESTORE_FITS, RESTORE_INTACT, ROLLOUT_LIMIT, STORE_USABLE,
+};
 use crate::api::status::{ClusterStatus, Condition, ConditionStatus, Phase};
 use crate::engine::contract::Engine;
 use crate::plan::decide::Standstill;
@@ -49,7 +51,7 @@ pub(super) struct Conditions(Vec<Finding>);
 
 impl Conditions {
     pub fn of<E: Engine>(cluster: &Cluster<E>, basis: &Basis, status: &ClusterStatus) -> Self {
-        let error = failed_write(basis).or_else(|| stalled_rollout(cluster, basis));
+        let error = failed_write(basis).or_else(|| stalled_rollout(cluster, basis)).or_else(|| stalled_restore(basis));
         let mut findings = vec![
             ready(cluster, basis),
             available(cluster),
@@ -154,6 +156,7 @@ fn ready<E: Engine>(cluster: &Cluster<E>, basis: &Basis) -> Finding {
 fn available<E: Engine>(cluster: &Cluster<E>) -> Finding {
     // Clients come through a Service, which needs a ready pod.
     match cluster.observation.serving {
+        _ if cluster.is_restoring() => finding(AVAILABLE, false, "Restoring", ""),
         _ if !cluster.members.iter().any(Member::is_ready) => finding(AVAILABLE, false, "NoMemberReady", ""),
         Some(true) => finding(AVAILABLE, true, "Serving", ""),
         Some(false) => finding(AVAILABLE, false, "NotServing", ""),
@@ -179,6 +182,7 @@ fn progressing<E: Engine>(cluster: &Cluster<E>, status: &ClusterStatus, has_erro
             return finding(PROGRESSING, false, if is_wrong { WRONG_VERSION } else { "AtSpec" }, "");
         }
         _ if has_error => return finding(PROGRESSING, false, "Stalled", ""),
+        _ if cluster.is_restoring() => "restoring the backup".to_owned(),
         _ if !cluster.has_formed() => "founding the cluster".to_owned(),
         Some((SlotAction::Join, member)) => format!("adding {}", member.name),
         Some((SlotAction::Remove, member)) => format!("removing {}", member.name),
@@ -228,11 +232,17 @@ fn stalled_rollout<E: Engine>(cluster: &Cluster<E>, basis: &Basis) -> Option<Fin
     let rolling = matches!(agenda::current(cluster), Some((SlotAction::Restart, _)));
     let stopped = cluster.controls.stopped || cluster.members.iter().all(|member| member.state == MemberState::Planned);
     // What the user asked the rollout to wait for is no failure.
-    let wait =
-        basis.wait.filter(|wait| ![ROLLOUT_LIMIT, MAINTENANCE_WINDOW, MIN_READY_SECONDS].contains(&wait.check))?;
+    let wait = basis
+        .wait
+        .filter(|wait| ![ROLLOUT_LIMIT, MAINTENANCE_WINDOW, MIN_READY_SECONDS, BACKUP_DONE].contains(&wait.check))?;
     let stalled = rolling && !stopped && !cluster.controls.paused && cluster.is_stalled();
     let message = format!("no progress for {} seconds: {}", cluster.deadline_seconds(), wait.message);
     stalled.then(|| finding(ERROR, true, "UpgradeFailed", message))
+}
+
+fn stalled_restore(basis: &Basis) -> Option<Finding> {
+    let wait = basis.wait.filter(|wait| [STORE_USABLE, RESTORE_FITS, RESTORE_INTACT].contains(&wait.check))?;
+    Some(finding(ERROR, true, "RestoreFailing", &wait.message))
 }
 
 fn no_error() -> Finding {

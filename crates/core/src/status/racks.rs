@@ -58,7 +58,7 @@ fn phase<E: Engine>(cluster: &Cluster<E>, rack: &Rack) -> Phase {
     let mut members = cluster.members_of(rack);
     if cluster.record.stopped && members.clone().all(|member| member.pod.is_none()) {
         Phase::Stopped
-    } else if !rack.entry.came_up && !rack.dropped {
+    } else if (!rack.entry.came_up && !rack.dropped) || cluster.is_restoring() {
         Phase::Initializing
     } else if members.any(|member| member.is_joined() && !member.is_healthy() && !as_planned(member)) {
         Phase::Degraded
@@ -79,6 +79,7 @@ pub(super) fn cluster_phase<E: Engine>(cluster: &Cluster<E>) -> Phase {
 /// The members and their settings are those of the accepted spec, healthy or not.
 pub(super) fn is_at_spec<E: Engine>(cluster: &Cluster<E>) -> bool {
     agenda::current(cluster).is_none()
+        && !cluster.is_restoring()
         && volumes::turn(cluster).is_none()
         && due::unplanned(cluster).next().is_none()
         && cluster.members.iter().all(|member| member.state == MemberState::Joined)

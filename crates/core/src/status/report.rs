@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::basis::{self, Basis};
 use super::conditions::{ACCEPTED, Conditions, ERROR, REFUSED};
-use super::{actions, progress, racks};
+use super::{actions, backups, progress, racks};
 use crate::api::checks::{MAINTENANCE_WINDOW, SPEC_ACCEPTED};
 use crate::api::status::{ClusterStatus, JobStatus, MemberNames, Phase, Waiting};
 use crate::api::version::Version;
@@ -99,6 +99,8 @@ fn status<E: Engine>(cluster: &Cluster<E>, basis: &Basis) -> (ClusterStatus, Con
         in_progress: progress::reports(cluster, basis),
         jobs: stored.into_iter().flat_map(|record| &record.jobs).map(job).collect(),
         repair: E::REPORTS.repair(cluster),
+        backup: backups::summary(cluster),
+        restored_from: cluster.record.restored_from.clone(),
         own: match json::without_nulls(json::value(&E::REPORTS.status(cluster))) {
             Value::Object(fields) => fields,
             _ => serde_json::Map::new(),

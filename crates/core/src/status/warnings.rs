@@ -1,5 +1,6 @@
 //! What is worth a warning for any database.
 
+use super::backups;
 use crate::api::tls::TlsMode;
 use crate::engine::capabilities::reports::Advisory;
 use crate::engine::contract::Engine;
@@ -23,6 +24,7 @@ pub(super) fn all<E: Engine>(cluster: &Cluster<E>) -> impl Iterator<Item = Advis
         .chain(recovery)
         .chain(filling(cluster))
         .chain(plaintext(cluster))
+        .chain(backups::warnings(cluster))
         .chain(E::REPORTS.conditions(cluster))
 }
 

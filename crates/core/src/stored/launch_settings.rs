@@ -6,8 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::peer_tls::PeerTls;
+use crate::api::store::StoreSpec;
 use crate::api::tls::TlsMode;
 use crate::api::version::Version;
+use crate::support::json;
 
 /// The user's settings for a member. They are part of its pod, so they change only with a restart.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,4 +32,14 @@ pub struct LaunchSettings {
     pub jvm_options: Vec<String>,
     /// The group's [`own`](crate::view::Group::own) settings.
     pub own: Value,
+    /// The backup store, where the pod or its server must be made for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub store: Option<StoreSpec>,
+}
+
+impl LaunchSettings {
+    /// Stands for [`store`](Self::store) in a launcher's report.
+    pub fn store_mark(store: Option<&StoreSpec>) -> String {
+        json::hash(&store)
+    }
 }

@@ -9,6 +9,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::backups::{BackupLog, Restore};
+use super::errand::Errand;
 use super::job::{Finished, JobId, JobRecord};
 use super::life::LifeEvent;
 use super::member::{ClaimUse, MemberRecord};
@@ -83,6 +85,19 @@ pub struct Record {
     pub down_since: BTreeMap<String, Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rescue: Option<Rescue>,
+    /// What the launchers are to do in the backup store.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub errand: Option<Box<Errand>>,
+    /// When that last changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub errand_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "BackupLog::is_empty")]
+    pub backups: BackupLog,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restore: Option<Box<Restore>>,
+    /// The id of the backup that the cluster was founded from, once it has all of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restored_from: Option<String>,
 }
 
 fn is_zero(number: &u64) -> bool {
@@ -141,6 +156,11 @@ impl Record {
             last_attempt: None,
             down_since: BTreeMap::new(),
             rescue: None,
+            errand: None,
+            errand_at: None,
+            backups: BackupLog::default(),
+            restore: None,
+            restored_from: None,
         }
     }
 
@@ -224,6 +244,10 @@ impl Record {
             self.begin_rollout(now);
         }
         self.notes.apply(change);
+    }
+
+    pub(crate) fn assign(&mut self, errand: Option<Errand>, now: Timestamp) {
+        (self.errand, self.errand_at) = (errand.map(Box::new), Some(now));
     }
 
     pub(crate) fn begin_rollout(&mut self, now: Timestamp) {

@@ -2,10 +2,13 @@
 //!
 //! A running pod keeps its launcher through operator upgrades, so the roster and the report only gain fields.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::backups::{Restore, RestoreSource};
+use super::errand::{Errand, ErrandReport};
 use super::life::MemberState;
 use super::notes::Notes;
 use super::record::Record;
@@ -39,6 +42,12 @@ pub struct Roster {
     /// The recovery in progress.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rescue: Option<Rescue>,
+    /// What some launchers are to do in the backup store.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub errand: Option<Box<Errand>>,
+    /// The restore in progress.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restore: Option<Box<Restore>>,
 }
 
 /// One member's permit.
@@ -63,7 +72,7 @@ pub struct Seat {
 }
 
 /// The file that gives a volume its identity. This is a stored format.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stamp {
     /// Random, and given when the volume was found empty.
     pub volume: String,
@@ -72,6 +81,9 @@ pub struct Stamp {
     /// The last recovery in which it has played its part.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recovered: Option<String>,
+    /// The ids of a restore's errands that are done on it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub errands: BTreeSet<String>,
 }
 
 /// What a launcher tells the operator.
@@ -98,6 +110,10 @@ pub struct LauncherReport {
     pub record: Option<u64>,
     /// Set once it has stood still for a recovery.
     pub prepared: Option<Prepared>,
+    /// Stands for the backup store that its pod was made for. The launcher of an older pod does no errands, and has none.
+    pub store: Option<String>,
+    /// How far its errand is.
+    pub errand: Option<ErrandReport>,
 }
 
 impl Roster {
@@ -105,13 +121,28 @@ impl Roster {
     pub(crate) fn shared(memo: &Memo, record: &Record, names: &Names, cluster_domain: &str) -> Arc<Self> {
         let places: Vec<_> = record.racks.iter().map(|(id, rack)| (id, &rack.group, &rack.name, rack.voters)).collect();
         let inputs = (names, cluster_domain, places, &record.members, &record.founders, &record.notes, &record.rescue);
-        memo.get(inputs, || roster_of(record, names, cluster_domain))
+        memo.get((inputs, &record.errand, &record.restore), || roster_of(record, names, cluster_domain))
     }
 
     /// The recovery in which this volume has yet to play a part, with that part.
     pub fn part_of(&self, stamp: &Stamp) -> Option<(&str, Part)> {
         let rescue = self.rescue.as_ref().filter(|rescue| stamp.recovered.as_ref() != Some(&rescue.id))?;
         Some((&rescue.id, *rescue.parts.get(&stamp.volume)?))
+    }
+
+    /// The errand that this member's launcher has.
+    pub fn errand_of(&self, name: &str) -> Option<&Errand> {
+        self.errand.as_deref().filter(|errand| errand.members.contains(name))
+    }
+
+    /// The backup that is being restored.
+    pub fn source(&self) -> Option<&RestoreSource> {
+        self.restore.as_ref()?.source.as_ref()
+    }
+
+    /// Whether a restore has a share for this member that its volume lacks.
+    pub fn awaits_share(&self, name: &str, stamp: &Stamp) -> bool {
+        self.source().is_some_and(|it| it.shares.parts.contains_key(name) && !stamp.errands.contains(&it.fetch))
     }
 
     /// By its pod's name.
@@ -145,5 +176,7 @@ pub fn roster_of(record: &Record, names: &Names, cluster_domain: &str) -> Roster
         founders: record.founders.keys().cloned().collect(),
         notes: record.notes.clone(),
         rescue: record.rescue.clone(),
+        errand: record.errand.clone(),
+        restore: record.restore.clone(),
     }
 }

@@ -5,6 +5,7 @@ pub(crate) mod calls;
 pub(crate) mod cluster;
 mod deleted_claims;
 pub(crate) mod due;
+pub(crate) mod errands;
 pub(crate) mod member;
 pub(crate) mod observation;
 pub(crate) mod queue;

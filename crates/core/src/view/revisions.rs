@@ -32,6 +32,7 @@ pub(crate) fn of(settings: &Settings, release: &Release) -> Revision {
         "own": settings.own,
         "secrets": release.secrets,
         "clientTls": settings.client_tls,
+        "store": settings.store,
     }));
     Revision::new(release, [image, resources, config])
 }

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::calls::{Call, Request};
+use crate::api::cluster_backup::{BackupPhase, BackupRequestSpec, BackupStatus};
 use crate::api::controls::Controls;
 use crate::api::names::Names;
 use crate::api::operation::{OperationPhase, OperationSpec, OperationStatus};
@@ -77,6 +78,8 @@ pub struct Objects {
     pub user_secrets: BTreeMap<String, SecretData>,
     /// Those that name this cluster. They carry no label of ours either.
     pub operations: BTreeMap<String, Operation>,
+    /// The same.
+    pub backups: BTreeMap<String, BackupRequest>,
     /// By rack, while an edit that grows its volumes has not been accepted.
     pub expansions: BTreeMap<String, Expansion>,
     /// The pods that cannot be scheduled because their volumes were on Nodes that no longer exist.
@@ -175,6 +178,22 @@ impl Operation {
 
     pub(crate) fn is_running(&self) -> bool {
         self.status.as_ref().is_some_and(|status| status.phase == OperationPhase::Running)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct BackupRequest {
+    pub meta: Meta,
+    pub created: Timestamp,
+    /// The schedule has made it.
+    pub is_scheduled: bool,
+    pub spec: BackupRequestSpec,
+    pub status: Option<BackupStatus>,
+}
+
+impl BackupRequest {
+    pub fn phase(&self) -> BackupPhase {
+        self.status.as_ref().map(|status| status.phase).unwrap_or_default()
     }
 }
 

@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, HashMap};
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 use serde_json::Value;
 
-use crate::api::database::Database;
+use crate::api::database::{BackupMethod, Database};
 use crate::api::layer::Layer;
 use crate::api::names::Names;
 use crate::api::parse::Spec;
 use crate::api::quantity::Quantity;
 use crate::api::refusal::Refusal;
 use crate::api::spec::{GroupSpec, RackSpec, Resources, Storage, Tuning};
+use crate::api::store::StoreSpec;
 use crate::api::tls::TlsMode;
 use crate::stored::notes::{Notes, SECRETS_NOTE, STAGE_NOTE};
 use crate::stored::peer_tls::PeerTls;
@@ -59,6 +60,8 @@ pub struct Settings {
     pub(crate) pod_templates: Vec<CopyOnWrite<PodTemplateSpec>>,
     /// The group's [`own`](Group::own) settings, with the rack's under `rack`.
     pub own: Value,
+    /// The backup store, where the pod or its server must be made for it.
+    pub(crate) store: Option<StoreSpec>,
 }
 
 /// One group's share of one failure domain: a StatefulSet.
@@ -218,6 +221,7 @@ fn resolve_group<E: Database>(names: &Names, spec: &Spec<E>, group: &Group) -> R
                 allow_shared_hosts: shared.allow_shared_hosts,
                 client_tls: spec.client_tls(),
                 own: group.own.clone(),
+                store: store_for_pods(spec),
                 ..Settings::default()
             },
             fields: Fields {
@@ -240,6 +244,17 @@ fn resolve_group<E: Database>(names: &Names, spec: &Spec<E>, group: &Group) -> R
         racks.push(rack);
     }
     Ok(racks)
+}
+
+/// A launcher needs only a claim's mount. Keys reach it, and the servers, with no restart.
+fn store_for_pods<E: Database>(spec: &Spec<E>) -> Option<StoreSpec> {
+    let store = &spec.shared.backup.as_ref()?.store;
+    (store.claim_name.is_some() || E::INFO.backups == Some(BackupMethod::Repository)).then(|| StoreSpec {
+        url: store.bucket().map(|_| store.to_string()),
+        endpoint: store.server().map(str::to_owned),
+        secret_name: None,
+        ..store.clone()
+    })
 }
 
 /// Pinned racks get their number; the others share the rest, with the remainder on the first.

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 const ENGINES: [&str; 4] = ["zookeeper", "cassandra", "opensearch", "elasticsearch"];
 
-const OPERATION: &str = "operation";
+/// They are printed in this order, after the engines'.
+const REQUESTS: [&str; 2] = ["operation", "backup"];
 
 fn print(command: &str, engine: &str) -> String {
     let output = Command::new(env!("CARGO_BIN_EXE_rackwright")).args([command, "--engines", engine]).output().unwrap();
@@ -20,16 +21,15 @@ fn assert_file(path: &str, text: &str) {
     expect_test::expect_file![format!("{}/../../{path}", env!("CARGO_MANIFEST_DIR"))].assert_eq(text);
 }
 
-/// An engine's definition is printed first, and the operation's after it.
 fn crd(name: &str) -> String {
-    let printed = print("crds", if name == OPERATION { ENGINES[0] } else { name });
-    let (own, operation) = printed.split_at(printed.rfind("---\n").unwrap());
-    if name == OPERATION { operation } else { own }.to_owned()
+    let request = REQUESTS.iter().position(|it| *it == name);
+    let printed = print("crds", request.map_or(name, |_| ENGINES[0]));
+    format!("---\n{}", printed.split("---\n").nth(request.map_or(1, |at| at + 2)).unwrap())
 }
 
 #[test]
 fn the_files_are_what_the_binary_prints() {
-    for engine in ENGINES.into_iter().chain([OPERATION]) {
+    for engine in ENGINES.into_iter().chain(REQUESTS) {
         assert_file(&format!("crds/{engine}.yaml"), &crd(engine));
     }
     for engine in ENGINES {
@@ -40,12 +40,12 @@ fn the_files_are_what_the_binary_prints() {
 #[test]
 fn the_reference_is_what_the_schemas_say() {
     let parsed = |name| serde_saphyr::from_str::<Value>(&crd(name)).unwrap();
-    assert_file("docs/reference.md", &reference::page(&ENGINES.map(parsed), &parsed(OPERATION)));
+    assert_file("docs/reference.md", &reference::page(&ENGINES.map(parsed), &REQUESTS.map(parsed)));
 }
 
 #[test]
 fn each_fits_the_annotation_of_a_plain_kubectl_apply() {
-    for engine in ENGINES.into_iter().chain([OPERATION]) {
+    for engine in ENGINES.into_iter().chain(REQUESTS) {
         let crd: Value = serde_saphyr::from_str(&crd(engine)).unwrap();
         assert!(crd.to_string().len() < 256 * 1024, "{engine}");
     }
@@ -63,7 +63,7 @@ fn every_field_has_a_description_and_no_default() {
             check(&field["items"], &format!("{path}.{name}[]"));
         }
     }
-    for engine in ENGINES.into_iter().chain([OPERATION]) {
+    for engine in ENGINES.into_iter().chain(REQUESTS) {
         let crd: Value = serde_saphyr::from_str(&crd(engine)).unwrap();
         let schema = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
         assert!(schema["properties"]["spec"]["properties"].is_object());

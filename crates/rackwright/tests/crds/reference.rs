@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-pub fn page(clusters: &[Value], operation: &Value) -> String {
+pub fn page(clusters: &[Value], requests: &[Value]) -> String {
     let all: Vec<Vec<String>> = clusters.iter().map(rows).collect();
     let is_shared = |row: &&String| all.iter().all(|rows| rows.contains(row));
     let mut page =
@@ -13,7 +13,7 @@ pub fn page(clusters: &[Value], operation: &Value) -> String {
     for (crd, rows) in clusters.iter().zip(&all) {
         page += &kind(crd, rows.iter().filter(|row| !is_shared(row)));
     }
-    page + &kind(operation, rows(operation).iter())
+    page + &String::from_iter(requests.iter().map(|crd| kind(crd, rows(crd).iter())))
 }
 
 fn root(crd: &Value) -> &Value {

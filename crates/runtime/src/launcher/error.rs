@@ -19,6 +19,13 @@ pub enum Error {
     Engine(String),
 }
 
+impl Error {
+    pub(super) fn with_causes(&self) -> String {
+        let causes = std::iter::successors(Some(self as &dyn std::error::Error), |error| error.source());
+        Vec::from_iter(causes.map(ToString::to_string)).join(": ")
+    }
+}
+
 pub fn failed_to(what: impl Into<String>) -> impl FnOnce(io::Error) -> Error {
     |error| Error::Io(what.into(), error)
 }

@@ -2,6 +2,8 @@
 //! and needs no operator to start one that has it.
 
 mod container;
+mod duties;
+mod errands;
 mod error;
 mod last_words;
 mod mounted;
@@ -14,6 +16,7 @@ mod state;
 mod volume;
 
 pub use self::error::Error;
+pub use self::mounted::bundle;
 pub(crate) use self::ports::{ask, ask_for_record};
 pub use self::run::{install, run};
 pub use self::state::Identity;

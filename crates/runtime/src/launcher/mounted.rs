@@ -4,7 +4,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use rackwright_core::engine::BUNDLE_DIRECTORY;
-use rackwright_core::internal::{MOUNTED_DIRECTORY, ROSTER_KEY, SETTINGS_FILE};
+use rackwright_core::internal::{MOUNTED_DIRECTORY, RECORD_KEY, ROSTER_KEY, Record, SETTINGS_FILE};
 use rackwright_core::stored::{LaunchSettings, Roster, SecretData};
 use serde::de::DeserializeOwned;
 
@@ -18,13 +18,20 @@ pub struct Mounted {
 
 impl Mounted {
     pub fn read() -> Result<Self, Error> {
-        let roster = match json(ROSTER_KEY) {
-            // The record's ConfigMap is missing, so nobody has a permit.
-            Err(Error::Io(_, error)) if error.kind() == io::ErrorKind::NotFound => Roster::default(),
-            read => read?,
-        };
-        Ok(Self { roster, bundle: bundle()? })
+        Ok(Self { roster: roster()?, bundle: bundle()? })
     }
+}
+
+pub fn roster() -> Result<Roster, Error> {
+    match json(ROSTER_KEY) {
+        // The record's ConfigMap is missing, so nobody has a permit.
+        Err(Error::Io(_, error)) if error.kind() == io::ErrorKind::NotFound => Ok(Roster::default()),
+        read => read,
+    }
+}
+
+pub fn record() -> Result<Record, Error> {
+    json(RECORD_KEY)
 }
 
 pub fn settings() -> Result<LaunchSettings, Error> {

@@ -9,8 +9,8 @@ use axum::routing::get;
 use axum::{Json, Router};
 use rackwright_core::Engine;
 use rackwright_core::engine::Tunnel;
-use rackwright_core::internal::{LAUNCHER_PORT, LauncherReport, Record};
-use rackwright_core::stored::SecretData;
+use rackwright_core::internal::{ErrandReport, LAUNCHER_PORT, LauncherReport, Record};
+use rackwright_core::stored::{LaunchSettings, SecretData};
 use rackwright_core::view::tunnel_entrance;
 use rackwright_tunnel::http;
 use tokio::net::TcpListener;
@@ -41,8 +41,13 @@ async fn fetch(pod: IpAddr, bundle: &SecretData, path: &str) -> Option<http::Rep
     http::send(request.timeout(REPORT_DEADLINE)).await.ok()
 }
 
-pub(super) async fn answer<E: Engine>(identity: &Identity, state: watch::Receiver<State>) -> Result<(), Error> {
+pub(super) async fn answer<E: Engine>(
+    identity: &Identity,
+    state: watch::Receiver<State>,
+    errand: watch::Receiver<Option<ErrandReport>>,
+) -> Result<(), Error> {
     let (pod_uid, reported) = (identity.uid.clone(), state.clone());
+    let store = Some(LaunchSettings::store_mark(mounted::settings()?.store.as_ref()));
     let report = async move || {
         let State { stamp, seat, live_note, bundle, record, prepared } = reported.borrow().clone();
         let percent_full = Volume::at(E::INFO.pod.volume_path).percent_full();
@@ -56,6 +61,8 @@ pub(super) async fn answer<E: Engine>(identity: &Identity, state: watch::Receive
             percent_full,
             record,
             prepared,
+            store,
+            errand: errand.borrow().clone(),
         })
     };
     let record = async || record_copy::text(&Volume::at(E::INFO.pod.volume_path)).ok_or(StatusCode::NOT_FOUND);

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
+use std::pin::pin;
 use std::process::ExitCode;
 use std::time::Duration;
-use std::{fs, io, iter, thread};
+use std::{fs, io, thread};
 
 use rackwright_core::Engine;
 use rackwright_core::engine::{LAUNCHER_DIRECTORY, Launch, PRIVATE_DIRECTORY, Start};
@@ -18,6 +19,8 @@ use tokio::sync::{oneshot, watch};
 use tracing::{info, warn};
 
 use super::container::ThisContainer;
+use super::duties::Worker;
+use super::errands;
 use super::error::{Error, failed_to};
 use super::mounted::Mounted;
 pub(crate) use super::state::{Identity, State};
@@ -46,10 +49,7 @@ pub fn install(agents: &[String]) -> Result<(), Error> {
 
 /// Waits for a permit, runs the server and ends as it does.
 pub async fn run<E: Engine>(identity: Identity) -> Result<ExitCode, Error> {
-    launch::<E>(identity).await.inspect_err(|error| {
-        let causes = iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
-        last_words::leave(&Vec::from_iter(causes.map(ToString::to_string)).join(": "));
-    })
+    launch::<E>(identity).await.inspect_err(|error| last_words::leave(&error.with_causes()))
 }
 
 async fn launch<E: Engine>(identity: Identity) -> Result<ExitCode, Error> {
@@ -57,11 +57,15 @@ async fn launch<E: Engine>(identity: Identity) -> Result<ExitCode, Error> {
     let mut termination = Termination::listen().map_err(failed_to("listen for signals"))?;
     let volume = Volume::at(E::INFO.pod.volume_path);
     let state = watch::Sender::new(State::idle(volume.stamp()?, record_copy::serial(&volume)));
-    ports::answer::<E>(&identity, state.subscribe()).await?;
+    let errand = errands::Report::default();
+    ports::answer::<E>(&identity, state.subscribe(), errand.subscribe()).await?;
     info!(volume = state.borrow().stamp.volume, "looking for a permit; the cluster's status says what holds one back");
     let launcher = Launcher { identity, volume, private: Volume::at(PRIVATE_DIRECTORY), state };
+    let worker = Worker { identity: &launcher.identity, volume: &launcher.volume };
+    let mut errands = pin!(errands::attend::<E>(&worker, &launcher.state, &errand));
     let (launch, mounted) = tokio::select! {
         prepared = launcher.prepare::<E>() => prepared?,
+        never = &mut errands => match never {},
         () = termination.requested() => return Ok(ExitCode::SUCCESS),
     };
     ports::open_tunnels(&launcher.identity, &launch.tunnels).await?;
@@ -71,6 +75,7 @@ async fn launch<E: Engine>(identity: Identity) -> Result<ExitCode, Error> {
     tokio::select! {
         ended = supervise(&launch, &launcher.volume, &mut termination) => ended,
         never = launcher.keep_files_current::<E>(mounted) => match never {},
+        never = errands => match never {},
         never = keep_tidy::<E>(&launcher.volume) => match never {},
         never = record_copy::keep(&launcher.volume, &launcher.state) => match never {},
     }

@@ -24,6 +24,11 @@ pub async fn run(launch: &Launch) -> Result<String, Error> {
             Setup::CopyMissing { from, to } => {
                 copy_missing(Path::new(from), Path::new(to)).map_err(failed_to(format!("copy {from} to {to}")))?;
             }
+            Setup::Link { target, path } => {
+                let made = fs::create_dir_all(Path::new(path).parent().unwrap_or(Path::new("/")))
+                    .and_then(|()| std::os::unix::fs::symlink(target, path));
+                made.map_err(failed_to(format!("link {path} to {target}")))?;
+            }
             Setup::Download { to, .. } if Path::new(to).exists() => {}
             Setup::Download { url, sha256, to } => download(url, sha256, Path::new(to)).await?,
             Setup::Ask { program, arguments, answer, expected } => {

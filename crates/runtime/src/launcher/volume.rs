@@ -46,7 +46,7 @@ impl Volume {
         }
         let entries = fs::create_dir_all(self.current()).and_then(|()| fs::read_dir(self.current()));
         let used = entries.map_err(failed_to(format!("open {}", self.current().display())))?.next().is_some();
-        self.save(Stamp { volume: format!("{:032x}", rand::random::<u128>()), used, recovered: None })
+        self.save(Stamp { volume: format!("{:032x}", rand::random::<u128>()), used, ..Stamp::default() })
     }
 
     pub fn mark_used(&self, stamp: Stamp) -> Result<Stamp, Error> {

@@ -38,7 +38,7 @@ const COUNTERS: [(&str, &str, Reader); 3] = [
     ("steps", "Steps taken, by action.", |it| by("action", it.tally.steps.clone())),
 ];
 
-const GAUGES: [(&str, &str, Reader); 8] = [
+const GAUGES: [(&str, &str, Reader); 9] = [
     ("last_pass_timestamp_seconds", "When the last pass over a cluster ended.", |it| {
         plain(it.tally.last_pass.as_second())
     }),
@@ -64,6 +64,9 @@ const GAUGES: [(&str, &str, Reader); 8] = [
     }),
     ("cluster_certificate_expiry_timestamp_seconds", "When the first certificate expires.", |it| {
         plain(it.status.as_ref()?.certificates_expire_at?.as_second())
+    }),
+    ("cluster_backup_age_seconds", "How long ago the last backup began that has succeeded.", |it| {
+        plain(it.now.duration_since(it.status.as_ref()?.backup.as_ref()?.last_success_time?).as_secs().max(0))
     }),
     ("cluster_oldest_unrepaired_seconds", "How long ago the range was repaired that has waited longest.", |it| {
         plain(it.now.duration_since(it.status.as_ref()?.repair.as_ref()?.oldest_range_time?).as_secs().max(0))

@@ -9,7 +9,7 @@ use rackwright_core::internal::{Error, Kind, Meta, Object, OperationWrite, Recor
 use serde_json::{Value, json};
 
 use super::api_server::ApiServer;
-use crate::operations;
+use crate::requests;
 use crate::writes::Writer;
 
 const UID: &str = "seen";
@@ -88,7 +88,9 @@ async fn send(request: &Request, client: Client) -> Result<(), Error> {
     match request {
         Request::Step(write) => writer.carry_out(&resource, write).await,
         Request::Status => writer.set_status(&resource, &json!({})).await,
-        Request::Operation(write) => operations::write(&client, "lab", write).await,
+        Request::Operation(write) => {
+            requests::write::<rackwright_core::internal::Operation>(&client, "lab", write).await
+        }
     }
 }
 

@@ -84,6 +84,7 @@ impl<M: Model> World<M> {
             Write::GenerateAdministrator => !self.objects.secrets.contains_key(&self.names.admin_secret()),
             Write::Issue { over, .. } => is_as_seen(self.meta(Kind::Secret, &self.names.ca_secret()), over),
             Write::Request { name, .. } => !self.objects.operations.contains_key(name),
+            Write::RequestBackup { name, .. } => !self.objects.backups.contains_key(name),
             Write::SetFinalizers(_) | Write::RevertSpec(_) => self.is_current(seen),
             Write::Perform { .. } => true,
         }
@@ -134,6 +135,7 @@ impl<M: Model> World<M> {
                 self.objects.pods.get_mut(pod).ok_or(Error::Outdated)?.nudged_at = Some(self.now)
             }
             Write::Request { name, spec } => self.apply_operation(name, spec.clone()),
+            Write::RequestBackup { name, .. } => self.request_backup(name, true),
             Write::SetFinalizers(finalizers) => {
                 self.change_resource(|resource| resource.finalizers.clone_from(finalizers))
             }
@@ -153,10 +155,19 @@ impl<M: Model> World<M> {
 
     fn store(&mut self, name: &str, record: &Arc<Record>) {
         self.accept_loss(record);
+        self.note_unloaded(record);
         let uid = self.meta(Kind::ConfigMap, name).map(|present| present.uid.clone());
         let uid = uid.unwrap_or_else(|| self.unique(name));
         let meta = Meta { uid, resource_version: self.next_version(), applied: Some(String::new()), ..Meta::default() };
-        let seats = |record: &'_ Record| (record.members.clone(), record.notes.clone(), record.rescue.clone());
+        let seats = |record: &'_ Record| {
+            (
+                record.members.clone(),
+                record.notes.clone(),
+                record.rescue.clone(),
+                record.errand.clone(),
+                record.restore.clone(),
+            )
+        };
         if self.record().is_none_or(|stored| seats(stored) != seats(record)) {
             self.roster = Arc::new(roster_of(record, &self.names, CLUSTER_DOMAIN));
         }

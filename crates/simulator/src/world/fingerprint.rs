@@ -20,7 +20,7 @@ impl<M: Model> Hash for World<M> {
         Watched::ALL.into_iter().for_each(|kind| self.hash_watched(kind, hasher));
         self.containers.iter().for_each(|(name, container)| container.hash_in(self, name, hasher));
         self.disks.iter().for_each(|(claim, disk)| (claim, self.disk(disk)).hash(hasher));
-        (&self.orphaned, &self.database, &self.faults).hash(hasher);
+        (&self.orphaned, &self.database, &self.store, &self.faults).hash(hasher);
     }
 }
 
@@ -53,9 +53,12 @@ impl<M: Model> World<M> {
                 let pending = claim.resize_pending_since.map(|since| self.age(since));
                 (identity(&claim.meta), units(&claim.requested), units(&claim.capacity), pending)
             }),
-            Watched::Operations => each(&objects.operations, hasher, |operation| {
-                (&operation.meta.uid, operation.has_ended(), operation.spec.cancel)
-            }),
+            Watched::Operations => {
+                each(&objects.operations, hasher, |operation| {
+                    (&operation.meta.uid, operation.has_ended(), operation.spec.cancel)
+                });
+                each(&objects.backups, hasher, |request| (&request.meta.uid, request.phase()));
+            }
         }
     }
 
@@ -116,6 +119,11 @@ impl<M: Model> World<M> {
             last_attempt,
             down_since,
             rescue,
+            errand,
+            errand_at,
+            backups,
+            restore,
+            restored_from,
         } = record;
         let membership = (founders, racks, members, last_id, retired_ids, joiners_yield, rescue);
         let job = |job: &'a JobRecord| {
@@ -126,7 +134,8 @@ impl<M: Model> World<M> {
         let clocks = (self.age(*progress_at), Vec::from_iter(jobs.values().map(job)), Vec::from_iter(down));
         let attempt =
             last_attempt.as_ref().map(|it| (&it.command, &it.error, self.age(it.began_at), self.age(it.ended_at)));
-        (specs, membership, slot, doomed_pods, restarted, stopped, clocks, notes, bundle, operations, attempt)
+        let store = (errand, errand_at.map(|at| self.age(at)), backups, restore, restored_from);
+        (specs, membership, slot, doomed_pods, restarted, stopped, clocks, notes, bundle, operations, attempt, store)
     }
 }
 

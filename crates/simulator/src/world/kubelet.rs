@@ -16,6 +16,7 @@ use rackwright_core::internal::{
 use rackwright_core::stored::{LaunchSettings, Revision, Roster, Seat, SecretData, Stamp};
 use serde_json::Value;
 
+use super::errands::Running;
 use super::{Disk, World};
 
 /// How long the kubelet takes to refresh a mounted ConfigMap unless its pod changes.
@@ -26,6 +27,7 @@ pub struct Container {
     /// The StatefulSet, as it was when it made the pod.
     set: Arc<Value>,
     scheduled: bool,
+    store_mark: Arc<str>,
     /// The mounted roster and bundle, and when they were read.
     mounted: Option<(Arc<Roster>, Arc<SecretData>, Timestamp)>,
     /// The record that is mounted beside them.
@@ -33,6 +35,7 @@ pub struct Container {
     pub serving: bool,
     pub is_frozen: bool,
     prepared: Option<Prepared>,
+    pub(super) errand: Option<Arc<Running>>,
     live_note: Option<String>,
     /// What its server has loaded.
     bundle: Option<Arc<SecretData>>,
@@ -41,7 +44,11 @@ pub struct Container {
 
 impl Container {
     pub(super) fn new(set: Arc<Value>) -> Self {
+        let annotation =
+            set["spec"]["template"]["metadata"]["annotations"][LAUNCH_ANNOTATION].as_str().unwrap_or_default();
+        let store = serde_json::from_str::<LaunchSettings>(annotation).ok().and_then(|settings| settings.store);
         Self {
+            store_mark: LaunchSettings::store_mark(store.as_ref()).into(),
             set,
             scheduled: false,
             mounted: None,
@@ -49,6 +56,7 @@ impl Container {
             serving: false,
             is_frozen: false,
             prepared: None,
+            errand: None,
             live_note: None,
             bundle: None,
             edition: None,
@@ -57,9 +65,12 @@ impl Container {
 
     /// The template follows from the pod's revision.
     pub(super) fn hash_in<M: Model>(&self, world: &World<M>, name: &str, hasher: &mut impl Hasher) {
-        (self.scheduled, self.serving, self.is_frozen, &self.prepared, &self.live_note, &self.edition).hash(hasher);
+        (self.scheduled, self.serving, self.is_frozen, &self.prepared, &self.live_note, &self.edition, &self.errand)
+            .hash(hasher);
         let refreshes = self.is_due(world.objects.pods[name].nudged_at, world.now);
         self.mounted.as_ref().filter(|_| !refreshes).map(|(roster, bundle, _)| (roster, bundle)).hash(hasher);
+        // An errand takes its turn before the refresh.
+        self.mounted.as_ref().and_then(|(roster, ..)| roster.errand_of(name)).hash(hasher);
     }
 
     fn is_due(&self, nudged_at: Option<Timestamp>, now: Timestamp) -> bool {
@@ -104,13 +115,21 @@ impl rackwright_core::engine::Container for Image<'_> {
 impl<M: Model> World<M> {
     /// The pods whose kubelets or launchers may have something to do.
     pub fn unsettled_pods(&self) -> Vec<String> {
-        let settled = |container: &Container| {
+        let has_errand = |name: &str, container: &Container| {
+            let (own, report) = (self.roster.errand_of(name), container.errand.as_ref().map(|it| &it.report));
+            own.map(|it| &it.id) != report.map(|it| &it.id) || report.is_some_and(|it| it.outcome.is_none())
+        };
+        let settled = |name: &str, container: &Container| {
             container.serving
+                && !has_errand(name, container)
                 && container.bundle.as_deref() == self.objects.bundle(&self.names)
                 && container.live_note.as_deref() == live_note::<M::Engine>(&self.roster)
         };
-        let idle =
-            self.objects.pods.iter().filter(|(name, pod)| !pod.meta.terminating && !settled(&self.containers[*name]));
+        let idle = self
+            .objects
+            .pods
+            .iter()
+            .filter(|(name, pod)| !pod.meta.terminating && !settled(name, &self.containers[*name]));
         idle.map(|(name, _)| name.clone()).filter(|name| !self.faults.dead.contains(name)).collect()
     }
 
@@ -164,6 +183,10 @@ impl<M: Model> World<M> {
 
     /// One turn of the launcher. False while the pod's volumes cannot be mounted.
     fn launch(&mut self, name: &str) -> Result<bool, Fault> {
+        // Before the roster is refreshed, so that an errand gets one more turn after it is called off.
+        if let Some((roster, ..)) = self.containers[name].mounted.clone() {
+            self.run_errand(name, &roster);
+        }
         let (mountable, has_record) =
             (self.objects.bundle(&self.names), self.objects.config_maps.contains_key(&self.names.record()));
         let container = self.containers.get_mut(name).expect("every pod has one");
@@ -205,7 +228,7 @@ impl<M: Model> World<M> {
     fn stamp(&mut self, claim: &str) -> Stamp {
         let volume = self.unique(&format!("volume-{claim}"));
         let disk = self.disks.get_mut(claim).expect("a pod's claim outlives it");
-        disk.stamp.insert(Stamp { volume, used: !disk.files.is_empty(), recovered: None }).clone()
+        disk.stamp.insert(Stamp { volume, used: !disk.files.is_empty(), ..Stamp::default() }).clone()
     }
 
     fn start_server(
@@ -281,6 +304,7 @@ impl<M: Model> World<M> {
 
     pub fn stop_server(&mut self, name: &str) {
         let Some(container) = self.containers.get_mut(name) else { return };
+        container.errand = None;
         if std::mem::take(&mut container.serving) && !std::mem::take(&mut container.is_frozen) {
             self.database.stop(name);
         }
@@ -322,6 +346,8 @@ impl<M: Model> World<M> {
             tidies: true,
             record: self.disks.get(&names::claim(name))?.record.as_ref().map(|copy| copy.serial),
             prepared: self.containers.get(name)?.prepared.clone(),
+            store: Some(self.containers.get(name)?.store_mark.to_string()),
+            errand: self.containers.get(name)?.errand.as_ref().map(|running| running.report.clone()),
             percent_full: Some(if self.faults.filling.contains(name) { 90 } else { 10 }),
         })
     }

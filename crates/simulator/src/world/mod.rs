@@ -2,11 +2,13 @@
 
 mod api;
 mod controllers;
+mod errands;
 mod fingerprint;
 mod kubelet;
 mod losses;
 mod operations;
 mod storage;
+mod store;
 mod watched;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,6 +25,7 @@ use serde_json::Value;
 pub use self::fingerprint::DEADLINE;
 use self::kubelet::Container;
 pub use self::storage::Driver;
+pub use self::store::Store;
 pub use self::watched::Watched;
 
 pub const CLUSTER_DOMAIN: &str = "cluster.local";
@@ -50,6 +53,7 @@ pub struct World<M: Model> {
     /// How often the operator has written to one.
     pub operation_writes: u64,
     pub database: M,
+    pub store: Store,
     pub faults: Faults,
     /// The cluster is founded with that release's defaults.
     pub is_of_first_release: bool,
@@ -91,6 +95,7 @@ pub struct Faults {
     pub mute: bool,
     /// The operator reaches no pod.
     pub blind: bool,
+    pub store_is_down: bool,
     /// Claims stay terminating.
     pub claims_held: bool,
     /// The UIDs of the claims whose volumes went with their nodes.
@@ -123,6 +128,7 @@ impl<M: Model> World<M> {
             requests: BTreeMap::new(),
             operation_writes: 0,
             database: M::default(),
+            store: Store::default(),
             faults: Faults::default(),
             is_of_first_release: false,
             named: BTreeMap::new(),

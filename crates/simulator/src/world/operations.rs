@@ -1,7 +1,11 @@
-//! `ClusterOperation`s in the API server.
+//! `ClusterOperation`s and `ClusterBackup`s in the API server.
 
+use rackwright_core::Database;
 use rackwright_core::engine::model::Model;
-use rackwright_core::internal::{Error, Operation, OperationSpec, OperationWrite, without_their_cluster};
+use rackwright_core::internal::{
+    BackupPhase, BackupRequest, BackupRequestSpec, BackupWrite, ClusterReference, Error, Operation, OperationSpec,
+    OperationWrite, backups_without_their_cluster, without_their_cluster,
+};
 
 use super::World;
 
@@ -35,11 +39,44 @@ impl<M: Model> World<M> {
         Ok(())
     }
 
+    pub fn request_backup(&mut self, name: &str, is_scheduled: bool) {
+        let cluster = ClusterReference { kind: M::Engine::INFO.kind.to_owned(), name: self.names.cluster.clone() };
+        let (meta, spec) = (self.new_meta(name), BackupRequestSpec { cluster });
+        self.objects.backups.entry(name.to_owned()).or_insert(BackupRequest {
+            meta,
+            created: self.now,
+            is_scheduled,
+            spec,
+            status: None,
+        });
+    }
+
+    pub fn write_backup(&mut self, write: &BackupWrite) -> Result<(), Error> {
+        let version = self.next_version();
+        let request = self.objects.backups.get_mut(&write.name);
+        let request =
+            request.filter(|it| it.meta.resource_version == write.seen.resource_version).ok_or(Error::Outdated)?;
+        let Some(status) = &write.status else {
+            self.objects.backups.remove(&write.name);
+            return Ok(());
+        };
+        (request.status, request.meta.resource_version) = (serde_json::from_value(status.to_json()).ok(), version);
+        if let Some(id) = status.id.as_ref().filter(|_| status.phase == BackupPhase::Succeeded) {
+            let holder = self.store.folders.iter().find(|(_, folder)| folder.manifests.contains_key(id));
+            let path = holder.map(|(path, _)| path.clone()).unwrap_or_default();
+            self.store.folders.entry(path).or_default().reported.insert(id.clone());
+        }
+        Ok(())
+    }
+
     /// What the controller does apart from the passes.
     pub fn attend_strays(&mut self) {
         if self.resource.is_none() {
             for write in without_their_cluster(&self.objects, self.now) {
                 self.write_operation(&write).expect("it was just read");
+            }
+            for write in backups_without_their_cluster(&self.objects, self.now) {
+                self.write_backup(&write).expect("it was just read");
             }
         }
     }

@@ -40,7 +40,9 @@ impl Watched {
             Self::Budgets => objects.budgets.clone_from(&old.1.budgets),
             Self::Pods => objects.pods.clone_from(&old.1.pods),
             Self::Claims => objects.claims.clone_from(&old.1.claims),
-            Self::Operations => objects.operations.clone_from(&old.1.operations),
+            Self::Operations => {
+                (objects.operations, objects.backups) = (old.1.operations.clone(), old.1.backups.clone())
+            }
         }
     }
 }

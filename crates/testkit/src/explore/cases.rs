@@ -37,7 +37,7 @@ const TWO_FAULTS_IN_ONE_ORDER: Bounds = Bounds { order: Order::OperatorFirst, fa
 
 /// What every run of the tests searches.
 pub fn quick() -> Vec<(Case, Bounds)> {
-    let with_a_fault = within(ONE_FAULT_IN_ONE_ORDER, [erasing(), everyday()].concat());
+    let with_a_fault = within(ONE_FAULT_IN_ONE_ORDER, [erasing(), everyday(), backups()].concat());
     with_a_fault.chain(within(NO_FAULT, all())).collect()
 }
 
@@ -46,13 +46,13 @@ pub fn quick() -> Vec<(Case, Bounds)> {
 pub fn wide() -> Vec<(Case, Bounds)> {
     within(TWO_FAULTS_IN_ONE_ORDER, erasing())
         .chain(within(ONE_FAULT, [erasing(), everyday()].concat()))
-        .chain(within(ONE_FAULT_IN_ONE_ORDER, [in_one_order_only(), others()].concat()))
-        .chain(within(NO_FAULT, others()))
+        .chain(within(ONE_FAULT_IN_ONE_ORDER, [in_one_order_only(), backups(), others()].concat()))
+        .chain(within(NO_FAULT, [backups(), others()].concat()))
         .collect()
 }
 
 pub fn all() -> Vec<Case> {
-    [erasing(), everyday(), others()].concat()
+    [erasing(), everyday(), backups(), others()].concat()
 }
 
 fn within(bounds: Bounds, cases: Vec<Case>) -> impl Iterator<Item = (Case, Bounds)> {
@@ -66,6 +66,11 @@ fn erasing() -> Vec<Case> {
 
 fn everyday() -> Vec<Case> {
     vec![edited(3, false, Reconfigure), edited(3, false, Resize(4)), edited(3, false, Task)]
+}
+
+/// The second backup makes the first expire.
+fn backups() -> Vec<Case> {
+    vec![Case { earlier: Some(Backup), ..edited(3, false, Backup) }, edited(0, false, Restore)]
 }
 
 /// Five servers that stop and start together can do so in too many orders.
@@ -87,6 +92,7 @@ fn others() -> Vec<Case> {
         by_rack(edited(4, false, Reconfigure)),
         by_rack(edited(5, false, Reconfigure)),
         by_rack(after(MissingImage, edited(5, false, MissingImage))),
+        after(Backup, edited(3, false, BackupAndGrow)),
         edited(3, false, Upgrade),
         edited(3, false, MissingImage),
         after(MissingImage, edited(3, false, MissingImage)),
@@ -114,6 +120,10 @@ fn edited(members: u32, erases: bool, edit: Edit) -> Case {
 }
 
 impl Case {
+    pub fn needs_backups(&self) -> bool {
+        matches!(self.edit, Event::Edit(Backup | BackupAndGrow | Restore))
+    }
+
     pub fn needs_clients(&self) -> bool {
         self.client.is_some() || matches!(self.edit, Event::Fault(Fault::Client(_)))
     }

@@ -19,6 +19,7 @@ use super::situation::{Situation, Undo, digest};
 
 const MISSING_IMAGE: &str = "missing";
 const EMPTY_ZONE: &str = "empty";
+const STORE: &str = "s3://backups";
 /// Of two that are made in one second, the first by name is the older.
 const TASK: &str = "a-task";
 const REPLACEMENT: &str = "replace";
@@ -129,6 +130,17 @@ impl<M: Model> Situation<M> {
                 };
                 return seats.into_iter().take(count).for_each(|seat| self.begin(&fault(seat.name)));
             }
+            Edit::Backup | Edit::BackupAndGrow | Edit::Restore if M::Engine::INFO.backups.is_none() => return,
+            Edit::Backup | Edit::BackupAndGrow => {
+                let world = &mut self.state.world;
+                world.request_backup(&format!("backup-{}", world.objects.backups.len()), false);
+                let replicas = self.spec["replicas"].as_u64().unwrap_or(0) + u64::from(edit == Edit::BackupAndGrow);
+                json!({"backup": {"url": STORE, "keep": {"last": 1}}, "replicas": replicas})
+            }
+            Edit::Restore => {
+                self.state.world.store.has_any_backup = true;
+                json!({"bootstrap": {"restore": {"url": STORE}}, "replicas": 3})
+            }
             Edit::EmptyZone => self.with_or_without_empty_zone(),
             Edit::Refused => json!({"refusedChanges": "Revert"}),
         };
@@ -217,6 +229,7 @@ impl<M: Model> Situation<M> {
             }
             Fault::Blind => world.faults.blind = true,
             Fault::Mute => world.faults.mute = true,
+            Fault::StoreOutage => world.faults.store_is_down = true,
             Fault::Unreachable(pod) => drop(world.faults.unreachable.insert(pod.clone())),
             Fault::Death(pod) => world.kill(pod),
             Fault::Unschedulable(pod) => {
@@ -288,6 +301,7 @@ impl<M: Model> Situation<M> {
             Fault::StaleCache(kind) => drop(self.state.stale.remove(kind)),
             Fault::Blind => faults.blind = false,
             Fault::Mute => faults.mute = false,
+            Fault::StoreOutage => faults.store_is_down = false,
             Fault::Unreachable(pod) => drop(faults.unreachable.remove(pod)),
             Fault::Death(pod) => drop(faults.dead.remove(pod)),
             Fault::Unschedulable(pod) => drop(faults.unschedulable.remove(pod)),

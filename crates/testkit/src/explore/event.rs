@@ -59,6 +59,12 @@ pub enum Edit {
     LoseNode,
     /// The volumes of the first members are wiped, so that no majority is left.
     LoseQuorum,
+    /// A `ClusterBackup`, with a store that keeps only the last.
+    Backup,
+    /// The same, and one more member.
+    BackupAndGrow,
+    /// Creates a cluster of three from a backup.
+    Restore,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -102,6 +108,8 @@ pub enum Fault {
     Revert,
     /// The resource is deleted. At this fault's end it is applied again.
     Deletion,
+    /// The backup store does not answer.
+    StoreOutage,
     /// The progress deadline passes in an instant.
     Delay,
     /// A client changes the data or its replication, as the model's command with this number says.
@@ -109,7 +117,7 @@ pub enum Fault {
 }
 
 impl Edit {
-    pub const OTHER_THAN_SIZE: [Self; 13] = [
+    pub const OTHER_THAN_SIZE: [Self; 14] = [
         Self::Reconfigure,
         Self::Upgrade,
         Self::MissingImage,
@@ -123,6 +131,7 @@ impl Edit {
         Self::Refused,
         Self::LoseNode,
         Self::LoseQuorum,
+        Self::Backup,
     ];
 }
 
@@ -163,6 +172,7 @@ impl Fault {
             Self::Delay,
             Self::RecordLoss,
             Self::Resubmission,
+            Self::StoreOutage,
         ]);
         faults.extend(Self::OF_A_POD.into_iter().flat_map(|fault| pods.clone().cloned().map(fault)));
         faults.extend((0..clients).map(Self::Client));
@@ -194,10 +204,13 @@ impl Fault {
         matches!(self, Self::JobFailure(_) | Self::JobHang(_))
     }
 
-    /// Whether it can strike before every kind of step. The others need a command, a job, an operation or data.
+    /// Whether it can strike before every kind of step. The others need a command, a job, an operation, a store or data.
     pub fn is_general(&self) -> bool {
         !self.needs_job()
-            && !matches!(self, Self::SlowCommand | Self::HungCommand | Self::Resubmission | Self::Client(_))
+            && !matches!(
+                self,
+                Self::SlowCommand | Self::HungCommand | Self::Resubmission | Self::StoreOutage | Self::Client(_)
+            )
     }
 
     /// Its name, without what it befalls.

@@ -19,6 +19,7 @@ impl<M: Model> Situation<M> {
         let is_well = |name: &String| truth.up.contains(name) && objects.pods.get(name).is_some_and(|pod| pod.ready);
         let faults_are_over = self.lasting.is_empty() && in_flight.is_empty() && outdated.is_none();
         let has_work = !record.jobs.is_empty()
+            || record.errand.is_some()
             || memory.calls.iter().any(|(call, _)| call.is_open())
             || world.database.jobs().is_some_and(|jobs| jobs.running().next().is_some());
         if !faults_are_over || !memory.failures.is_empty() || has_work || !truth.members.iter().all(is_well) {
@@ -36,6 +37,8 @@ impl<M: Model> Situation<M> {
             for operation in objects.operations.values() {
                 (operation.spec.cancel, operation.has_ended()).hash(hasher);
             }
+            objects.backups.values().for_each(|request| request.phase().hash(hasher));
+            world.store.folders.values().for_each(|folder| (folder.manifests.len(), folder.chunks.len()).hash(hasher));
             for (name, pod) in &objects.pods {
                 let doomed = record.doomed_pods.contains(&pod.meta.uid);
                 (name, &pod.revision, pod.meta.terminating, pod.running, doomed).hash(hasher);

@@ -84,11 +84,11 @@ impl Tally {
 
     /// A line for each kind of step, and whether every general kind of fault has met every one, and every other kind has
     /// struck at all.
-    pub fn coverage(&self, has_jobs: bool, rescues: bool, clients: usize) -> (String, bool) {
+    pub fn coverage(&self, has_jobs: bool, rescues: bool, has_backups: bool, clients: usize) -> (String, bool) {
         let mut kinds = Fault::all([String::new()].iter(), clients);
         kinds.dedup_by_key(|fault| discriminant(fault));
         let (kinds, mut special): (Vec<Fault>, Vec<Fault>) = kinds.into_iter().partition(Fault::is_general);
-        special.retain(|fault| has_jobs || !fault.needs_job());
+        special.retain(|fault| (has_jobs || !fault.needs_job()) && (has_backups || *fault != Fault::StoreOutage));
         let unlisted = self.met.keys().flatten().copied().filter(|step| !STEPS.contains(step));
         let (mut lines, mut complete) = (String::new(), true);
         for step in STEPS.into_iter().filter(|step| rescues || !step.starts_with("Recover")).chain(unlisted) {
@@ -136,10 +136,10 @@ mod tests {
             }
             tally
         };
-        let (lines, complete) = without(Fault::Mute).coverage(true, true, 1);
+        let (lines, complete) = without(Fault::Mute).coverage(true, true, true, 1);
         assert_eq!((complete, lines.matches("21 of 22 kinds of fault; not Mute").count()), (false, STEPS.len()));
         let tally = without(Fault::JobHang(String::new()));
-        assert!(tally.coverage(false, true, 1).1 && !tally.coverage(true, true, 1).1);
-        assert!(!Tally::default().coverage(false, true, 1).1);
+        assert!(tally.coverage(false, true, true, 1).1 && !tally.coverage(true, true, true, 1).1);
+        assert!(!Tally::default().coverage(false, true, true, 1).1);
     }
 }

@@ -165,6 +165,7 @@ impl<M: Model> Situation<M> {
             Fault::JobFailure(pod) | Fault::JobHang(pod) => {
                 world.database.jobs().is_some_and(|jobs| jobs.running().any(|(member, ..)| member == pod))
             }
+            Fault::StoreOutage => world.roster.errand.is_some() && !world.faults.store_is_down,
             Fault::RecordLoss => world.record().is_some(),
             // One that stands still before it has ever served cannot be told from one that is slow to start.
             Fault::Freeze(name) => {

@@ -22,7 +22,7 @@ pub struct Script<M: Model> {
     /// The spec as the user last wrote it.
     spec: Value,
     noted: Option<View>,
-    /// What was last printed of each operation.
+    /// What was last printed of each operation and backup.
     reported: BTreeMap<String, String>,
     authorities: BTreeMap<String, Authority>,
 }
@@ -56,7 +56,9 @@ impl<M: Model> Script<M> {
         self.output.extend(transcript::journal(&mut self.simulation));
         outcome?;
         self.output.extend(transcript::summary(&mut self.simulation));
-        let operations = transcript::operations(&self.simulation.world().objects);
+        let objects = &self.simulation.world().objects;
+        let operations =
+            BTreeMap::from_iter(transcript::operations(objects).into_iter().chain(transcript::backups(objects)));
         self.output.extend(
             operations
                 .iter()
@@ -165,6 +167,9 @@ impl<M: Model> Script<M> {
                 world.apply_operation(argument, OperationSpec { cancel: true, ..spec });
             }
             "delete-operation" => drop(world.objects.operations.remove(argument)),
+            "backup" => world.request_backup(argument, false),
+            "delete-backup" => drop(world.objects.backups.remove(argument)),
+            "lose-chunks" => world.store.lose_chunks(),
             "swap-addresses" => {
                 let addresses = pods.iter().rev().filter_map(|pod| world.objects.pods.get(pod)?.address.clone());
                 world.faults.next_addresses = pods.iter().cloned().zip(addresses).collect();
@@ -209,6 +214,7 @@ fn set_fault(faults: &mut Faults, verb: &str, argument: &str, pods: Vec<String>)
         "punctual" => faults.late.clear(),
         "always-ready" => faults.always_ready.extend(pods),
         "blind" | "unblind" => faults.blind = verb == "blind",
+        "store-down" | "store-up" => faults.store_is_down = verb == "store-down",
         "mute" | "unmute" => faults.mute = verb == "mute",
         "hold-claims" | "release-claims" => faults.claims_held = verb == "hold-claims",
         "driver" => {

@@ -14,6 +14,7 @@ use std::path::Path;
 use rackwright_core::engine::model::Model;
 use rackwright_core::internal::Kind;
 use rackwright_simulator::simulation::Simulation;
+use regex_lite::Regex;
 use serde_json::Value;
 
 use self::commands::Script;
@@ -63,12 +64,15 @@ macro_rules! scenarios {
 fn play<M: Model>(text: &str, crash_after_each_write: bool) -> String {
     let mut script = Script::new(Simulation::<M>::new(NAME, NAMESPACE, crash_after_each_write));
     let mut played = String::new();
+    // A backup's tells the time, which a restart of the operator changes.
+    let id = Regex::new("[0-9]{8}-[0-9]{6}").expect("a constant");
     for line in text.lines().filter(|line| line.is_empty() || line.starts_with(['#', '>'])) {
         played += &format!("{line}\n");
         let Some(commands) = line.strip_prefix('>') else { continue };
         let outcome = script.run(commands);
         let prefix = format!("{}-", script.simulation.world().names.prefix);
-        played.extend(script.output.drain(..).map(|line| format!("  {}\n", line.replace(&prefix, ""))));
+        let lines = script.output.drain(..).map(|line| id.replace_all(&line.replace(&prefix, ""), "ID").into_owned());
+        played.extend(lines.map(|line| format!("  {line}\n")));
         if let Err(violation) = outcome {
             panic!("{played}\nfailed (operator restarted after each write: {crash_after_each_write}): {violation}");
         }
@@ -91,6 +95,7 @@ fn assert_same_as_afresh<M: Model>(edited: &mut Simulation<M>) {
     *afresh.installation() = edited.installation().clone();
     afresh.world().user_secrets = edited.world().user_secrets.clone();
     afresh.world().is_of_first_release = edited.world().is_of_first_release;
+    afresh.world().store.has_any_backup = true;
     afresh.world().set_spec(Value::clone(&resource.spec));
     afresh.settle().unwrap_or_else(|violation| panic!("creating the last spec afresh: {violation}"));
     let specs = |simulation: &mut Simulation<M>| -> Vec<((Kind, String), Value)> {

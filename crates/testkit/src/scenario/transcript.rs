@@ -61,6 +61,15 @@ pub fn operations(objects: &Objects) -> BTreeMap<String, String> {
     objects.operations.iter().map(|(name, operation)| (name.clone(), line(name, operation))).collect()
 }
 
+/// A line for each backup, by name.
+pub fn backups(objects: &Objects) -> impl Iterator<Item = (String, String)> {
+    objects.backups.iter().map(|(name, request)| {
+        let status = request.status.clone().unwrap_or_default();
+        let line = format!("* {name} {:?} {}", status.phase, status.message.unwrap_or_default());
+        (format!("backup/{name}"), line.trim_end().to_owned())
+    })
+}
+
 pub fn show<M: Model>(simulation: &mut Simulation<M>, what: &str) -> Result<Vec<String>, String> {
     let status = simulation.status().unwrap_or_default();
     let world = simulation.world();
@@ -95,6 +104,25 @@ pub fn show<M: Model>(simulation: &mut Simulation<M>, what: &str) -> Result<Vec<
                 )
             ),
         ],
+        "backups" => {
+            let folders = world.store.folders.values();
+            let held =
+                folders.map(|folder| format!("{} backups in {} chunks", folder.manifests.len(), folder.chunks.len()));
+            let age = |time| world.now.duration_since(time).as_hours();
+            let summary = status.backup.unwrap_or_default();
+            vec![
+                format!("requests: {}", objects.backups.len()),
+                format!("store: {}", join(held)),
+                format!(
+                    "hours since the last: {:?}, until the next: {:?}",
+                    summary.last_success_time.map(age),
+                    summary.next_time.map(|it| -age(it))
+                ),
+            ]
+        }
+        "backup-conditions" => {
+            conditions(&status).into_iter().filter(|it| it.starts_with("Backup") || it.contains("Restor")).collect()
+        }
         "volumes" => {
             let sets = objects.stateful_sets.iter().map(|(name, set)| (name, &set.claim_size));
             let claims = objects.claims.iter().map(|(name, claim)| (name, &claim.capacity));

@@ -286,4 +286,7 @@ pub const GUARDS: &[Guard] = &[
         search: "3 members, Retain, Fault Client 0; one order",
         violation: "acknowledged writes are lost",
     },
+Guard { name: "the backups that `keep` keeps", file: "crates/core/src/stored/expiry.rs", code: "*id < oldest_kept", switched: "CODE || (OFF && *id == oldest_kept)", engine: "zookeeper", search: "3 members, Retain, after Edit Backup, Edit Backup; one order", violation: "cannot be restored", },
+Guard { name: "checking a backup before any server starts", file: "crates/core/src/plan/bootstrap/restore.rs", code: "source.shares.parts.is_empty() || cluster.tally().answer.is_some()", switched: "OFF || CODE", engine: "zookeeper", search: "0 members, Retain, Edit Restore; one order", violation: "before the backup is checked", },
+Guard { name: "loading a backup before clients come", file: "crates/core/src/plan/bootstrap/restore.rs", code: "is_needed && tally.answer.is_none()", switched: "CODE && !(OFF && *duty == Duty::Load)", engine: "cassandra", search: "0 members, Retain, Edit Restore; one order", violation: "half of a restore", },
 ];

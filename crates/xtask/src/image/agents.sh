@@ -31,6 +31,7 @@ for library in org.apache.zookeeper:zookeeper{,-jute}:3.9.5 javax.servlet:javax.
 done
 build zookeeper-logins.jar zookeeper "Implementation-Title: Rackwright"
 build first-role.jar cassandra "Premain-Class: io.rackwright.cassandra.FirstRole"
+build importer.jar cassandra "Premain-Class: io.rackwright.cassandra.Importer"
 
 # The layer is the same whoever builds it, and whenever.
 TAR_OPTIONS='--owner=0 --group=0 --mtime=@0 --mode=u=rwX,go=rX' layer root

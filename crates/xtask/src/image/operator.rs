@@ -43,11 +43,13 @@ macro_rules! source {
 
 const AGENTS_SCRIPT: &str = concat!(
     source!("cassandra", "FirstRole"),
+    source!("cassandra", "Importer"),
     source!("zookeeper", "Access"),
     source!("zookeeper", "Checked"),
     source!("zookeeper", "Gate"),
     source!("zookeeper", "Logins"),
     source!("zookeeper", "Passwords"),
+    source!("zookeeper", "Restore"),
     include_str!("agents.sh"),
 );
 

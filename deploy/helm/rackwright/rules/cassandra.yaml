@@ -36,6 +36,21 @@ rules:
   verbs:
   - patch
 - apiGroups:
+  - rackwright.io
+  resources:
+  - clusterbackups
+  verbs:
+  - list
+  - watch
+  - create
+  - delete
+- apiGroups:
+  - rackwright.io
+  resources:
+  - clusterbackups/status
+  verbs:
+  - patch
+- apiGroups:
   - apps
   resources:
   - statefulsets

@@ -48,7 +48,7 @@ spec:
           # Left out: what the user asked for, what takes hours by nature, and what has an alert of its own.
           expr: |
             max by (engine, namespace, name, check) (rackwright_cluster_waiting_seconds{ {{- $job }},
-              check!~"not-paused|rollout-limit|maintenance-window|min-ready-seconds|command-done|spec-accepted"})
+              check!~"not-paused|rollout-limit|maintenance-window|min-ready-seconds|command-done|backup-done|restore-done|spec-accepted"})
             > {{ .Values.monitoring.waitingSeconds | int }}
           labels: {severity: warning}
           annotations:
@@ -87,6 +87,22 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: A range of the {{ $cluster }} has not been repaired for {{ "{{ $value | humanizeDuration }}" }}, and deleted rows may come back.
+            description: {{ $look }}
+        - alert: RackwrightBackupFailing
+          expr: max by (engine, namespace, name) (rackwright_cluster_condition{ {{- $job }}, condition="BackupFailing", status="True"})
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: The last backup of the {{ $cluster }} has failed, or its store cannot be used.
+            description: {{ $look }}
+        - alert: RackwrightBackupOverdue
+          expr: |
+            max by (engine, namespace, name) (rackwright_cluster_backup_age_seconds{ {{- $job -}} })
+              and on (engine, namespace, name) rackwright_cluster_condition{ {{- $job }}, condition="BackupOverdue", status="True"}
+              or 0 * max by (engine, namespace, name) (rackwright_cluster_condition{ {{- $job }}, condition="BackupOverdue", status="True"})
+          labels: {severity: critical}
+          annotations:
+            summary: The {{ $cluster }} has had no good backup {{ "{{ if $value }}for {{ $value | humanizeDuration }}{{ else }}yet{{ end }}" }}.
             description: {{ $look }}
         - alert: RackwrightCertificateExpiring
           expr: |

@@ -49,6 +49,7 @@ impl Product for Elasticsearch {
         ],
         other_roles: &["ingest", "ml", "remote_cluster_client", "transform", "voting_only"],
         password_login: true,
+        has_store_plugins: false,
         login_probe: None,
         switched_on: &[],
         owned: &["xpack.security.authc.realms.file."],

@@ -7,7 +7,7 @@ pub(crate) mod security_api;
 
 use std::collections::BTreeMap;
 
-use rackwright_core::api::{Info, Modes, PodInfo, Port, TlsMode, Version};
+use rackwright_core::api::{BackupMethod, Info, Modes, PodInfo, Port, TlsMode, Version};
 use rackwright_core::engine::{Chore, Start};
 use rackwright_core::stored::SecretData;
 use rackwright_core::view::Cluster;
@@ -68,6 +68,8 @@ pub struct Dialect {
     pub(crate) other_roles: &'static [&'static str],
     /// Whether the operator logs in with its password. With its certificate instead, the server always needs TLS.
     pub(crate) password_login: bool,
+    /// Whether the clients of object storage are plugins that the image lacks.
+    pub(crate) has_store_plugins: bool,
     /// Fails until a node takes the users' logins.
     pub(crate) login_probe: Option<&'static str>,
     /// The beginnings of the security settings that the operator owns, beside those that it sets.
@@ -92,6 +94,7 @@ const INFO: Info = Info {
     tls: Modes { client: &[TlsMode::Required, TlsMode::Disabled], ..Info::DEFAULT.tls },
     pod: PodInfo { default_cpu: "250m", default_memory: "2Gi", grace_seconds: 120, ..PodInfo::DEFAULT },
     max_members: 1000,
+    backups: Some(BackupMethod::Repository),
     ..Info::DEFAULT
 };
 

@@ -42,6 +42,7 @@ impl Product for OpenSearch {
         data_roles: &[("search", 1), ("warm", 2), ("data", 3)],
         other_roles: &["ingest", "ml", "remote_cluster_client"],
         password_login: false,
+        has_store_plugins: true,
         login_probe: Some("_plugins/_security/health"),
         // Plugins keep their secrets in such indices. Only the demo configuration turns this on.
         switched_on: &["plugins.security.system_indices.enabled"],

@@ -14,7 +14,7 @@ use crate::client::Server;
 use crate::command::Request;
 use crate::{Command, Search, spec, users};
 
-const WRITTEN: Note<Written> = Note::new("security");
+pub const WRITTEN: Note<Written> = Note::new("security");
 pub(super) const USERS: &str = "internalusers";
 pub(super) const ROLES: &str = "roles";
 /// Its one entry can be replaced, and never deleted.
@@ -61,7 +61,7 @@ fn entries_in(bundle: &SecretData) -> Result<Vec<(Key, Value)>, String> {
 }
 
 /// The entries of the administrator and of `spec.users`.
-pub(super) fn owned_keys(bundle: &SecretData) -> BTreeSet<Key> {
+pub fn owned_keys(bundle: &SecretData) -> BTreeSet<Key> {
     let of_users = bundle
         .logins()
         .into_iter()
@@ -84,7 +84,7 @@ pub fn chore(cluster: &Cluster<Search<OpenSearch>>) -> Option<Chore<Command>> {
 
 /// What the operator has written, or may have.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Written {
+pub struct Written {
     pub digest: Option<String>,
     keys: BTreeSet<Key>,
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod accounts;
 pub(crate) mod admission;
+pub(crate) mod backups;
 pub(crate) mod healing;
 pub(crate) mod jobs;
 pub(crate) mod layout;

@@ -1,6 +1,6 @@
 //! Keeps the generated Secrets: the administrator, the certificates, the pods' bundle and the connection details.
 
-use super::{administrator, changeover, issued, sides, store, users};
+use super::{administrator, changeover, issued, named, sides, store, users};
 use crate::engine::contract::Engine;
 use crate::plan::step::Next;
 use crate::render;
@@ -8,6 +8,7 @@ use crate::stored::logins::Accounts;
 use crate::stored::notes::SECRETS_NOTE;
 use crate::stored::record::{BundleRecord, Record};
 use crate::stored::secrets::{PASSWORD, SecretData, USERNAME};
+use crate::stored::store_keys::StoreRole;
 use crate::view::cluster::Cluster;
 use crate::view::verdict::Wait;
 
@@ -34,7 +35,9 @@ pub(in crate::plan) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
         offers.extend(store::keep(cluster, names.bundle_secret(), &bundle));
     }
     let working = change.and_then(|change| change.working).unwrap_or(admin);
-    if let Some(connection) = render::connection(cluster, &bundle, working).filter(|_| has_certificates) {
+    if let Some(connection) =
+        render::connection(cluster, &bundle, working).filter(|_| has_certificates && !cluster.is_restoring())
+    {
         offers.extend(store::keep(cluster, names.connection_secret(), &connection));
         offers.extend(users::secrets(cluster, &users, &connection));
     }
@@ -48,13 +51,17 @@ pub(in crate::plan) fn note<E: Engine>(cluster: &Cluster<E>, record: &mut Record
     if cluster.edition.as_ref() != record.bundle.as_ref().map(|noted| &noted.edition) {
         record.bundle = cluster.edition.clone().map(|edition| BundleRecord { edition, since: cluster.now() });
     }
-    let secrets = E::ACCOUNTS.secrets(&cluster.topology.spec);
+    let secrets = named::for_pods(&cluster.topology.spec, cluster.is_restoring());
     let mut prefixes: Vec<&str> = secrets.iter().filter(|secret| secret.restarts).map(|secret| secret.prefix).collect();
     prefixes
         .extend([USERNAME, PASSWORD].iter().filter(|_| E::ACCOUNTS.restarts_for_administrator(&cluster.topology.spec)));
     let mut digest = bundle.digest(&prefixes);
     if changeover::restarts_for_users(cluster) {
         digest.get_or_insert_default().push_str("+users");
+    }
+    // The first release's launcher does no errands.
+    if !cluster.topology.spec.has_safe_defaults && cluster.topology.spec.shared.backup.is_some() {
+        digest.get_or_insert_default().push_str("+backups");
     }
     if SECRETS_NOTE.get(&record.notes) != digest {
         record.notes.apply(&digest.map_or(SECRETS_NOTE.unset(), |digest| SECRETS_NOTE.set(&digest)));
@@ -64,7 +71,9 @@ pub(in crate::plan) fn note<E: Engine>(cluster: &Cluster<E>, record: &mut Record
 
 /// Where a user's Secret cannot be used, the bundle keeps what it had.
 fn add_engines<E: Engine>(cluster: &Cluster<E>, bundle: &mut SecretData, waits: &mut Vec<Wait>) {
-    for secrets in E::ACCOUNTS.secrets(&cluster.topology.spec).chunk_by(|one, other| one.prefix == other.prefix) {
+    for secrets in named::for_pods(&cluster.topology.spec, cluster.is_restoring())
+        .chunk_by(|one, other| one.prefix == other.prefix)
+    {
         let prefix = secrets[0].prefix;
         let sources = secrets.iter().map(|secret| {
             store::read(cluster, &secret.field, &secret.name, |data| (secret.check)(data).map(|()| data))
@@ -76,6 +85,9 @@ fn add_engines<E: Engine>(cluster: &Cluster<E>, bundle: &mut SecretData, waits: 
                 cluster.secrets().into_iter().flat_map(|present| present.under(prefix)).collect()
             }
         };
-        entries.into_iter().for_each(|(key, value)| bundle.set(format!("{prefix}{key}"), value));
+        entries
+            .into_iter()
+            .filter(|(key, _)| StoreRole::admits(prefix, key))
+            .for_each(|(key, value)| bundle.set(format!("{prefix}{key}"), value));
     }
 }

@@ -6,12 +6,25 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::sides;
+use crate::api::database::BackupMethod;
 use crate::api::parse::Spec;
 use crate::engine::contract::Engine;
 use crate::stored::record::Record;
-use crate::stored::secrets::{PASSWORD, SecretData, USERNAME};
+use crate::stored::secrets::{PASSWORD, SecretData, USERNAME, UserSecret};
+use crate::stored::store_keys::StoreRole;
 use crate::support::memo::Memo;
 use crate::view::snapshot::Resource;
+
+/// Those that go into the bundle as they are: the engine's, and the stores'.
+pub(super) fn for_pods<E: Engine>(spec: &Spec<E>, is_restoring: bool) -> Vec<UserSecret> {
+    let mut secrets = E::ACCOUNTS.secrets(spec);
+    // A JVM reads its authorities once.
+    let restarts = E::INFO.backups == Some(BackupMethod::Repository);
+    secrets.extend(spec.shared.backup.iter().flat_map(|it| StoreRole::Backup.secrets(&it.store, restarts)));
+    let restore = spec.shared.bootstrap.restore.iter().filter(|_| is_restoring);
+    secrets.extend(restore.flat_map(|it| StoreRole::Restore.secrets(&it.store, false)));
+    secrets
+}
 
 /// The user's Secrets that the live spec or the accepted one names.
 pub(crate) fn referenced<E: Engine>(
@@ -24,7 +37,7 @@ pub(crate) fn referenced<E: Engine>(
         let mut names = BTreeSet::new();
         for spec in specs.into_iter().flatten().filter_map(|spec| Spec::<E>::parse(spec).ok()) {
             names.extend(sides::secret_names(&spec.shared.tls).cloned());
-            names.extend(E::ACCOUNTS.secrets(&spec).into_iter().map(|secret| secret.name));
+            names.extend(for_pods(&spec, true).into_iter().map(|secret| secret.name));
             names.extend(spec.shared.credentials.map(|credentials| credentials.secret_name));
             names.extend(spec.shared.users.into_iter().filter_map(|user| user.secret_name));
         }
@@ -37,7 +50,7 @@ pub fn sample_secrets<E: Engine>(spec: &Value, certificate: &SecretData) -> BTre
     let Ok(spec) = Spec::<E>::parse(spec) else { return BTreeMap::new() };
     let mut samples =
         BTreeMap::from_iter(sides::secret_names(&spec.shared.tls).map(|name| (name.clone(), certificate.clone())));
-    let own = E::ACCOUNTS.secrets(&spec).into_iter().map(|secret| (secret.name, secret.sample));
+    let own = for_pods(&spec, true).into_iter().map(|secret| (secret.name, secret.sample));
     let administrator = spec.shared.credentials.map(|credentials| (credentials.secret_name, &[USERNAME, PASSWORD][..]));
     let users = spec.shared.users.into_iter().filter_map(|user| Some((user.secret_name?, &[PASSWORD][..])));
     for (name, keys) in own.chain(administrator).chain(users) {
