@@ -1,5 +1,6 @@
 //! The benchmarks that need the lab. `cargo xtask bench` runs each part there, and collects the rows that it prints.
 
+mod backup;
 mod figures;
 mod fleet;
 mod racks;
@@ -14,6 +15,7 @@ async fn main() -> Result<()> {
         Some("cassandra") => Box::pin(racks::cassandra()).await,
         Some("opensearch") => Box::pin(racks::opensearch()).await,
         Some("zookeeper") => Box::pin(zookeeper::run()).await,
+        Some("backup") => Box::pin(backup::run()).await,
         Some("fleet") => Box::pin(fleet::run()).await,
         other => bail!("{other:?} is no part of the benchmarks"),
     }

@@ -2,6 +2,7 @@
 //!
 //! Those with `short_` in their name also run in `cargo xtask test`.
 
+mod backups;
 mod cassandra;
 mod config_text;
 mod drill;

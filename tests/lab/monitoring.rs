@@ -15,8 +15,8 @@ use regex_lite::Regex;
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-/// Only a Cassandra cluster has its series.
-const REPAIR_ALERT: &str = "RackwrightRepairOverdue";
+/// Only a cluster that is repaired, or that is backed up, has their series.
+const OF_SOME_CLUSTERS: [&str; 2] = ["Repair", "Backup"];
 
 #[tokio::test]
 async fn short_the_alerts_name_what_the_operator_serves() -> Result<()> {
@@ -47,7 +47,8 @@ async fn short_the_alerts_name_what_the_operator_serves() -> Result<()> {
         let leaders = |value| page.lines().filter(|line| *line == format!("rackwright_leader {value}")).count();
         assert_eq!((leaders(1), leaders(0)), (1, 1));
 
-        for rule in rules(&chart)?.iter().filter(|rule| rule["alert"] != REPAIR_ALERT) {
+        for rule in rules(&chart)?.iter().filter(|rule| !OF_SOME_CLUSTERS.iter().any(|subject| is_about(rule, subject)))
+        {
             ensure_served(rule, &page).with_context(|| format!("in {}", rule["alert"]))?;
         }
 
@@ -61,10 +62,16 @@ async fn short_the_alerts_name_what_the_operator_serves() -> Result<()> {
     .await
 }
 
-pub async fn ensure_repair_alert_is_served(namespace: &Namespace) -> Result<()> {
+fn is_about(rule: &Value, subject: &str) -> bool {
+    rule["alert"].as_str().is_some_and(|name| name.contains(subject))
+}
+
+pub async fn ensure_alerts_are_served(namespace: &Namespace, subject: &str) -> Result<()> {
     let chart = monitoring_objects().await?;
     let page = scrape(namespace, OPERATOR_NAMESPACE, named(&chart, "PodMonitor", "rackwright")?).await?;
-    ensure_served(rules(&chart)?.iter().find(|rule| rule["alert"] == REPAIR_ALERT).context("it is missing")?, &page)
+    let own = Vec::from_iter(rules(&chart)?.iter().filter(|rule| is_about(rule, subject)));
+    ensure!(!own.is_empty(), "there is no such alert");
+    own.into_iter().try_for_each(|rule| ensure_served(rule, &page))
 }
 
 fn rules(chart: &[Value]) -> Result<&Vec<Value>> {

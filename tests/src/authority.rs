@@ -50,6 +50,13 @@ impl Authority {
         Ok(Identity { certificate: leaf.signed_by(&pair, &self.issuer)?.pem(), key })
     }
 
+    /// For a server of the test's own.
+    pub fn issue_for(&self, host: &str) -> Result<Identity> {
+        let key = KeyPair::generate()?;
+        let certificate = parameters(host, vec![host.to_owned()])?.signed_by(&key, &self.issuer)?.pem();
+        Ok(Identity { certificate, key: key.serialize_pem() })
+    }
+
     pub fn secret_data(&self, identity: &Identity) -> Value {
         json!({"tls.crt": identity.certificate, "tls.key": identity.key, "ca.crt": self.certificate})
     }

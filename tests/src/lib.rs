@@ -9,7 +9,7 @@
 pub mod argocd;
 pub mod audit;
 pub mod authority;
-pub mod backup;
+
 pub mod capture;
 pub mod cassandra;
 pub mod cluster;
@@ -27,6 +27,7 @@ pub mod manifest;
 pub mod manual;
 pub mod mishaps;
 pub mod namespace;
+pub mod namespace_backup;
 pub mod plugin;
 pub mod pod;
 mod policies;
@@ -34,6 +35,7 @@ pub mod refusal;
 pub mod run;
 pub mod search;
 pub mod status;
+pub mod store;
 pub mod tls;
 mod truth;
 pub mod wait;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::database::Database;
 use crate::faults::disk;
 use crate::wait::ROLLOUT;
-use crate::{backup, manifest};
+use crate::{manifest, namespace_backup};
 
 /// Makes and reverts, in turn: an impossible request, a missing image, and a `config` that stops the server. Each must
 /// cost just one member; returns which.
@@ -77,7 +77,7 @@ pub async fn delete_and_bring_back<D: Database>(
     is_the_same().await?;
     assert_eq!(cluster.claim_uids(D::THREE).await?, claims);
 
-    backup::destroy_and_restore(cluster).await?;
+    namespace_backup::destroy_and_restore(cluster).await?;
     database.settles(D::THREE).await?;
     is_the_same().await
 }

@@ -1,10 +1,11 @@
 //! An application that keeps writing while a test disturbs the cluster.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use jiff::Timestamp;
 use tokio::sync::oneshot::{self, error::TryRecvError};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
@@ -45,7 +46,7 @@ pub trait Application: Send + 'static {
 /// Dropping it stops it.
 pub struct Writer {
     stop: oneshot::Sender<()>,
-    task: JoinHandle<Result<Writes>>,
+    task: JoinHandle<Result<BTreeMap<Key, Timestamp>>>,
 }
 
 impl Writer {
@@ -63,8 +64,12 @@ impl Writer {
     /// Stops after one more acknowledged write, and returns them all. Fails if a read ever missed one, or if service
     /// ever paused for long.
     pub async fn finish(self) -> Result<Writes> {
+        self.finish_with_those_before(Timestamp::MAX).await
+    }
+
+    pub async fn finish_with_those_before(self, time: Timestamp) -> Result<Writes> {
         drop(self.stop);
-        self.task.await?
+        Ok(self.task.await??.into_iter().filter(|(_, acknowledged)| *acknowledged < time).map(|(key, _)| key).collect())
     }
 }
 
@@ -72,13 +77,13 @@ async fn keep_writing<A: Application>(
     mut application: A,
     patience: Duration,
     mut stopped: oneshot::Receiver<()>,
-) -> Result<Writes> {
-    let mut writes = Writes::new();
+) -> Result<BTreeMap<Key, Timestamp>> {
+    let mut writes = BTreeMap::new();
     let mut last_success = Instant::now();
     loop {
         let round = async {
             let key = application.write().await?;
-            writes.insert(key);
+            writes.insert(key, Timestamp::now());
             anyhow::Ok((key, application.finds(key).await?))
         };
         let outcome = round.await;

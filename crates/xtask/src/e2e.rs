@@ -47,9 +47,11 @@ pub fn run(filters: &[String], jobs: NonZeroUsize, reuse: bool) -> Result<()> {
     let tests = lab.share(&tests)?;
     let plugin = lab.share(&catalog::opensearch_plugin()?)?;
     let deploy = lab.share(&cargo::workspace().join("deploy"))?;
+    let backups = lab.share(&cargo::workspace().join("crates/store/tests/stored"))?;
     let mut command = command(&lab, &tests.path)?;
     command.arg(format!("--test-threads={jobs}")).args(filters);
     command.env("OPENSEARCH_PLUGIN_ZIP", &plugin.path).env("RACKWRIGHT_DEPLOY", &deploy.path);
+    command.env("RACKWRIGHT_STORED_BACKUPS", &backups.path);
     command.envs(env::var_os(CHOSEN_DRILLS).map(|chosen| (CHOSEN_DRILLS, chosen)));
     command.envs(next.map(|next| ("RACKWRIGHT_NEXT_TAG", next.lab_tag())));
     let _etcd_operator = etcd.map(|etcd| provide_etcd(&lab, &etcd, &mut command)).transpose()?;
@@ -76,7 +78,7 @@ fn provide_released(lab: &Lab, released: &Released, tests: &mut Command) -> Resu
 /// Runs a program of the harness inside the lab, and tells it what the lab has.
 pub fn command(lab: &Lab, program: &Path) -> Result<Command> {
     let mut command = lab.command(program)?;
-    command.env("RACKWRIGHT_LAB_KUBECONFIG", lab.kubeconfig());
+    command.env("RACKWRIGHT_LAB_KUBECONFIG", lab.kubeconfig()).env("OBJECT_STORAGE_TOOLS", tools::object_storage()?);
     for database in catalog::DATABASES {
         let engine = database.engine.to_uppercase();
         command.env(format!("{engine}_OLD_VERSION"), database.old_version);

@@ -38,7 +38,7 @@ async fn with_and_without_repair(version: String) -> Result<()> {
 
         assert!(!comes_back(&ring).await?, "with the defaults");
         plugin::run(namespace, "status orders").await?.assert_screen(0, &["the oldest range has waited"]);
-        crate::monitoring::ensure_repair_alert_is_served(namespace).await?;
+        crate::monitoring::ensure_alerts_are_served(namespace, "Repair").await?;
         ring.change(json!({"repair": {"enabled": false}}), THREE).await?;
         assert!(comes_back(&ring).await?, "with repair off");
         ring.read_back(&kept).await

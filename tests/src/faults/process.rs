@@ -11,10 +11,23 @@ use crate::command;
 
 /// Sends a signal, such as `STOP`, to a member's server and not to its launcher.
 pub async fn signal_server(cluster: &Cluster, member: &str, signal: &str) -> Result<()> {
+    send(signal, &named(cluster, member, "java").await?)
+        .await
+        .with_context(|| format!("cannot signal the server of {member}"))
+}
+
+/// The container ends with its launcher, and the kubelet starts it again.
+pub async fn kill_launcher(cluster: &Cluster, member: &str) -> Result<()> {
+    println!("killing {member}");
+    send("KILL", &named(cluster, member, "rackwright").await?).await
+}
+
+/// A member's processes of one program.
+pub async fn named(cluster: &Cluster, member: &str, program: &str) -> Result<Vec<String>> {
     let uid = cluster.pod(member).await?.uid().context("the pod has no UID")?;
     let mut pids = with_variable(&format!("RACKWRIGHT_POD_UID={uid}"))?;
-    pids.retain(|pid| fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|name| name.trim() == "java"));
-    send(signal, &pids).await.with_context(|| format!("cannot signal the server of {member}"))
+    pids.retain(|pid| fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|name| name.trim() == program));
+    Ok(pids)
 }
 
 /// The processes that have this `NAME=value` in their environment.

@@ -22,6 +22,8 @@ pub enum Part {
     Zookeeper,
     Cassandra,
     Opensearch,
+    /// A backup and a restore of 2 GiB, beside rclone
+    Backup,
     /// Up to 1,000 clusters of stand-ins
     Fleet,
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::{Cluster, GREETING, Tour};
+use super::{Cluster, GREETING, Tour, backups};
 use crate::cargo;
 use crate::process::Run;
 
@@ -25,7 +25,8 @@ fn run(cluster: &Cluster) -> Result<()> {
             .args(statements);
         command.read().context("a CQL statement failed")
     };
-    cluster.create(json!({"jvmOptions": SHORT_DELAYS}))?;
+    let spec = json!({"jvmOptions": SHORT_DELAYS});
+    cluster.create(spec.clone())?;
 
     println!("\nWriting {GREETING} to demo.greetings, with three copies");
     cql(&[
@@ -39,6 +40,8 @@ fn run(cluster: &Cluster) -> Result<()> {
 
     println!("\nChanging concurrent_reads, which drains and restarts the members one at a time");
     cluster.edit(json!({"config": {"concurrent_reads": 24}}))?;
+
+    backups::lose_and_restore(cluster, spec)?;
 
     println!("\nReading demo.greetings");
     let output = cql(&["SELECT greeting FROM demo.greetings"])?;

@@ -9,6 +9,9 @@ use crate::lab::Lab;
 use crate::process::Run;
 use crate::{cargo, watch};
 
+/// Where its backups go.
+pub const CLAIM: &str = "demo-backups";
+
 pub struct Cluster<'a> {
     pub lab: &'a Lab,
     pub engine: &'static str,
@@ -16,10 +19,10 @@ pub struct Cluster<'a> {
 }
 
 impl Cluster<'_> {
-    /// Lets the demo start afresh in a lab where it has run before.
-    pub fn remove_earlier(&self) -> Result<()> {
+    /// Also lets the demo start afresh in a lab where it has run before.
+    pub fn remove(&self) -> Result<()> {
         if !self.lab.kubectl(&["get", self.resource, "--ignore-not-found"])?.read()?.is_empty() {
-            println!("\nDeleting the cluster of an earlier demo");
+            println!("\nDeleting the cluster, with its volumes and its Secrets");
             self.lab.kubectl(&["delete", self.resource, "--cascade=foreground", "--timeout=3m"])?.read()?;
         }
         let its_objects = format!("--selector=rackwright.io/cluster=example,rackwright.io/engine={}", self.engine);
@@ -30,7 +33,8 @@ impl Cluster<'_> {
     }
 
     /// Applies the engine's example, with these fields added to its spec.
-    pub fn create(&self, spec: Value) -> Result<()> {
+    pub fn create(&self, mut spec: Value) -> Result<()> {
+        spec["backup"] = json!({"claimName": CLAIM});
         let example = format!("deploy/examples/{}.yaml", self.engine);
         println!("\nCreating three members, one in each zone, from {example}");
         let manifest = self.lab.share(&cargo::workspace().join(example))?;

@@ -1,5 +1,7 @@
-//! A tour of the operator: create a cluster, write to it, grow it, restart it, and read back.
+//! A tour of the operator: create a cluster, write to it, grow it, restart it, back it up, delete it, restore it, and
+//! read back.
 
+mod backups;
 mod cassandra;
 mod cluster;
 mod opensearch;
@@ -39,7 +41,11 @@ pub fn run(engine: Engine) -> Result<()> {
     let teardown = lab.up(Lifetime::UntilDown)?;
     lab.install(&payload)?;
     let cluster = Cluster { lab: &lab, engine: tour.engine, resource: tour.resource };
-    cluster.remove_earlier().and_then(|()| (tour.run)(&cluster)).inspect_err(|_| lab.show_operator_log())?;
+    cluster
+        .remove()
+        .and_then(|()| backups::make_claim(&lab))
+        .and_then(|()| (tour.run)(&cluster))
+        .inspect_err(|_| lab.show_operator_log())?;
     teardown.cancel();
 
     let (xtask, Tour { resource, look, .. }) = (lab.xtask(), tour);

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::{Cluster, GREETING, Tour};
+use super::{Cluster, GREETING, Tour, backups};
 use crate::process::Run;
 
 pub(super) const TOUR: Tour = Tour {
@@ -31,7 +31,8 @@ fn run(cluster: &Cluster) -> Result<()> {
             .with_context(|| format!("/{path} failed"))
     };
     // The lab's volumes are folders on the machine's one disk, which may be nearly full.
-    cluster.create(json!({"config": {"cluster.routing.allocation.disk.threshold_enabled": false}}))?;
+    let spec = json!({"config": {"cluster.routing.allocation.disk.threshold_enabled": false}});
+    cluster.create(spec.clone())?;
 
     println!("\nWriting {GREETING} to the index greetings");
     let document = json!({"greeting": GREETING}).to_string();
@@ -42,6 +43,8 @@ fn run(cluster: &Cluster) -> Result<()> {
 
     println!("\nChanging a setting, which restarts the members one at a time, the elected manager last");
     cluster.edit(json!({"config": {"indices.memory.index_buffer_size": "15%"}}))?;
+
+    backups::lose_and_restore(cluster, spec)?;
 
     println!("\nReading the index greetings");
     let output = call("greetings/_source/1", &[])?;

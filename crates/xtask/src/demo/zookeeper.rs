@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::{Cluster, GREETING, Tour};
+use super::{Cluster, GREETING, Tour, backups};
 
 pub(super) const TOUR: Tour = Tour {
     engine: "zookeeper",
@@ -26,6 +26,8 @@ fn run(ensemble: &Cluster) -> Result<()> {
 
     println!("\nChanging maxClientCnxns, which restarts the members one at a time");
     ensemble.edit(json!({"config": {"maxClientCnxns": 500}}))?;
+
+    backups::lose_and_restore(ensemble, json!({}))?;
 
     println!("\nReading {ZNODE}");
     let output = zk_cli(ensemble, &format!("get {ZNODE}"))?;

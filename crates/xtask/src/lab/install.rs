@@ -47,6 +47,7 @@ impl Payload {
     /// Fills the cache with all that a lab needs, and returns the database images.
     pub fn download() -> Result<Vec<Image>> {
         tools::fetch()?;
+        tools::object_storage()?;
         catalog::busybox()?;
         catalog::databases()
     }

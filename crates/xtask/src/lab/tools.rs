@@ -27,6 +27,9 @@ const RECIPE: Recipe = Recipe {
 const CARGO_DENY: Recipe =
     Recipe { name: "cargo-deny", script: include_str!("cargo-deny.sh"), version: "0.19", needs: &[] };
 
+const OBJECT_STORAGE: Recipe =
+    Recipe { name: "object-storage", script: include_str!("object-storage.sh"), version: "4.18", needs: &[] };
+
 /// Names a missing prerequisite now, rather than after minutes of compiling.
 pub fn check_prerequisites() -> Result<()> {
     if !RECIPE.entry(&cache::root()?).exists() {
@@ -42,9 +45,18 @@ pub fn fetch() -> Result<PathBuf> {
 }
 
 pub fn cargo_deny() -> Result<PathBuf> {
+    Ok(from_conda(&CARGO_DENY)?.join("cargo-deny"))
+}
+
+/// The folder that holds `weed` and `rclone`.
+pub fn object_storage() -> Result<PathBuf> {
+    from_conda(&OBJECT_STORAGE)
+}
+
+fn from_conda(recipe: &Recipe) -> Result<PathBuf> {
     let root = cache::root()?;
-    if !CARGO_DENY.entry(&root).exists() {
+    if !recipe.entry(&root).exists() {
         host::require_micromamba()?;
     }
-    Ok(CARGO_DENY.fetch(&root)?.join("cargo-deny"))
+    recipe.fetch(&root)
 }
