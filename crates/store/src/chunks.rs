@@ -6,7 +6,10 @@ use tokio::sync::Semaphore;
 
 use crate::part::CHUNK_BYTES;
 
-const MOST_BYTES: u64 = 4 * CHUNK_BYTES;
+/// Three whole chunks, and small files beside them.
+const MOST_BYTES: u64 = 3 * CHUNK_BYTES + (2 << 20);
+/// A chunk is held in blocks, since whole ones would leave holes in the heap that no other fits.
+pub const BLOCK_BYTES: u64 = 256 << 10;
 /// Most of Cassandra's files are small.
 const MOST_REQUESTS: usize = 16;
 

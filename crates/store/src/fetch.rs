@@ -1,13 +1,18 @@
-//! Bringing parts of a backup onto a volume. Nothing is written that does not match its hash.
+//! Bringing parts of a backup onto a volume. It succeeds only once all that is there matches its hashes.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::num::NonZero;
 use std::os::unix::fs::FileExt;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use rustix::fs::Advice;
+use sha2::{Digest, Sha256};
+
 use crate::Progress;
-use crate::chunks::{self, aside, sha256};
+use crate::chunks::{self, aside};
 use crate::folder::Folder;
 use crate::part::{self, Part, Span};
 
@@ -37,15 +42,20 @@ impl Folder<'_> {
         if resumes {
             let path = path.clone();
             let present = aside(move || {
-                let mut bytes = vec![0; length as usize];
-                File::open(path)?.read_exact_at(&mut bytes, offset).map(|()| sha256(&bytes))
+                let (mut file, mut hash) = (File::open(path)?, Sha256::new());
+                file.seek(SeekFrom::Start(offset))?;
+                io::copy(&mut file.take(length), &mut hash).map(|_| format!("{:x}", hash.finalize()))
             });
             if present.await.is_ok_and(|hash| hash == part::split(span.name).1) {
                 return Ok(());
             }
         }
-        let bytes = self.chunk(member, span).await?;
-        aside(move || File::options().write(true).open(path)?.write_all_at(&bytes, offset)).await.map_err(unwritable)
+        let file = Arc::new(aside(move || File::options().write(true).open(path)).await.map_err(unwritable)?);
+        let target = file.clone();
+        self.chunk(member, span, move |bytes, at| target.write_all_at(bytes, at).map_err(unwritable)).await?;
+        // This has the disk begin to write now, and not only at the end.
+        let advised = aside(move || rustix::fs::fadvise(file, offset, NonZero::new(length), Advice::DontNeed));
+        advised.await.map_err(|error| unwritable(error.into()))
     }
 }
 

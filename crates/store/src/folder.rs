@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use futures::{StreamExt, TryStreamExt};
 use rackwright_core::stored::{BackupPart, Manifest};
+use sha2::{Digest, Sha256};
 
-use crate::chunks::{aside, sha256};
+use crate::chunks::{BLOCK_BYTES, aside, sha256};
 use crate::part::{self, Part, Span};
 use crate::store::Store;
 
@@ -73,7 +75,7 @@ impl Folder<'_> {
     }
 
     /// The first member whose part is not among these.
-    pub(crate) fn lacking<'m>(manifest: &'m Manifest, has: impl Fn(&str) -> bool) -> Option<&'m BackupPart> {
+    pub(crate) fn lacking(manifest: &Manifest, has: impl Fn(&str) -> bool) -> Option<&BackupPart> {
         manifest.parts.iter().find(|part| !has(&Self::part_name(&manifest.id, &part.member, &part.sha256)))
     }
 
@@ -83,10 +85,33 @@ impl Folder<'_> {
         serde_json::from_slice(&bytes).map_err(|error| Flaw::Damage(format!("{key} cannot be read: {error}")))
     }
 
-    pub(crate) async fn chunk(&self, member: &str, span: Span<'_>) -> Result<Vec<u8>, Flaw> {
-        match self.read_checked(&self.chunk_key(member, span.name), part::split(span.name).1).await {
-            Err(Flaw::Damage(damage)) => Err(Flaw::Damage(format!("{} of {member}: {damage}", span.file.path))),
-            read => read,
+    /// Hands each piece to `take`, with its place in the file. Only the end shows whether they were right.
+    pub(crate) async fn chunk(
+        &self,
+        member: &str,
+        span: Span<'_>,
+        take: impl Fn(&[u8], u64) -> Result<(), String> + Clone + Send + 'static,
+    ) -> Result<(), Flaw> {
+        let key = self.chunk_key(member, span.name);
+        let damaged = |how: &str| Flaw::Damage(format!("{} of {member}: {key} {how}", span.file.path));
+        let mut pieces =
+            self.store.open(&key).await.map_err(Flaw::Unreachable)?.ok_or_else(|| damaged("is missing"))?.fuse();
+        let (mut hash, mut at, end) = (Sha256::new(), span.offset, span.offset + span.length);
+        loop {
+            let mut block = Vec::new();
+            while block.len() < BLOCK_BYTES as usize
+                && let Some(piece) = pieces.try_next().await.map_err(Flaw::Unreachable)?
+            {
+                if block.is_empty() { block = piece } else { block.extend(piece) }
+            }
+            let (take, start) = (take.clone(), at);
+            at += block.len() as u64;
+            if block.is_empty() || at > end {
+                let is_whole = at == end && format!("{:x}", hash.finalize()) == part::split(span.name).1;
+                return if is_whole { Ok(()) } else { Err(damaged("does not match its hash")) };
+            }
+            let taken = aside(move || take(&block, start).map(|()| hash.chain_update(&block)));
+            hash = taken.await.map_err(Flaw::Unreachable)?;
         }
     }
 

@@ -7,11 +7,13 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use object_store::PutPayload;
 use rackwright_core::engine::{LocalFile, Taken};
 use rackwright_core::stored::Seat;
+use sha2::{Digest, Sha256};
 
 use crate::Progress;
-use crate::chunks::{self, aside, sha256};
+use crate::chunks::{self, BLOCK_BYTES, aside, sha256};
 use crate::folder::{Flaw, Folder};
 use crate::part::{self, Part, StoredFile};
 
@@ -102,9 +104,22 @@ async fn described(
     Ok(files)
 }
 
-async fn read(source: PathBuf, offset: u64, length: u64) -> io::Result<(String, Vec<u8>)> {
-    let mut bytes = vec![0; length as usize];
-    aside(move || File::open(source)?.read_exact_at(&mut bytes, offset).map(|()| (sha256(&bytes), bytes))).await
+async fn read(source: PathBuf, offset: u64, length: u64) -> io::Result<(String, PutPayload)> {
+    // Made on this thread, since each has a heap of its own.
+    let block = |at: u64| (offset + at, vec![0; BLOCK_BYTES.min(length - at) as usize]);
+    let mut blocks = Vec::from_iter((0..length).step_by(BLOCK_BYTES as usize).map(block));
+    aside(move || {
+        let (file, mut hash) = (File::open(source)?, Sha256::new());
+        for (at, block) in &mut blocks {
+            file.read_exact_at(block, *at)?;
+            hash.update(block);
+        }
+        Ok((
+            format!("{:x}", hash.finalize()),
+            blocks.into_iter().flat_map(|(_, block)| PutPayload::from(block)).collect(),
+        ))
+    })
+    .await
 }
 
 fn unreadable(file: &LocalFile) -> impl FnOnce(io::Error) -> String {

@@ -15,7 +15,7 @@ use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::prefix::PrefixStore;
-use object_store::{Certificate, ClientOptions, Error, ObjectStore, ObjectStoreExt, RetryConfig};
+use object_store::{Certificate, ClientOptions, Error, ObjectStore, ObjectStoreExt, PutPayload, RetryConfig};
 use rackwright_core::api::{Bucket, Cloud, StoreSpec};
 use rackwright_core::stored::{SecretData, StoreRole};
 use regex_lite::Regex;
@@ -67,7 +67,7 @@ impl Store {
         Ok(Self { objects: Arc::new(PrefixStore::new(objects, bucket.path)), name: spec.to_string(), directory: None })
     }
 
-    pub(crate) async fn put(&self, key: &str, bytes: Vec<u8>) -> Result<(), String> {
+    pub(crate) async fn put(&self, key: &str, bytes: impl Into<PutPayload>) -> Result<(), String> {
         self.objects.put(&path(key)?, bytes.into()).await.map(drop).map_err(|error| self.failure("write to", &error))
     }
 

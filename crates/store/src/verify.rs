@@ -21,7 +21,9 @@ impl Folder<'_> {
                     continue;
                 }
             };
-            let check = async |span| self.chunk(&listed.member, span).await.err().map_or(Ok(None), Flaw::into_damage);
+            let check = async |span| {
+                self.chunk(&listed.member, span, |_, _| Ok(())).await.err().map_or(Ok(None), Flaw::into_damage)
+            };
             found.extend(
                 chunks::each(part.spans().map(|span| (span.length, check(span))), &count).await?.into_iter().flatten(),
             );
