@@ -66,7 +66,7 @@ async fn short_the_crds_can_be_applied_over_those_of_the_chart() -> Result<()> {
     run::test("crds", async |namespace| {
         let crds = format!("--filename={}/helm/rackwright/definitions", lab::setting("RACKWRIGHT_DEPLOY")?);
         let applied = namespace.kubectl(&["apply", "--server-side", "--dry-run=server", &crds]).await?;
-        assert_eq!(applied.lines().count(), 5, "{applied}");
+        assert_eq!(applied.lines().count(), 6, "{applied}");
         Ok(())
     })
     .await
