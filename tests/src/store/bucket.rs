@@ -117,11 +117,7 @@ impl Store for Bucket {
 
     async fn objects(&self) -> Result<Vec<(String, u64)>> {
         let listed = self.rclone(&["lsf", "--recursive", "--files-only", "--format=sp", ROOT]).await?;
-        listed
-            .lines()
-            .filter_map(|line| line.split_once(';'))
-            .map(|(size, path)| Ok((path.into(), size.parse()?)))
-            .collect()
+        super::parse_listing(&listed)
     }
 
     async fn flip_a_bit(&self, path: &str) -> Result<()> {

@@ -55,11 +55,7 @@ impl Store for SharedFolder {
             "",
         )
         .await?;
-        listed
-            .lines()
-            .filter_map(|line| line.split_once(';'))
-            .map(|(size, path)| Ok((path.into(), size.parse()?)))
-            .collect()
+        super::parse_listing(&listed)
     }
 
     async fn flip_a_bit(&self, path: &str) -> Result<()> {

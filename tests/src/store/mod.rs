@@ -21,6 +21,15 @@ pub trait Store {
     async fn flip_a_bit(&self, path: &str) -> Result<()>;
 }
 
+/// From lines of `SIZE;PATH`.
+fn parse_listing(listed: &str) -> Result<Vec<(String, u64)>> {
+    listed
+        .lines()
+        .filter_map(|line| line.split_once(';'))
+        .map(|(size, path)| Ok((path.into(), size.parse()?)))
+        .collect()
+}
+
 fn flip_a_bit(file: &std::path::Path) -> Result<()> {
     let mut bytes = std::fs::read(file)?;
     let middle = bytes.len() / 2;
