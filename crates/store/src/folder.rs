@@ -98,19 +98,21 @@ impl Folder<'_> {
             self.store.open(&key).await.map_err(Flaw::Unreachable)?.ok_or_else(|| damaged("is missing"))?.fuse();
         let (mut hash, mut at, end) = (Sha256::new(), span.offset, span.offset + span.length);
         loop {
-            let mut block = Vec::new();
-            while block.len() < BLOCK_BYTES as usize
+            let (take, start, mut block) = (take.clone(), at, Vec::new());
+            while at - start < BLOCK_BYTES
                 && let Some(piece) = pieces.try_next().await.map_err(Flaw::Unreachable)?
             {
-                if block.is_empty() { block = piece } else { block.extend(piece) }
+                let length = piece.len() as u64;
+                block.push((piece, at));
+                at += length;
             }
-            let (take, start) = (take.clone(), at);
-            at += block.len() as u64;
             if block.is_empty() || at > end {
                 let is_whole = at == end && format!("{:x}", hash.finalize()) == part::split(span.name).1;
                 return if is_whole { Ok(()) } else { Err(damaged("does not match its hash")) };
             }
-            let taken = aside(move || take(&block, start).map(|()| hash.chain_update(&block)));
+            let taken = aside(move || {
+                block.iter().try_fold(hash, |hash, (piece, at)| take(piece, *at).map(|()| hash.chain_update(piece)))
+            });
             hash = taken.await.map_err(Flaw::Unreachable)?;
         }
     }

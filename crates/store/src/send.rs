@@ -11,11 +11,15 @@ use object_store::PutPayload;
 use rackwright_core::engine::{LocalFile, Taken};
 use rackwright_core::stored::Seat;
 use sha2::{Digest, Sha256};
+use tokio::sync::Semaphore;
 
 use crate::Progress;
 use crate::chunks::{self, BLOCK_BYTES, aside, sha256};
 use crate::folder::{Flaw, Folder};
 use crate::part::{self, Part, StoredFile};
+
+/// A chunk is named by its hash, so all of it is read before any is sent. This fits three, and small files beside them.
+const MOST_BYTES: u64 = 3 * part::CHUNK_BYTES + (2 << 20);
 
 impl Folder<'_> {
     pub async fn has_part(&self, backup: &str, member: &str) -> Result<bool, String> {
@@ -41,8 +45,10 @@ impl Folder<'_> {
         let known = &HashMap::<_, _>::from_iter(shared.chain(resumed).map(|name| (part::split(name).1, name)));
         let unread = Vec::from_iter(files.iter_mut().zip(&taken.files).filter(|(file, _)| file.chunks.is_empty()));
         let cuts = unread.iter().flat_map(|(_, local)| part::cuts(local.length).map(move |cut| (*local, cut)));
+        let room = &Semaphore::new(MOST_BYTES as usize);
         let work = cuts.map(|(local, (offset, length))| {
             (length, async move {
+                let _held = room.acquire_many(length as u32).await;
                 let (hash, bytes) = read(local.source.clone(), offset, length).await.map_err(unreadable(local))?;
                 if let Some(name) = known.get(hash.as_str()) {
                     return Ok((*name).to_owned());

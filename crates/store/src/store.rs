@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, iter};
 
+use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use object_store::aws::AmazonS3Builder;
@@ -75,23 +76,17 @@ impl Store {
     pub(crate) async fn open(&self, key: &str) -> Result<Option<Pieces<'_>>, String> {
         match self.objects.get(&path(key)?).await {
             Ok(object) => {
-                let pieces = object.into_stream().map_ok(Vec::from).map_err(|error| self.failure("read from", &error));
+                let pieces = object.into_stream().map_err(|error| self.failure("read from", &error));
                 Ok(Some(pieces.boxed()))
             }
-            Err(error) => self.absent(&error).map(|()| None),
+            Err(error @ Error::NotFound { .. }) if !error.to_string().contains("NoSuchBucket") => Ok(None),
+            Err(error) => Err(self.failure("read from", &error)),
         }
     }
 
     pub(crate) async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, String> {
-        match self.objects.get(&path(key)?).await {
-            Ok(object) => Ok(Some(object.bytes().await.map_err(|error| self.failure("read from", &error))?.into())),
-            Err(error) => self.absent(&error).map(|()| None),
-        }
-    }
-
-    fn absent(&self, error: &Error) -> Result<(), String> {
-        let is_absent = matches!(error, Error::NotFound { .. }) && !error.to_string().contains("NoSuchBucket");
-        if is_absent { Ok(()) } else { Err(self.failure("read from", error)) }
+        let Some(pieces) = self.open(key).await? else { return Ok(None) };
+        pieces.map_ok(Vec::from).try_concat().await.map(Some)
     }
 
     /// The size of each object in a folder, at any depth, by its path from there.
@@ -124,7 +119,7 @@ impl Store {
     }
 }
 
-pub(crate) type Pieces<'a> = BoxStream<'a, Result<Vec<u8>, String>>;
+pub(crate) type Pieces<'a> = BoxStream<'a, Result<Bytes, String>>;
 
 impl fmt::Display for Store {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
