@@ -162,12 +162,28 @@ spec:
                         type: string
                     type: object
                 type: object
+              commonMetadata:
+                description: >-
+                  Labels and annotations for every object that the operator makes. A change
+                  restarts nothing.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations.
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Labels, such as for cost reports.
+                    type: object
+                type: object
               config:
                 additionalProperties:
                   x-kubernetes-preserve-unknown-fields: true
                 description: >-
-                  The database's own settings, by their own names, merged by key over wider
-                  settings.
+                  The database's own settings, by their own names, merged by key. `${NAME}` takes
+                  a variable of `podTemplate`.
                 maxProperties: 256
                 type: object
               credentials:
@@ -198,7 +214,7 @@ spec:
                     type: boolean
                 type: object
               heap:
-                description: "The JVM's heap, such as 2Gi. Default: a share of the memory limit, else of the request."
+                description: "The JVM's heap, such as 2Gi. Default: half of the memory limit, else of the request, up to 31Gi."
                 pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?[0-9]+)?$
                 x-kubernetes-preserve-unknown-fields: true
               image:
@@ -236,6 +252,21 @@ spec:
                   type: object
                 maxItems: 16
                 type: array
+              memberServices:
+                description: >-
+                  A Service for each member. Cassandra tells clients their addresses, and
+                  restarts for that.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Each Service's annotations.
+                    type: object
+                  spec:
+                    description: "A Service spec, without a selector. Default ports: the database's client port."
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
               networkPolicy:
                 description: Which pods may reach the members.
                 properties:
@@ -266,12 +297,12 @@ spec:
                       additionalProperties:
                         x-kubernetes-preserve-unknown-fields: true
                       description: >-
-                        The database's own settings, by their own names, merged by key over wider
-                        settings.
+                        The database's own settings, by their own names, merged by key. `${NAME}` takes
+                        a variable of `podTemplate`.
                       maxProperties: 256
                       type: object
                     heap:
-                      description: "The JVM's heap, such as 2Gi. Default: a share of the memory limit, else of the request."
+                      description: "The JVM's heap, such as 2Gi. Default: half of the memory limit, else of the request, up to 31Gi."
                       pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?[0-9]+)?$
                       x-kubernetes-preserve-unknown-fields: true
                     jvmOptions:
@@ -298,12 +329,12 @@ spec:
                             additionalProperties:
                               x-kubernetes-preserve-unknown-fields: true
                             description: >-
-                              The database's own settings, by their own names, merged by key over wider
-                              settings.
+                              The database's own settings, by their own names, merged by key. `${NAME}` takes
+                              a variable of `podTemplate`.
                             maxProperties: 256
                             type: object
                           heap:
-                            description: "The JVM's heap, such as 2Gi. Default: a share of the memory limit, else of the request."
+                            description: "The JVM's heap, such as 2Gi. Default: half of the memory limit, else of the request, up to 31Gi."
                             pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?[0-9]+)?$
                             x-kubernetes-preserve-unknown-fields: true
                           jvmOptions:
@@ -353,14 +384,26 @@ spec:
                           storage:
                             description: Each member's volume, where it differs from the cluster's.
                             properties:
+                              log:
+                                description: A second volume, for the commit log or the transaction log.
+                                properties:
+                                  size:
+                                    description: Its size, such as 10Gi.
+                                    pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?[0-9]+)?$
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  storageClassName:
+                                    description: "Its class. Default: that of the data's volume."
+                                    maxLength: 253
+                                    type: string
+                                required:
+                                - size
+                                type: object
                               size:
-                                description: >-
-                                  The volume's size, such as 10Gi. It can grow where the class allows expansion,
-                                  and never shrink.
+                                description: The volume's size, such as 10Gi.
                                 pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?[0-9]+)?$
                                 x-kubernetes-preserve-unknown-fields: true
                               storageClassName:
-                                description: The volume's class. Fixed once there are volumes.
+                                description: The volume's class.
                                 maxLength: 253
                                 type: string
                             type: object
@@ -408,14 +451,26 @@ spec:
                     storage:
                       description: Each member's volume, where it differs from the cluster's.
                       properties:
+                        log:
+                          description: A second volume, for the commit log or the transaction log.
+                          properties:
+                            size:
+                              description: Its size, such as 10Gi.
+                              pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-preserve-unknown-fields: true
+                            storageClassName:
+                              description: "Its class. Default: that of the data's volume."
+                              maxLength: 253
+                              type: string
+                          required:
+                          - size
+                          type: object
                         size:
-                          description: >-
-                            The volume's size, such as 10Gi. It can grow where the class allows expansion,
-                            and never shrink.
+                          description: The volume's size, such as 10Gi.
                           pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?[0-9]+)?$
                           x-kubernetes-preserve-unknown-fields: true
                         storageClassName:
-                          description: The volume's class. Fixed once there are volumes.
+                          description: The volume's class.
                           maxLength: 253
                           type: string
                       type: object
@@ -474,12 +529,12 @@ spec:
                       additionalProperties:
                         x-kubernetes-preserve-unknown-fields: true
                       description: >-
-                        The database's own settings, by their own names, merged by key over wider
-                        settings.
+                        The database's own settings, by their own names, merged by key. `${NAME}` takes
+                        a variable of `podTemplate`.
                       maxProperties: 256
                       type: object
                     heap:
-                      description: "The JVM's heap, such as 2Gi. Default: a share of the memory limit, else of the request."
+                      description: "The JVM's heap, such as 2Gi. Default: half of the memory limit, else of the request, up to 31Gi."
                       pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?[0-9]+)?$
                       x-kubernetes-preserve-unknown-fields: true
                     jvmOptions:
@@ -529,14 +584,26 @@ spec:
                     storage:
                       description: Each member's volume, where it differs from the cluster's.
                       properties:
+                        log:
+                          description: A second volume, for the commit log or the transaction log.
+                          properties:
+                            size:
+                              description: Its size, such as 10Gi.
+                              pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-preserve-unknown-fields: true
+                            storageClassName:
+                              description: "Its class. Default: that of the data's volume."
+                              maxLength: 253
+                              type: string
+                          required:
+                          - size
+                          type: object
                         size:
-                          description: >-
-                            The volume's size, such as 10Gi. It can grow where the class allows expansion,
-                            and never shrink.
+                          description: The volume's size, such as 10Gi.
                           pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?[0-9]+)?$
                           x-kubernetes-preserve-unknown-fields: true
                         storageClassName:
-                          description: The volume's class. Fixed once there are volumes.
+                          description: The volume's class.
                           maxLength: 253
                           type: string
                       type: object
@@ -677,6 +744,25 @@ spec:
               storage:
                 description: Each member's volume.
                 properties:
+                  allowRefill:
+                    description: "Carries another class or a smaller size out by replacing the members one at a time. Default: false."
+                    type: boolean
+                  log:
+                    description: >-
+                      A second volume, for the commit log or the transaction log. A rack that has
+                      volumes cannot gain or lose it.
+                    properties:
+                      size:
+                        description: Its size, such as 10Gi.
+                        pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?[0-9]+)?$
+                        x-kubernetes-preserve-unknown-fields: true
+                      storageClassName:
+                        description: "Its class. Default: that of the data's volume."
+                        maxLength: 253
+                        type: string
+                    required:
+                    - size
+                    type: object
                   retention:
                     description: What happens to volumes that are no longer used.
                     properties:
@@ -695,12 +781,12 @@ spec:
                     type: object
                   size:
                     description: >-
-                      The volume's size, such as 10Gi. It can grow where the class allows expansion,
-                      and never shrink.
+                      The volume's size, such as 10Gi. It can grow where the class allows expansion.
+                      Less needs `allowRefill`.
                     pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][+-]?[0-9]+)?$
                     x-kubernetes-preserve-unknown-fields: true
                   storageClassName:
-                    description: "The volume's class. Default: the Kubernetes cluster's. Fixed once there are volumes."
+                    description: "The volume's class. Default: the Kubernetes cluster's. A change needs `allowRefill`."
                     maxLength: 253
                     type: string
                 required:
@@ -730,6 +816,16 @@ spec:
                         pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
                     type: object
+                  extraNames:
+                    description: >-
+                      Further DNS names and IP addresses for the certificates that the operator
+                      issues, such as a load balancer's.
+                    items:
+                      maxLength: 253
+                      pattern: ^(\*\.)?[A-Za-z0-9:]([-A-Za-z0-9.:]*[A-Za-z0-9:])?$
+                      type: string
+                    maxItems: 64
+                    type: array
                   lifetimeSeconds:
                     description: "How long the certificates that the operator issues last. They are renewed halfway. Default: a year."
                     format: int32
@@ -766,7 +862,7 @@ spec:
                   description: A login for an application.
                   properties:
                     access:
-                      description: All that it may do.
+                      description: What it may do with the data.
                       items:
                         description: What a user may do with one part of the data.
                         properties:
@@ -793,6 +889,14 @@ spec:
                       maxLength: 40
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
+                    roles:
+                      description: >-
+                        The database's own roles that it has besides, such as the one for the server of
+                        Kibana or OpenSearch Dashboards.
+                      items:
+                        type: string
+                      maxItems: 8
+                      type: array
                     secretName:
                       description: "A Secret of your own with the key `password`. Default: generated."
                       maxLength: 253

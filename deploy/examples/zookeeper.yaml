@@ -4,7 +4,7 @@ kind: ZooKeeperCluster
 metadata:
   name: example
 spec:
-  version: 3.9.5
+  version: 3.9.6
   replicas: 3
   racks:
     - name: a

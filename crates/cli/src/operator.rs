@@ -1,5 +1,6 @@
 //! The operator's command: the controller, the in-pod launcher and the offline planner.
 
+use std::fs;
 use std::io::{self, Write};
 use std::net::{IpAddr, SocketAddr};
 use std::process::ExitCode;
@@ -43,6 +44,9 @@ enum InPod {
     /// Copies this executable into a database's pod.
     #[command(hide = true)]
     InstallLauncher { agents: Vec<String> },
+    /// Copies folders of the database's image, for a start that changes them.
+    #[command(hide = true)]
+    CopyFolders { folders: Vec<String> },
     /// Starts a database server once it has a permit.
     #[command(hide = true)]
     Launch {
@@ -76,9 +80,9 @@ struct RunArguments {
     /// Takes an engine's images from a mirror; may be repeated
     #[arg(long, value_name = "ENGINE=REPOSITORY", value_parser = engine_and_repository)]
     image_repository: Vec<(String, String)>,
-    /// The DNS domain of Services
-    #[arg(long, default_value = "cluster.local")]
-    cluster_domain: String,
+    /// The DNS domain of Services [default: this pod's own, else cluster.local]
+    #[arg(long)]
+    cluster_domain: Option<String>,
     /// Gives database pods no user or group id, for a platform that assigns them, such as OpenShift
     #[arg(long)]
     platform_assigns_user: bool,
@@ -86,7 +90,7 @@ struct RunArguments {
     #[arg(long)]
     guard_crds: bool,
     /// Where /healthz, /readyz and /metrics are served
-    #[arg(long, default_value = "0.0.0.0:8080")]
+    #[arg(long, default_value = "[::]:8080")]
     health_address: SocketAddr,
     /// Names this process in events
     #[arg(long, env = "POD_NAME", default_value = "rackwright")]
@@ -146,7 +150,9 @@ fn run(all: &[Registered], arguments: RunArguments) -> Result<ExitCode> {
         namespaces,
         launcher_image: arguments.launcher_image,
         image_repositories: arguments.image_repository.into_iter().collect(),
-        cluster_domain: arguments.cluster_domain,
+        cluster_domain: arguments
+            .cluster_domain
+            .unwrap_or_else(|| cluster_domain(&fs::read_to_string("/etc/resolv.conf").unwrap_or_default())),
         platform_assigns_user: arguments.platform_assigns_user,
         guards_crds: arguments.guard_crds,
         health_address: arguments.health_address,
@@ -160,6 +166,13 @@ fn run(all: &[Registered], arguments: RunArguments) -> Result<ExitCode> {
         controller.run().await
     })?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The kubelet has each pod search `NAMESPACE.svc.DOMAIN` and then `svc.DOMAIN`.
+fn cluster_domain(resolver: &str) -> String {
+    let mut searched =
+        resolver.lines().filter_map(|line| line.strip_prefix("search")).flat_map(str::split_whitespace).skip(1);
+    searched.find_map(|name| name.strip_prefix("svc.")).unwrap_or("cluster.local").trim_end_matches('.').to_owned()
 }
 
 fn look_at_backups(arguments: &backups::Arguments) -> Result<ExitCode> {
@@ -183,6 +196,7 @@ fn in_pod(all: &[Registered], command: InPod) -> Result<ExitCode> {
     start_logging(LogFormat::Text);
     match command {
         InPod::InstallLauncher { agents } => Ok(launcher::install(&agents).map(|()| ExitCode::SUCCESS)?),
+        InPod::CopyFolders { folders } => Ok(launcher::copy_folders(&folders).map(|()| ExitCode::SUCCESS)?),
         InPod::Launch { engine, pod_name, pod_uid, pod_ip } => {
             let launch =
                 (engines::named(all, &engine)?.launch)(Identity { name: pod_name, uid: pod_uid, address: pod_ip });
@@ -200,5 +214,19 @@ fn start_logging(format: LogFormat) {
     match format {
         LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).init(),
         LogFormat::Text => logs.init(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_cluster_domain_is_that_of_the_pod() {
+        for (resolver, domain) in [
+            ("nameserver 10.0.0.10\nsearch ops.svc.corp.example svc.corp.example corp.example\n", "corp.example"),
+            ("search svc.svc.k8s. svc.k8s. k8s.", "k8s"),
+            ("search example.com", "cluster.local"),
+        ] {
+            assert_eq!(super::cluster_domain(resolver), domain);
+        }
     }
 }

@@ -8,12 +8,16 @@ pub use crate::api::operation::{
     ClusterReference, OPERATION_KIND, OPERATION_PLURAL, OperationMember, OperationPhase, OperationSpec,
     OperationStatus, WorkState,
 };
+pub use crate::api::services::{ServiceIdentity, service_address};
 pub use crate::api::status::{
     ClusterStatus, Condition, ConditionStatus, DownscaleNode, GroupStatus, JobStatus, LastAction, MemberPhase,
     MemberStatus, Phase, RackStatus, UpgradeNode, UpgradeStatus, Waiting,
 };
 pub use crate::engine::contract::crd;
-pub use crate::engine::launch::{CURRENT_FOLDER, LAUNCHER_PORT, MOUNTED_DIRECTORY, SETTINGS_FILE, SHARES_FOLDER};
+pub use crate::engine::launch::{
+    COPIES_DIRECTORY, CURRENT_FOLDER, LAUNCHER_PORT, LOG_DIRECTORY, MOUNTED_DIRECTORY, REPORT_PORT, SETTINGS_FILE,
+    SHARES_FOLDER,
+};
 pub use crate::engine::permit::{Permit, live_note, permit};
 pub use crate::pass::memory::Memory;
 pub use crate::pass::planning::{Plan, plan};
@@ -45,6 +49,6 @@ pub use crate::view::calls::{Call, Request};
 pub use crate::view::cluster::DEFAULT_PROGRESS_DEADLINE_SECONDS;
 pub use crate::view::observation::Answers;
 pub use crate::view::snapshot::{
-    BackupRequest, Budget, Claim, ConfigMap, Expansion, Failure, Fault, Installation, Meta, Objects, Operation, Origin,
-    Pod, Resource, Secret, Service, Snapshot, StatefulSet,
+    BackupRequest, Budget, Claim, ClaimTemplate, ConfigMap, Expansion, Failure, Fault, Installation, Meta, Objects,
+    Operation, Origin, Pod, Resource, Secret, Service, Snapshot, StatefulSet,
 };

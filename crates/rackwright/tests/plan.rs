@@ -259,7 +259,7 @@ fn nested_and_dotted_settings_are_the_same() {
 
 #[test]
 fn what_is_typed_with_another_meaning_is_named() {
-    assert_refused(&plan(None, &CASSANDRA.replace("version: 5.0.6", "version: 5.0")), "spec.version", "5.0");
+    assert_refused(&plan(None, &CASSANDRA.replace("version: 5.0.9", "version: 5.0")), "spec.version", "5.0");
     let sized = |size: &str| EXAMPLE.replace("2Gi", size);
     assert_refused(&plan(Some(&sized("10Gi")), &sized("10G")), "spec.storage.size", "shrink");
     assert_eq!(plan(Some(&sized("10G")), &sized("10Gi"))["steps"][0]["action"], "GrowVolume");

@@ -35,7 +35,7 @@ fn an_upgrade_goes_from_the_coldest_tier_to_the_managers() {
         ("warm", &["data_warm", "data_cold"]),
     ]);
     let mut new = old.clone();
-    new["version"] = json!("9.1.0");
+    new["version"] = json!("9.2.9");
     let planned = plan(ELASTICSEARCH, &old, &new);
     let restarts = planned["steps"].as_array().unwrap().iter().filter(|step| step["action"] == "Restart");
     let order: Vec<&str> =
@@ -54,10 +54,11 @@ fn secrets_are_taken_to_exist_and_secure_settings_restart_the_members() {
 #[test]
 fn an_invalid_or_unsafe_spec_is_refused_by_field() {
     let config = |config: Value| json!({"config": config});
+    let older = ELASTICSEARCH.replace("version: 9.2.8", "version: 8.19.21");
     for (example, patch, field, cause) in [
         (OPENSEARCH, json!({"version": "2.18.0"}), "spec.version", "not supported"),
         (OPENSEARCH, json!({"version": "3.3.0"}), "spec.version", "no way back"),
-        (ELASTICSEARCH, json!({"version": "9.0.1"}), "spec.version", "only from 8.18"),
+        (&*older, json!({"version": "9.0.1"}), "spec.version", "only from 8.18"),
         (OPENSEARCH, pools(&[("a", &["master", "data"])]), "spec.nodePools[0].roles", "cluster_manager"),
         (OPENSEARCH, pools(&[("a", &["data"])]), "spec.nodePools", "cluster_manager"),
         (ELASTICSEARCH, pools(&[("a", &["master"])]), "spec.nodePools", "data"),

@@ -2,7 +2,8 @@
 
 use kube::ResourceExt;
 use kube::api::{DynamicObject, ObjectMeta, Patch, PatchParams, PostParams};
-use rackwright_core::internal::{Error, Kind, Meta, Object, name_taken};
+use rackwright_core::api::CommonMetadata;
+use rackwright_core::internal::{Error, Kind, Meta, Object, Resource, name_taken};
 use serde_json::{Value, json};
 
 use crate::api::{FIELD_MANAGER, call, call_on_seen};
@@ -10,7 +11,7 @@ use crate::edits::{self, SEAL_ANNOTATION};
 use crate::writes::{Writer, patch_options, set_field};
 
 impl Writer {
-    pub async fn put(&self, object: &Object, over: Option<&Meta>) -> Result<(), Error> {
+    pub async fn put(&self, resource: &Resource, object: &Object, over: Option<&Meta>) -> Result<(), Error> {
         let mut body = Value::clone(&object.body);
         if object.kind == Kind::ConfigMap {
             // Data has no defaults, so its seal can go with it.
@@ -18,11 +19,11 @@ impl Writer {
         }
         match over {
             Some(seen) => self.update(object, body, seen).await,
-            None => self.create(object, body).await,
+            None => self.create(resource, object, body).await,
         }
     }
 
-    async fn create(&self, object: &Object, mut body: Value) -> Result<(), Error> {
+    async fn create(&self, resource: &Resource, object: &Object, mut body: Value) -> Result<(), Error> {
         if let Some(present) = self.unlisted(object.kind, &object.name).await? {
             return self.relabel(object, &present).await;
         }
@@ -32,7 +33,8 @@ impl Writer {
             return self.apply(object, body).await;
         }
         // That is not a documented promise, and a record or a password must never be overwritten.
-        let body: DynamicObject = serde_json::from_value(body).expect("a rendered object is a manifest");
+        let mut body: DynamicObject = serde_json::from_value(body).expect("a rendered object is a manifest");
+        CommonMetadata::of(&resource.spec).add_to(&mut body.metadata);
         let options = PostParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..PostParams::default() };
         call(self.objects(object.kind).create(&options, &body)).await.map(drop)
     }

@@ -1,7 +1,7 @@
 //! Starts the watches and the probes, acts while it leads, and stops cleanly.
 
 use std::io;
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -150,7 +150,10 @@ impl Controller {
         let Self { shared, watches, lists, .. } = self;
         let mut termination = Termination::listen().map_err(Error::Signals)?;
         let address = shared.options.health_address;
-        let listener = TcpListener::bind(address).await.map_err(|error| Error::Serve(address, error))?;
+        // Every IPv6 address includes those of IPv4, but a kernel may have only these.
+        let of_ipv4 = (address.ip() == Ipv6Addr::UNSPECIFIED).then(|| (Ipv4Addr::UNSPECIFIED, address.port()).into());
+        let addresses = Vec::from_iter([address].into_iter().chain(of_ipv4));
+        let listener = TcpListener::bind(&addresses[..]).await.map_err(|error| Error::Serve(address, error))?;
         if shared.options.guards_crds {
             tokio::spawn(crd_guard::install(shared.clone()));
         }

@@ -8,9 +8,10 @@ use jiff::Timestamp;
 use kube::api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, PostParams, Preconditions};
 use kube::{Api, Client, ResourceExt};
 use rackwright_core::Engine;
+use rackwright_core::api::CommonMetadata;
 use rackwright_core::internal::{
     API_GROUP, API_VERSION, BACKUP_KIND, BACKUP_PLURAL, BackupRequest, BackupStatus, Error, Meta, OPERATION_KIND,
-    OPERATION_PLURAL, Objects, Operation, OperationStatus, RequestWrite, backups_without_their_cluster,
+    OPERATION_PLURAL, Objects, Operation, OperationStatus, RequestWrite, Resource, backups_without_their_cluster,
     without_their_cluster,
 };
 use serde::Serialize;
@@ -97,15 +98,16 @@ pub async fn list<R: Request>(client: &Client, kind: &str, key: &ClusterKey) -> 
 
 pub async fn create<R: Request>(
     client: &Client,
-    namespace: &str,
+    cluster: &Resource,
     metadata: Value,
     spec: &impl Serialize,
 ) -> Result<(), Error> {
     let version = format!("{API_GROUP}/{API_VERSION}");
     let body = json!({"apiVersion": version, "kind": R::KIND, "metadata": metadata, "spec": spec});
-    let body: DynamicObject = serde_json::from_value(body).expect("this is a manifest");
+    let mut body: DynamicObject = serde_json::from_value(body).expect("this is a manifest");
+    CommonMetadata::of(&cluster.spec).add_to(&mut body.metadata);
     let options = PostParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..PostParams::default() };
-    call(api::<R>(client, Some(namespace)).create(&options, &body)).await.map(drop)
+    call(api::<R>(client, Some(&cluster.namespace)).create(&options, &body)).await.map(drop)
 }
 
 pub async fn write<R: Request>(client: &Client, namespace: &str, write: &RequestWrite<R::Status>) -> Result<(), Error> {

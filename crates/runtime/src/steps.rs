@@ -11,25 +11,30 @@ use crate::writes::Writer;
 impl Writer {
     pub async fn carry_out<Command>(&self, resource: &Resource, write: &Write<Command>) -> Result<(), Error> {
         match write {
-            Write::Apply { object, over } => self.put(object, over.as_ref()).await,
+            Write::Apply { object, over } => self.put(resource, object, over.as_ref()).await,
             Write::Store { record, over, .. } => {
-                self.put(&render_record(&self.names, record, &self.cluster_domain), over.as_ref()).await
+                self.put(resource, &render_record(&self.names, record, &self.cluster_domain), over.as_ref()).await
             }
             Write::Delete { kind, name, uid, version } => self.delete(*kind, name, uid, version.clone()).await,
             Write::Orphan { name, uid } => self.orphan(name, uid).await,
             Write::GrowClaim { name, uid, size } => self.grow_claim(name, uid, size).await,
-            Write::GenerateAdministrator => self.generate_administrator().await,
-            Write::Issue { terms, authority, over } => self.issue(terms, authority.as_ref(), over.as_ref()).await,
+            Write::GenerateAdministrator => self.generate_administrator(resource).await,
+            Write::Issue { terms, authority, over } => {
+                self.issue(resource, terms, authority.as_ref(), over.as_ref()).await
+            }
             Write::Nudge { pod, uid } => self.nudge(pod, uid).await,
+            Write::Label { kind, name, uid, from, to } => {
+                self.label(*kind, name, uid, [from.as_deref(), to.as_deref()]).await
+            }
             Write::Request { name, spec } => {
-                requests::create::<Operation>(&self.client, &self.names.namespace, json!({"name": name}), spec).await
+                requests::create::<Operation>(&self.client, resource, json!({"name": name}), spec).await
             }
             Write::RequestBackup { name, spec } => {
                 let ApiResource { api_version, kind, .. } = &self.kind;
                 let owner =
                     json!({"apiVersion": api_version, "kind": kind, "name": resource.name, "uid": resource.uid});
                 let metadata = json!({"name": name, "labels": {SCHEDULED_LABEL: "true"}, "ownerReferences": [owner]});
-                requests::create::<BackupRequest>(&self.client, &self.names.namespace, metadata, spec).await
+                requests::create::<BackupRequest>(&self.client, resource, metadata, spec).await
             }
             Write::SetFinalizers(finalizers) => self.set_finalizers(resource, finalizers).await,
             Write::RevertSpec(spec) => self.set_spec(resource, spec).await,

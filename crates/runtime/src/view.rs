@@ -17,8 +17,8 @@ use kube::ResourceExt;
 use kube::api::{DynamicObject, ObjectMeta};
 use rackwright_core::api::Quantity;
 use rackwright_core::api::names::{
-    APPLIED_ANNOTATION, ENGINE_LABEL, NUDGE_ANNOTATION, PAUSED_ANNOTATION, REVISION_ANNOTATION, SCHEDULED_LABEL,
-    TEMPLATE_ANNOTATION,
+    APPLIED_ANNOTATION, COMMON_ANNOTATION, ENGINE_LABEL, NUDGE_ANNOTATION, PAUSED_ANNOTATION, REVISION_ANNOTATION,
+    SCHEDULED_LABEL, TEMPLATE_ANNOTATION,
 };
 use rackwright_core::internal as seen;
 use rackwright_core::internal::{API_GROUP, Fault, Meta, Origin, RECORD_KEY, Record};
@@ -97,6 +97,7 @@ pub fn meta(metadata: &ObjectMeta) -> Meta {
         resource_version: metadata.resource_version.clone().unwrap_or_default(),
         applied: annotation(metadata, APPLIED_ANNOTATION).map(str::to_owned),
         edited: false,
+        common: annotation(metadata, COMMON_ANNOTATION).map(Arc::from),
         terminating: metadata.deletion_timestamp.is_some(),
     }
 }
@@ -138,7 +139,11 @@ impl Viewed for StatefulSet {
             meta: sealed_meta(&self.metadata, &self.spec),
             replicas: spec.and_then(|spec| spec.replicas?.try_into().ok()).unwrap_or(0),
             revision: spec.and_then(|spec| revision(spec.template.metadata.as_ref()?)),
-            claim_size: spec.and_then(|spec| requested(spec.volume_claim_templates.as_ref()?.first()?.spec.as_ref()?)),
+            claim_templates: spec
+                .into_iter()
+                .flat_map(|spec| spec.volume_claim_templates.iter().flatten())
+                .filter_map(seen::ClaimTemplate::of)
+                .collect(),
             origin: spec.and_then(|spec| {
                 origin(spec.template.metadata.as_ref()?, self.status.as_ref()?.update_revision.as_ref())
             }),
@@ -239,6 +244,7 @@ impl Viewed for PersistentVolumeClaim {
         seen::Claim {
             meta: meta(&self.metadata),
             volume: self.spec.as_ref().and_then(|spec| spec.volume_name.clone()),
+            class: self.spec.as_ref().and_then(|spec| spec.storage_class_name.clone()),
             requested: self.spec.as_ref().and_then(requested),
             capacity: status.and_then(|status| Quantity::parse(&status.capacity.as_ref()?.get("storage")?.0).ok()),
             resize_pending_since: pending.and_then(|condition| Some(condition.last_transition_time.as_ref()?.0)),
@@ -254,7 +260,12 @@ impl Viewed for Service {
     type View = seen::Service;
 
     fn view(&self) -> Self::View {
-        seen::Service { meta: sealed_meta(&self.metadata, &self.spec), external_endpoint: external_endpoint(self) }
+        seen::Service {
+            meta: sealed_meta(&self.metadata, &self.spec),
+            external_endpoint: external_endpoint(self),
+            address: seen::service_address(self),
+            identity: self.spec.as_ref().map(seen::ServiceIdentity::of).unwrap_or_default(),
+        }
     }
 
     fn of_kind(cached: &mut Cached) -> &mut ByName<Self::View> {

@@ -7,7 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use kube::api::{ApiResource, DeleteParams, DynamicObject, ObjectMeta, Patch, PatchParams, PostParams, Preconditions};
 use kube::{Api, Client};
 use rackwright_core::api::names::NUDGE_ANNOTATION;
-use rackwright_core::api::{Names, Quantity};
+use rackwright_core::api::{CommonMetadata, Names, Quantity};
 use rackwright_core::internal::{Error, Event, Expansion, Kind, Meta, Resource, Terms, render_secret};
 use rackwright_core::stored::{Credentials, SecretData};
 use serde_json::{Value, json};
@@ -68,22 +68,35 @@ impl Writer {
         answer.await.unwrap_or_else(|error| Expansion::Unknown(error.to_string()))
     }
 
-    pub async fn generate_administrator(&self) -> Result<(), Error> {
+    pub async fn generate_administrator(&self, resource: &Resource) -> Result<(), Error> {
         let credentials = Credentials { username: self.administrator.to_owned(), password: authority::password() };
-        self.put(&render_secret(&self.names, &self.names.admin_secret(), &credentials.into()), None).await
+        self.put(resource, &render_secret(&self.names, &self.names.admin_secret(), &credentials.into()), None).await
     }
 
-    pub async fn issue(&self, terms: &Terms, authority: Option<&SecretData>, over: Option<&Meta>) -> Result<(), Error> {
+    pub async fn issue(
+        &self,
+        resource: &Resource,
+        terms: &Terms,
+        authority: Option<&SecretData>,
+        over: Option<&Meta>,
+    ) -> Result<(), Error> {
         let name = self.names.ca_secret();
         let issued = authority::issue(&self.names, terms, authority);
         let issued =
             issued.map_err(|error| Error::Failed(format!("{error}; if Secret {name} is damaged, restore it")))?;
-        self.put(&render_secret(&self.names, &name, &issued), over).await
+        self.put(resource, &render_secret(&self.names, &name, &issued), over).await
     }
 
     pub async fn nudge(&self, pod: &str, uid: &str) -> Result<(), Error> {
         let patch = json!({"metadata": {"uid": uid, "annotations": {NUDGE_ANNOTATION: Timestamp::now()}}});
         call_on_seen(self.objects(Kind::Pod).patch(pod, &patch_options(), &Patch::Merge(patch))).await
+    }
+
+    pub async fn label(&self, kind: Kind, name: &str, uid: &str, [from, to]: [Option<&str>; 2]) -> Result<(), Error> {
+        let mut metadata = CommonMetadata::from_mark(to).patch_over(&CommonMetadata::from_mark(from));
+        metadata["uid"] = json!(uid);
+        call_on_seen(self.objects(kind).patch(name, &patch_options(), &Patch::Merge(json!({"metadata": metadata}))))
+            .await
     }
 
     pub async fn set_finalizers(&self, resource: &Resource, finalizers: &[String]) -> Result<(), Error> {

@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 
 use jiff::Timestamp;
 use rackwright_core::Database;
+use rackwright_core::api::names::VolumeRole;
 use rackwright_core::api::{ActionState, names};
 use rackwright_core::engine::model::{Model, Truth};
 use rackwright_core::engine::quorum::majority;
@@ -183,9 +184,25 @@ impl Invariants {
                 self.before_taking_down(world, &truth, name)
             }
             Write::Request { spec, .. } => {
-                let is_back = |name: &&String| !is_stranded(world, &names::claim(name));
+                let may_refill = resource.spec["storage"]["allowRefill"] == true;
+                let is_back = |name: &&String| !may_refill && !is_stranded(world, &names::claim(name));
                 let intact = spec.members.iter().flatten().find(is_back).filter(|_| !self.overtaken);
                 intact.map_or(Ok(()), |name| Err(format!("{name} is replaced unasked, and its volume is not gone")))
+            }
+            Write::Delete { kind: Kind::PersistentVolumeClaim, name, .. }
+                if world.objects.claims[name].capacity.is_none() =>
+            {
+                Ok(())
+            }
+            // It goes as the data's claim would, which spends no request on it.
+            Write::Delete { kind: Kind::PersistentVolumeClaim, name, uid, .. }
+                if let Some((VolumeRole::Log, pod)) = VolumeRole::split_claim(name) =>
+            {
+                let name = names::claim(pod);
+                let is_needless = world.objects.claims.get(&name).is_none_or(|claim| claim.meta.terminating);
+                let of_data =
+                    Write::Delete { kind: Kind::PersistentVolumeClaim, name, uid: uid.clone(), version: None };
+                if is_needless { Ok(()) } else { self.clone().before_write(world, &of_data) }
             }
             Write::Delete { kind: Kind::PersistentVolumeClaim, name, .. }
                 if is_stranded(world, name)
@@ -215,9 +232,10 @@ impl Invariants {
                 })
             }
             Write::GrowClaim { name, size, .. } if world.objects.claims[name].requested.as_ref() != Some(size) => {
-                let rack = |claim: &str| names::split_pod(claim).map(|(rack, _)| rack.to_owned());
+                let rack = |claim: &str| Some(names::split_pod(VolumeRole::split_claim(claim)?.1)?.0.to_owned());
                 let mut growing = world.objects.claims.iter().filter(|(_, claim)| {
                     claim.requested.as_ref() == Some(size)
+                        && claim.capacity.is_some()
                         && claim.capacity != claim.requested
                         && claim.resize_pending_since.is_none()
                 });
@@ -260,8 +278,8 @@ impl Invariants {
             _ => false,
         };
         let loses_data = |seat: &&Seat| {
-            let claim = names::claim(&seat.name);
-            world.objects.claims.get(&claim).is_some_and(|claim| claim.meta.terminating)
+            let claims = VolumeRole::ALL.map(|role| world.objects.claims.get(&role.claim(&seat.name)));
+            claims.iter().flatten().any(|claim| claim.meta.terminating)
                 && world.containers.get(&seat.name).is_some_and(|container| container.serving)
                 && !requests(world, "Replace").any(|(_, spec)| covers(spec, seat))
         };

@@ -19,7 +19,8 @@ const SHARE_AT_ONCE: usize = 4;
 /// Longer than any model takes to have a restarted server back.
 const RETURN_TICKS: u32 = 15;
 /// The objects of which a rule writes many in a row, each with what its write's key starts with.
-const MANY: [(Kind, &str); 4] = [
+const MANY: [(Kind, &str); 5] = [
+    (Kind::PersistentVolumeClaim, "label "),
     (Kind::StatefulSet, "apply StatefulSet"),
     (Kind::PersistentVolumeClaim, "grow PersistentVolumeClaim"),
     (Kind::Service, "apply Service"),

@@ -5,6 +5,7 @@
 
 pub mod bad_input;
 pub mod explore;
+pub mod jvm;
 pub mod leaps;
 pub mod scenario;
 pub mod stored;

@@ -4,7 +4,7 @@ kind: CassandraCluster
 metadata:
   name: dev
 spec:
-  version: 5.0.6
+  version: 5.0.9
   replicas: 1
   allowSharedHosts: true
   storage:

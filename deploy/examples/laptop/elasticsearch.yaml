@@ -4,7 +4,7 @@ kind: ElasticsearchCluster
 metadata:
   name: dev
 spec:
-  version: 8.19.21
+  version: 9.2.8
   replicas: 1
   allowSharedHosts: true
   storage:

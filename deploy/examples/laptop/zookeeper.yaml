@@ -4,7 +4,7 @@ kind: ZooKeeperCluster
 metadata:
   name: dev
 spec:
-  version: 3.9.5
+  version: 3.9.6
   replicas: 1
   allowSharedHosts: true
   storage:

@@ -6,7 +6,7 @@ kind: CassandraCluster
 metadata:
   name: main
 spec:
-  version: 5.0.6
+  version: 5.0.9
   racks:
     - {name: a, zone: zone-1}
     - {name: b, zone: zone-2}

@@ -6,7 +6,7 @@ kind: ElasticsearchCluster
 metadata:
   name: main
 spec:
-  version: 8.19.21
+  version: 9.2.8
   racks:
     - {name: a, zone: zone-1}
     - {name: b, zone: zone-2}

@@ -6,7 +6,7 @@ kind: ZooKeeperCluster
 metadata:
   name: main
 spec:
-  version: 3.9.5
+  version: 3.9.6
   racks:
     - {name: a, zone: zone-1}
     - {name: b, zone: zone-2}

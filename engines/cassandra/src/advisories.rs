@@ -16,6 +16,7 @@ impl Reports<Self> for Cassandra {
             Advisory { kind: "SeedListDrift", warning: seed_drift(cluster) },
             Advisory { kind: "RepairOverdue", warning: report::overdue(cluster) },
         ];
+        advisories.extend(map_count(cluster));
         advisories.extend(upgrade::advisories(cluster));
         advisories.extend(users::advisory(cluster));
         // While the keyspaces are unknown the condition keeps its last value.
@@ -84,4 +85,15 @@ fn seed_drift(cluster: &Cluster<Cassandra>) -> Option<String> {
     let (ideal, noted) = (seeds::ideal(cluster), seeds::noted(cluster));
     (seeds::is_frozen(cluster) && ideal != noted)
         .then(|| format!("the seeds are frozen as {noted}, and would be {ideal}"))
+}
+
+/// Each file of an SSTable is mapped, and a member that runs out of maps ends. The condition keeps its last value while
+/// any is away.
+fn map_count(cluster: &Cluster<Cassandra>) -> Option<Advisory> {
+    const LEAST: u64 = 1_048_575;
+    let counts: Option<Vec<(u64, &str)>> =
+        cluster.permitted().map(|member| Some((member.map_count()?, member.name))).collect();
+    let (count, name) = counts?.into_iter().min()?;
+    let warning = (count < LEAST).then(|| format!("vm.max_map_count is {count} on the host of {name}; with much data it needs {LEAST}, so raise it on the nodes"));
+    Some(Advisory { kind: "MapCountLow", warning })
 }

@@ -1,6 +1,6 @@
 //! The calls that need CQL.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,12 +11,15 @@ use rackwright_core::view::Access;
 use rackwright_tunnel::{Bridge, Dialer};
 use scylla::client::session::Session;
 use scylla::client::session_builder::SessionBuilder;
+use scylla::cluster::metadata::Peer;
 use scylla::deserialize::row::DeserializeRow;
-use scylla::policies::host_filter::AllowListHostFilter;
+use scylla::errors::TranslationError;
+use scylla::policies::address_translator::{AddressTranslator, UntranslatedPeer};
+use scylla::policies::host_filter::HostFilter;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::CQL;
 use crate::keyspaces::SYSTEM;
+use crate::{CQL, observe};
 
 pub const STOCK_ROLE: &str = "cassandra";
 /// Cassandra's own.
@@ -111,12 +114,12 @@ pub fn identifier(name: &str) -> String {
 pub async fn connect(access: &Access, member: &str, login: &Credentials) -> Result<Connection, String> {
     let entrance = access.socket(member, CQL.number)?;
     let bridge = Dialer::new(&access.secrets)?.bridge(entrance).await.map_err(|error| error.to_string())?;
-    // The driver knows a node by the address that the node gives, with the port that it was first reached on.
-    let node = SocketAddr::new(entrance.ip(), bridge.address.port());
+    // The address that a node gives may be its pod's or its Service's, so the driver is told which host it is.
+    let only = Arc::new(Only { host_id: observe::host_id(access, member).await?, through: bridge.address });
     let builder = SessionBuilder::new()
         .known_node_addr(bridge.address)
-        .host_filter(Arc::new(AllowListHostFilter::new([node]).map_err(|error| error.to_string())?))
-        .address_translator(Arc::new(HashMap::from([(node, bridge.address)])))
+        .host_filter(only.clone())
+        .address_translator(only)
         .user(&login.username, &login.password)
         .fetch_schema_metadata(false)
         .fetch_full_schema_metadata(false)
@@ -124,6 +127,24 @@ pub async fn connect(access: &Access, member: &str, login: &Credentials) -> Resu
         .auto_await_schema_agreement(false);
     let session = timeout(DEADLINE, builder.build()).await.map_err(|_| format!("{member} did not answer"))?;
     Ok(Connection { session: session.map_err(|error| error.to_string())?, _bridge: bridge })
+}
+
+struct Only {
+    host_id: String,
+    through: SocketAddr,
+}
+
+impl HostFilter for Only {
+    fn accept(&self, peer: &Peer) -> bool {
+        peer.host_id.to_string() == self.host_id
+    }
+}
+
+#[async_trait::async_trait]
+impl AddressTranslator for Only {
+    async fn translate_address(&self, _: &UntranslatedPeer) -> Result<SocketAddr, TranslationError> {
+        Ok(self.through)
+    }
 }
 
 pub async fn run(Connection { session, .. }: &Connection, statement: String) -> Result<(), String> {

@@ -35,6 +35,8 @@ pub(crate) struct Node {
     pub host_id: Option<String>,
     pub version: Option<Version>,
     pub serves_clients: bool,
+    /// Its start has yet to end, as during a first try at a bootstrap.
+    pub is_starting_up: bool,
     pub schema: String,
     /// Nodes that agree share one, or a ring's facts would grow with the square of its size.
     pub gossip: Arc<Gossip>,

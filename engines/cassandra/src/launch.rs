@@ -3,12 +3,13 @@
 
 use std::collections::BTreeMap;
 
-use rackwright_core::api::{TlsMode, jvm};
-use rackwright_core::engine::{LAUNCHER_DIRECTORY, Launch, PRIVATE_DIRECTORY, Start, Tunnel};
+use rackwright_core::api::TlsMode;
+use rackwright_core::engine::{LAUNCHER_DIRECTORY, Launch, PRIVATE_DIRECTORY, Setup, Start, Tunnel};
 use rackwright_core::stored::MemberState;
 
+use crate::jvm::{self, LIBRARIES};
 use crate::spec::{datacenter_in, rack_in};
-use crate::{CQL, METRICS, config, identity, jolokia, roles};
+use crate::{CQL, METRICS, config, identity, jolokia, metrics, roles, seeds};
 
 pub const JOLOKIA_AGENT: &str = "jolokia.jar";
 pub const METRICS_AGENT: &str = "jmx-exporter.jar";
@@ -20,33 +21,6 @@ pub const REPLACE_FLAG: &str = "-Dcassandra.replace_address_first_boot=";
 /// A replacement streams from any replica whatever this says. Without it, it would not start beside a join or a
 /// decommission, which in turn cannot end while the replaced node is down.
 pub const BESIDE_OTHER_MOVES: &str = "-Dcassandra.consistent.rangemovement=false";
-
-const LIBRARIES: &str = "/opt/cassandra/lib";
-
-/// The JDK's internals that Cassandra uses.
-const EXPORTS: &str = "java.base/jdk.internal.misc java.base/jdk.internal.ref java.base/sun.nio.ch java.sql/java.sql \
-    java.management.rmi/com.sun.jmx.remote.internal.rmi java.management/com.sun.jmx.remote.security \
-    java.rmi/sun.rmi.registry java.rmi/sun.rmi.server";
-const OPENS: &str = "java.base/java.io java.base/java.lang java.base/java.lang.module java.base/java.lang.reflect \
-    java.base/java.math java.base/java.nio java.base/java.util java.base/java.util.concurrent \
-    java.base/java.util.concurrent.atomic java.base/jdk.internal.loader java.base/jdk.internal.math \
-    java.base/jdk.internal.module java.base/jdk.internal.ref java.base/jdk.internal.reflect \
-    java.base/jdk.internal.util.jar java.base/sun.nio.ch jdk.management/com.sun.management.internal";
-
-const OPTIONS: [&str; 8] = [
-    "-Dcassandra-foreground=yes",
-    // On loopback only, for nodetool.
-    "-Dcassandra.jmx.local.port=7199",
-    "-Djdk.attach.allowAttachSelf=true",
-    "-Dio.netty.tryReflectionSetAccessible=true",
-    // Seeds are names, and a pod's address changes with each restart.
-    "-Dsun.net.inetaddr.ttl=1",
-    // An interrupted bootstrap or rebuild streams everything again. Unset, 5.0 refuses to go on.
-    "-Dcassandra.reset_bootstrap_progress=true",
-    // By default a node forgets a repair one day after it began, even if it still runs.
-    "-Dcassandra.parent_repair_status_expiry_seconds=2592000",
-    "-XX:+PerfDisableSharedMem",
-];
 
 pub fn launch(start: &Start) -> Result<Launch, String> {
     let (directory, own) = (start.directory, &start.settings.own);
@@ -61,7 +35,7 @@ pub fn launch(start: &Start) -> Result<Launch, String> {
             format!("dc={}\nrack={}\n", datacenter_in(own), rack_in(own, &start.seat.rack)),
         ),
         ("logback.xml", include_str!("files/logback.xml").to_owned()),
-        ("metrics.yaml", include_str!("files/metrics.yaml").to_owned()),
+        ("metrics.yaml", metrics::agent_settings(own)),
         ("jolokia.xml", jolokia::policy()),
     ];
     let mut files: BTreeMap<String, String> =
@@ -72,10 +46,7 @@ pub fn launch(start: &Start) -> Result<Launch, String> {
         agent_file.clone(),
         jolokia::agent_settings(&start.secrets.operator()?, &format!("{conf}/jolokia.xml")),
     );
-    let mut arguments: Vec<String> = OPTIONS.map(str::to_owned).into();
-    arguments.extend(EXPORTS.split_whitespace().map(|package| format!("--add-exports={package}=ALL-UNNAMED")));
-    arguments.extend(OPENS.split_whitespace().map(|package| format!("--add-opens={package}=ALL-UNNAMED")));
-    arguments.extend([
+    let mut arguments = Vec::from([
         format!("-javaagent:{jamm}"),
         format!("-javaagent:{LAUNCHER_DIRECTORY}/{JOLOKIA_AGENT}=config={agent_file}"),
         format!("-javaagent:{LAUNCHER_DIRECTORY}/{METRICS_AGENT}={}:{conf}/metrics.yaml", METRICS.number),
@@ -83,10 +54,7 @@ pub fn launch(start: &Start) -> Result<Launch, String> {
         format!("-Dcassandra.logdir={directory}/logs"),
         format!("-Djava.net.preferIPv4Stack={}", !start.address.contains(':')),
     ]);
-    // With little memory the JVM would choose the serial collector. It refuses to be given two.
-    let chooses_collector = |option: &String| option.starts_with("-XX:+Use") && option.ends_with("GC");
-    arguments.extend((!start.settings.jvm_options.iter().any(chooses_collector)).then(|| "-XX:+UseG1GC".to_owned()));
-    arguments.extend(jvm::options(start.settings.heap_mib, &start.settings.jvm_options));
+    arguments.extend(jvm::options(start));
     arguments.extend(start.roster.restore.as_ref().map(|_| format!("-javaagent:{LAUNCHER_DIRECTORY}/{IMPORT_AGENT}")));
     if let Some(role) = roles::first_role(start)? {
         let file = format!("{PRIVATE_DIRECTORY}/first-role");
@@ -110,7 +78,7 @@ pub fn launch(start: &Start) -> Result<Launch, String> {
     }
     arguments.extend([
         "-cp".to_owned(),
-        format!("{conf}:{LIBRARIES}/*"),
+        jvm::class_path(&conf),
         "org.apache.cassandra.service.CassandraDaemon".to_owned(),
     ]);
     let mut live_files = start.pem_stores()?;
@@ -119,5 +87,25 @@ pub fn launch(start: &Start) -> Result<Launch, String> {
         Tunnel { port: jolokia::PORT, tls: false },
         Tunnel { port: CQL.number, tls: start.settings.client_tls == TlsMode::Required },
     ];
-    Ok(Launch { files, live_files, program: "java".to_owned(), arguments, tunnels, ..Launch::default() })
+    // A start that fails can leave an empty segment, on which every later one would.
+    let mut setup = vec![Setup::RemoveEmpty { folder: format!("{directory}/{}", config::COMMIT_LOG) }];
+    // Either would stop the server, as it might after a full stop, or with a new load balancer.
+    let needed = [seeds::for_launch(start), Vec::from_iter(start.seat.address.as_deref())];
+    setup.extend(
+        needed
+            .iter()
+            .filter(|names| !names.is_empty())
+            .map(|names| Setup::Resolve { names: names.iter().map(|name| (*name).to_owned()).collect() }),
+    );
+    let environment = jvm::environment(start);
+    Ok(Launch {
+        files,
+        live_files,
+        setup,
+        program: "java".to_owned(),
+        arguments,
+        environment,
+        tunnels,
+        ..Launch::default()
+    })
 }

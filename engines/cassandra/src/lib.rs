@@ -17,9 +17,11 @@ mod facts;
 mod identity;
 mod jobs;
 mod jolokia;
+mod jvm;
 mod keyspaces;
 mod launch;
 mod membership;
+mod metrics;
 mod model;
 mod observe;
 mod perform;
@@ -47,6 +49,7 @@ use rackwright_core::{Database, Engine};
 
 pub use command::Command;
 pub use facts::Facts;
+pub use metrics::MetricsSpec;
 pub use model::Ring;
 pub use repair::settings::RepairSpec;
 pub use spec::{CassandraRack, CassandraSpec, Datacenter};
@@ -72,12 +75,16 @@ impl Database for Cassandra {
             default_cpu: "250m",
             default_memory: "2Gi",
             grace_seconds: 300,
+            log_folder: Some(config::COMMIT_LOG),
+            tunnels: &[jolokia::PORT],
+            unread_variables: jvm::UNREAD_VARIABLES,
             agents: &[launch::JOLOKIA_AGENT, launch::METRICS_AGENT, launch::FIRST_ROLE_AGENT, launch::IMPORT_AGENT],
             ..PodInfo::DEFAULT
         },
         client_port: CQL,
         other_ports: &[PEERS, METRICS],
         tls: Modes::ALL,
+        announces_address: true,
         backups: Some(BackupMethod::EveryMember),
         founders: 1,
         max_members: 1000,
@@ -111,7 +118,7 @@ impl Engine for Cassandra {
             spec::check_names(topology),
             users::check(topology),
             repair,
-            topology.check_layers(config::check),
+            topology.check_layers(|layer| config::check(topology, layer)),
         ]
         .concat()
     }

@@ -111,10 +111,12 @@ pub fn join(cluster: &Cluster<Cassandra>, member: &Member) -> Progress<Command> 
     }
 }
 
-/// 4.1 has no mode for it: the node stays joining, and streams nothing.
+/// 4.1 has no mode for it: the node ends its start, stays joining, and streams nothing. Until then it may be just as
+/// quiet and be well, as while it repairs Paxos.
 fn bootstrap_failed(cluster: &Cluster<Cassandra>, member: &Member) -> bool {
     cluster.facts.nodes.get(member.name).is_some_and(|node| {
-        node.mode == Mode::JoiningFailed || (node.mode == Mode::Joining && !node.is_streaming() && cluster.is_stalled())
+        node.mode == Mode::JoiningFailed
+            || (node.mode == Mode::Joining && !node.is_starting_up && !node.is_streaming() && cluster.is_stalled())
     })
 }
 

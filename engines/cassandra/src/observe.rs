@@ -84,13 +84,27 @@ fn node_requests() -> Vec<Value> {
         read(COMPACTION_MANAGER, "Compactions"),
         read(VALIDATIONS, "Value"),
         read(STORAGE_SERVICE, "RemovalStatus"),
+        read(STORAGE_SERVICE, "DaemonSetupCompleted"),
     ];
     ATTRIBUTES.iter().map(|attribute| read(STORAGE_SERVICE, attribute)).chain(work).collect()
 }
 
 fn node(address: &str, replies: &[Reply]) -> Result<Node, String> {
-    let [mode, host_id, version, native, schema, hosts, live, joining, streams, compactions, validations, removal] =
-        replies
+    let [
+        mode,
+        host_id,
+        version,
+        native,
+        schema,
+        hosts,
+        live,
+        joining,
+        streams,
+        compactions,
+        validations,
+        removal,
+        set_up,
+    ] = replies
     else {
         return Err("replies are missing".to_owned());
     };
@@ -106,6 +120,7 @@ fn node(address: &str, replies: &[Reply]) -> Result<Node, String> {
         compactions: compactions.value::<Vec<Value>>().unwrap_or_default().iter().map(compaction).collect(),
         validations: validations.value::<Value>().map_or(0, |count| mark(&count)),
         is_removing: removal.value::<String>().is_ok_and(|status| status.starts_with("Removing token")),
+        is_starting_up: set_up.value::<bool>() == Ok(false),
         version: version.value::<String>()?.split('-').next().and_then(|text| text.parse().ok()),
         serves_clients: native.value()?,
         schema: schema.value::<Option<String>>()?.unwrap_or_default(),
@@ -137,6 +152,14 @@ fn mark(progress: &impl Hash) -> u32 {
 /// Java writes IPv6 addresses in full, and Kubernetes short.
 pub fn canonical(address: &str) -> String {
     address.parse::<IpAddr>().map_or_else(|_| address.to_owned(), |address| address.to_string())
+}
+
+pub async fn host_id(access: &Access, member: &str) -> Result<String, String> {
+    let agent = Agent::of(access, member)?;
+    match agent.call(read(STORAGE_SERVICE, "OperationMode"), DEADLINE).await? {
+        Mode::Starting => Err(format!("{member} is starting")),
+        _ => agent.call(read(STORAGE_SERVICE, "LocalHostId"), DEADLINE).await,
+    }
 }
 
 pub async fn keyspaces(access: &Access, member: &str) -> Result<Keyspaces, String> {

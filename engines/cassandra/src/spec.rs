@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::metrics::{self, MetricsSpec};
 use crate::{CQL, Cassandra, METRICS, RepairSpec};
 
 const DATACENTERS: GroupList = GroupList { field: "datacenters", noun: "datacenter", default: "dc1" };
@@ -35,6 +36,9 @@ pub struct CassandraSpec {
     /// Continuous repair, which is on by default.
     #[serde(default)]
     pub repair: RepairSpec,
+    /// What each member tells Prometheus.
+    #[serde(default)]
+    pub metrics: MetricsSpec,
 }
 
 /// One datacenter.
@@ -68,7 +72,7 @@ impl Layout<Self> for Cassandra {
             DATACENTERS.groups(spec.shared.replicas, listed.iter().map(|dc| (dc.name.as_str(), &dc.group)))?;
         for (at, group) in groups.iter_mut().enumerate() {
             let datacenter = listed.get(at).and_then(|dc| dc.native_name.as_ref()).unwrap_or(&group.name);
-            group.own = json!({"datacenter": datacenter, "clusterName": spec.own.cluster_name});
+            group.own = json!({"datacenter": datacenter, "clusterName": spec.own.cluster_name, metrics::BY_TABLE: spec.own.metrics.by_table.then_some(true)});
         }
         Ok(groups)
     }
@@ -89,6 +93,12 @@ impl Layout<Self> for Cassandra {
             })
         };
         groups.into_iter().flat_map(of_group).collect()
+    }
+
+    /// That of the first Service, which drivers must be told.
+    fn connection_details(&self, topology: &Topology<Self>) -> Vec<(&'static str, String)> {
+        let first = topology.groups.iter().find(|group| group.spec.replicas > 0);
+        Vec::from_iter(first.map(|group| ("datacenter", datacenter_in(&group.own).to_owned())))
     }
 
     fn group_removal(&self) -> &'static str {

@@ -2,6 +2,7 @@
 
 use rackwright_cassandra::Ring;
 use rackwright_core::engine::model::Model;
+use rackwright_testkit::jvm;
 use rackwright_testkit::leaps::{self, manifest, preview};
 use serde_json::{Value, json};
 
@@ -64,6 +65,7 @@ rackwright_testkit::scenarios! {
     an_empty_volume_does_not_refill_from_an_empty_copy,
     an_empty_volume_replaces_its_member_or_halts,
     an_interrupted_removal_goes_on_when_it_is_taken_back,
+    an_owned_setting_may_be_given_its_own_value,
     an_upgrade_can_go_back_until_it_is_finalized,
     controls_count_while_an_edit_is_refused,
     deleted_pods_return_without_the_operator,
@@ -73,6 +75,8 @@ rackwright_testkit::scenarios! {
     growth_that_cannot_be_scheduled_is_taken_back,
     life_cycle,
     logins_work_after_one_of_two_members_is_removed_as_dead,
+    members_move_to_another_class_one_at_a_time,
+    members_tell_clients_the_addresses_of_their_services,
     no_member_joins_or_leaves_on_mixed_versions,
     nothing_goes_until_the_ring_confirms_a_departure,
     nothing_is_deleted_without_a_quorum_or_a_view,
@@ -133,4 +137,12 @@ fn a_thousand_members_are_planned_and_one_more_is_refused() {
     assert_eq!((joins.len(), &joins[999].members), (1000, &vec!["test-cass-dc1-a-333".to_owned()]));
     let refused = preview::<Ring>(Some(&sized(1000)), &sized(1001), Default::default()).unwrap().refusals;
     assert_eq!(refused[0].to_string(), "spec.replicas: 1001 is over the limit of 1000");
+}
+
+#[test]
+fn each_difference_from_the_stock_jvm_options_has_its_reason() {
+    let launch =
+        jvm::launch_of::<Ring>(json!({"version": "5.0.9", "heap": "8Gi", "replicas": 1, "storage": {"size": "1Gi"}}));
+    let options = launch.arguments.iter().map(String::as_str).take_while(|argument| *argument != "-cp");
+    assert_eq!(jvm::unexplained(options, include_str!("jvm-options.txt")), [""; 0]);
 }

@@ -1,5 +1,6 @@
 //! A member's command line. Each key of `config` is one of etcd's flags.
 
+use rackwright_core::api::setting_text;
 use rackwright_core::engine::{BUNDLE_DIRECTORY, Launch, Start, Tunnel};
 use rackwright_core::stored::{CLIENT, MemberState, OPERATOR_PASSWORD, PEER};
 use serde_json::Value;
@@ -54,8 +55,8 @@ pub fn launch(start: &Start) -> Result<Launch, String> {
         // A member that comes back must not unseat the leader.
         "--pre-vote".to_owned(),
     ];
-    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    arguments.extend(start.settings.config.iter().map(|(key, value)| format!("--{key}={}", text(value))));
+
+    arguments.extend(start.settings.config.iter().map(|(key, value)| format!("--{key}={}", setting_text(value))));
     let mut live_files = start.pem_stores()?;
     Ok(Launch {
         files: live_files.remove_entry(&PEER.trust_store()).into_iter().collect(),

@@ -5,8 +5,7 @@ mod launch;
 mod membership;
 mod model;
 
-use rackwright_core::api::TlsMode::{self, Disabled, Required};
-use rackwright_core::api::{Info, Modes, NoFields, Port, Refusal};
+use rackwright_core::api::{Info, Modes, NoFields, PodInfo, Port, Refusal, TlsMode};
 use rackwright_core::engine::quorum::{self, Majority};
 use rackwright_core::engine::{Admission, Launch, Reports, Restarts, Start, Upkeep};
 use rackwright_core::stored::{PEER, Roster, Seat, SecretData};
@@ -35,9 +34,10 @@ impl Database for Etcd {
         tag_prefix: "v",
         client_port: Port { name: "client", number: CLIENT_PORT },
         other_ports: &[Port { name: "peer", number: PEER_PORT }, Port { name: "metrics", number: METRICS_PORT }],
+        pod: PodInfo { tunnels: &[LOCAL_PORT], ..PodInfo::DEFAULT },
         url_scheme: Some(TlsMode::scheme),
         admin: "root",
-        tls: Modes { peer: &[Required], client: &[Required, Disabled] },
+        tls: Modes { peer: &[TlsMode::Required], client: &[TlsMode::Required, TlsMode::Disabled] },
         ..Info::DEFAULT
     };
 

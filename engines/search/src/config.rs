@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use rackwright_core::api::dotted;
-use rackwright_core::api::{Layer, Refusal, TlsMode, jvm};
+use rackwright_core::api::{Layer, Refusal, TlsMode, dotted, is_same_setting, jvm};
 use rackwright_core::engine::{Advisory, Start};
-use rackwright_core::view::Cluster;
+use rackwright_core::view::{Cluster, Topology};
 use serde_json::{Value, json};
 
 use crate::backup::clients;
@@ -47,20 +46,44 @@ fn settings_of(nested: &Value) -> Vec<(String, Value)> {
     dotted(nested.as_object().into_iter().flatten())
 }
 
-pub fn check<P: Product>(layer: &Layer) -> Vec<Refusal> {
-    let security = settings_of(&P::security_settings(TlsMode::Required));
-    let is_owned = |key: &str| {
-        OWNED.iter().chain(P::DIALECT.owned).any(|owned| key.starts_with(owned))
-            || key == P::DIALECT.bootstrap_setting()
-            || security.iter().any(|(owned, _)| key == owned)
+/// `security` has the security settings that the operator gives.
+fn is_owned<P: Product>(security: &[(String, Value)], key: &str) -> bool {
+    OWNED.iter().chain(P::DIALECT.owned).any(|owned| key.starts_with(owned))
+        || key == P::DIALECT.bootstrap_setting()
+        || security.iter().any(|(owned, _)| key == owned)
+}
+
+/// The owned settings that are the same on every member, with the values that they have in effect.
+fn in_force<P: Product>(topology: &Topology<Search<P>>) -> Vec<(String, Value)> {
+    let mut settings = settings_of(&P::security_settings(topology.spec.client_tls()));
+    settings.extend(settings_of(&json!({
+        "cluster.name": topology.name,
+        "network.host": "0.0.0.0",
+        "network.bind_host": "0.0.0.0",
+        "http.port": HTTP_PORT,
+        "transport.port": TRANSPORT_PORT,
+        "plugins.security.disabled": false,
+        "plugins.security.ssl.transport.enabled": true,
+        "plugins.security.allow_unsafe_democertificates": false,
+    })));
+    settings
+}
+
+pub fn check<P: Product>(topology: &Topology<Search<P>>, layer: &Layer) -> Vec<Refusal> {
+    let (security, in_force) = (settings_of(&P::security_settings(TlsMode::Required)), in_force(topology));
+    let names_unknown_variable = |key: &str, value: &Value| {
+        let mut heeding = topology.racks.iter().filter(|rack| rack.settings.config.get(key) == Some(value));
+        value.to_string().contains("${") && heeding.any(|rack| rack.settings.names_unknown_variable::<Search<P>>(key))
     };
     let mut refusals = layer.check_config(|key, value| {
-        if is_owned(key) {
-            Some("the operator owns this setting")
-        } else if key.is_empty() || !key.chars().all(|it| it.is_ascii_alphanumeric() || "._-".contains(it)) {
+if is_owned::<P>(&security, key) {
+let is_in_force = in_force.iter().any(|(name, own)| name == key && is_same_setting(own, value));
+(!is_in_force).then_some("the operator owns this setting")
+} else if key == "bootstrap.memory_lock" && is_same_setting(value, &json!(true)) {
+Some("an unprivileged pod cannot lock its heap, and the server would not start; Kubernetes does not swap by default")
+} else if key.is_empty() || !key.chars().all(|it| it.is_ascii_alphanumeric() || "._-".contains(it)) {
             Some("a setting's name holds only letters, digits, dots, dashes and underscores")
-        } else if value.to_string().contains("${") {
-            Some("cannot hold ${, which the server would replace")
+        } else if names_unknown_variable(key, value) { Some("can hold ${ only as ${HOSTNAME}, or with the name of a variable under `env` in podTemplate")
         } else if value.as_array().is_some_and(|items| items.iter().any(|item| item.is_object() || item.is_array())) {
             Some("a list holds only single values")
         } else {
@@ -78,9 +101,10 @@ pub fn check<P: Product>(layer: &Layer) -> Vec<Refusal> {
 pub fn yaml<P: Product>(start: &Start) -> String {
     let mut settings = BTreeMap::from([("cluster.routing.allocation.awareness.attributes".to_owned(), json!("zone"))]);
     settings.extend(P::DIALECT.switched_on.iter().map(|key| ((*key).to_owned(), json!(true))));
-    settings.extend(start.settings.config.clone());
+    let security = settings_of(&P::security_settings(start.settings.client_tls));
+    settings.extend(start.settings.config.clone().into_iter().filter(|(key, _)| !is_owned::<P>(&security, key)));
     settings.extend(clients::settings::<P>(start));
-    settings.extend(settings_of(&P::security_settings(start.settings.client_tls)));
+    settings.extend(security);
     settings.extend(settings_of(&json!({
         "cluster.name": start.roster.cluster,
         "node.name": start.seat.name,
@@ -91,12 +115,14 @@ pub fn yaml<P: Product>(start: &Start) -> String {
         "network.bind_host": "0.0.0.0",
         "network.publish_host": start.address,
         "http.port": HTTP_PORT,
+        // A client that sniffs goes by this, and the certificate covers it.
+        "http.publish_host": start.settings.config.get("http.publish_host").unwrap_or(&json!(start.seat.host)),
         "transport.port": TRANSPORT_PORT,
         "discovery.seed_providers": "file",
         P::DIALECT.bootstrap_setting(): founding::bootstrap_list(start),
     })));
     if keeps_tls_on_loopback::<P>(start) {
-        settings.extend(settings_of(&json!({"http.bind_host": "127.0.0.1", "http.publish_host": start.address})));
+        settings.insert("http.bind_host".to_owned(), json!("127.0.0.1"));
     }
     let map_count = start.container.read("/proc/sys/vm/max_map_count").and_then(|text| text.trim().parse().ok());
     if map_count.is_some_and(|count: u64| count < LEAST_MAP_COUNT) {

@@ -10,6 +10,7 @@ use rackwright_core::view::{Cluster, Member, Wait};
 use crate::checks::DRAINED;
 use crate::command::Request;
 use crate::facts::{EXCLUDE, EXCLUDED_MARK, Explanation, State};
+use crate::shards::Shard;
 use crate::{Command, Product, Search, shards, spec};
 
 pub fn exclude_leavers<P: Product>(cluster: &Cluster<Search<P>>) -> Option<Chore<Command>> {
@@ -57,7 +58,12 @@ pub fn progress<P: Product>(cluster: &Cluster<Search<P>>, member: &Member) -> Op
     }
     let data_nodes = cluster.permitted().filter(|other| spec::holds_data(cluster, other)).map(|other| other.name);
     let staying = state.staying(&data_nodes.collect::<Vec<_>>());
-    if all.iter().any(|shard| shard.needed_on(name, staying.iter().copied()).is_some()) {
+    let is_held_by_zones = state.explanations.get(name).is_some_and(is_held_by_zones);
+    // Such an index wants a copy in each rack, and so keeps one in a rack that is to go. The others are all that it needs.
+    let is_spare = |shard: &Shard| {
+        is_held_by_zones && shard.auto_expands && shard.holders().any(|holder| staying.contains(&holder))
+    };
+    if all.iter().any(|shard| shard.needed_on(name, staying.iter().copied()).is_some() && !is_spare(shard)) {
         let stall = state.explanations.get(name).and_then(|explanation| stall(state, explanation));
         return stall.map(|why| (Stalled, why)).or(is(InProgress, "its shards wait for their turn to move"));
     }
@@ -69,6 +75,12 @@ pub fn progress<P: Product>(cluster: &Cluster<Search<P>>, member: &Member) -> Op
         Some(red) => is(Stalled, &format!("a shard of {red} has no primary, and its data may be on this member")),
         None => is(Complete, "it holds nothing that is needed"),
     }
+}
+
+/// Awareness keeps it from a node that would take it otherwise, and no node takes it.
+fn is_held_by_zones(explanation: &Explanation) -> bool {
+    let only_awareness = |vetoes: &Vec<(String, String)>| vetoes.iter().all(|(decider, _)| decider == "awareness");
+    explanation.vetoes.iter().all(|vetoes| !vetoes.is_empty()) && explanation.vetoes.iter().any(only_awareness)
 }
 
 fn stall(state: &State, explanation: &Explanation) -> Option<String> {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use crate::backup::clients;
 use crate::spec::SECURE_PREFIX;
-use crate::{HTTP_PORT, Plugin, Product, TRANSPORT_PORT, config, recovery};
+use crate::{HTTP_PORT, METRICS_PORT, Plugin, Product, TRANSPORT_PORT, config, recovery};
 
 pub fn launch<P: Product>(start: &Start) -> Result<Launch, String> {
     let (name, home, folder) = (P::INFO.name, P::DIALECT.home, config_folder());
@@ -50,6 +50,7 @@ pub fn launch<P: Product>(start: &Start) -> Result<Launch, String> {
         environment: [(format!("{}_PATH_CONF", P::DIALECT.variables), folder.clone())].into(),
         tunnels: vec![Tunnel { port: HTTP_PORT, tls: start.settings.client_tls == TlsMode::Required || keeps_tls }],
         plaintext_port: keeps_tls.then_some(HTTP_PORT),
+        metrics_port: Some(METRICS_PORT),
     })
 }
 
@@ -73,6 +74,15 @@ fn jvm_options<P: Product>(start: &Start) -> String {
         format!("-D{properties}.networkaddress.cache.ttl=1"),
         format!("-D{properties}.networkaddress.cache.negative.ttl=0"),
         format!("-D{properties}.cgroups.hierarchy.override=/"),
+        // The image's would put a file as large as the heap on the node's own disk, and 2 GiB of logs beside it.
+        "-XX:-HeapDumpOnOutOfMemoryError".to_owned(),
+        format!("-XX:HeapDumpPath={}/heap.hprof", start.directory),
+        "-Xlog:disable".to_owned(),
+        "-Xlog:all=warning:stderr:utctime,level,tags".to_owned(),
+        format!(
+            "-Xlog:gc*,safepoint:file={}/logs/collections.log:utctime,level,tags:filecount=4,filesize=16m",
+            P::DIALECT.home
+        ),
     ];
     own.into_iter()
         .chain(clients::jvm_options(start))

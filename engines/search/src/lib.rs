@@ -11,6 +11,7 @@ mod drain;
 mod facts;
 mod founding;
 mod launch;
+mod metrics;
 mod model;
 mod observe;
 mod product;
@@ -46,6 +47,7 @@ pub use spec::{NodePool, Plugin, SearchSpec, SearchStatus};
 
 const HTTP_PORT: u16 = 9200;
 const TRANSPORT_PORT: u16 = 9300;
+const METRICS_PORT: u16 = 9404;
 /// Both products look at their certificates every five seconds, and cannot be asked whether they have.
 const RELOAD_TIME: Duration = Duration::from_secs(11);
 
@@ -78,7 +80,7 @@ impl<P: Product> Engine for Search<P> {
             upgrade::check_spec(topology),
             spec::check(topology),
             backup::clients::check(topology),
-            topology.check_layers(config::check::<P>),
+            topology.check_layers(|layer| config::check(topology, layer)),
         ]
         .concat()
     }
@@ -91,8 +93,8 @@ impl<P: Product> Engine for Search<P> {
         launch::launch::<P>(start)
     }
 
-    async fn probe(_seat: &Seat, secrets: &SecretData) -> bool {
-        observe::serves::<P>(secrets).await == Ok(true)
+    async fn probe(seat: &Seat, secrets: &SecretData) -> bool {
+        observe::serves::<P>(secrets, &seat.name).await == Ok(true)
     }
 
     async fn reload(secrets: &SecretData) -> Result<(), String> {

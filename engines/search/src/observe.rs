@@ -22,13 +22,20 @@ use crate::{HTTP_PORT, Product};
 const DEADLINE: Duration = Duration::from_secs(6);
 /// What a node says for its cluster's UUID until it has been in one.
 const NO_UUID: &str = "_na_";
+/// No index has a capital in its name.
+const NO_INDEX: &str = "NONE*";
 /// Why a copy that never had data is unassigned.
 const NEW: [&str; 3] = ["INDEX_CREATED", "NEW_INDEX_RESTORED", "EXISTING_INDEX_RESTORED"];
 
+/// The node in this pod.
+pub fn here<P: Product>(secrets: &SecretData) -> Result<Server, String> {
+    Ok(Client::new::<P>(secrets, DEADLINE)?.at((Ipv4Addr::LOCALHOST, tunnel_entrance(HTTP_PORT)).into()))
+}
+
 /// Whether the node in this pod should get clients.
-pub async fn serves<P: Product>(secrets: &SecretData) -> Result<bool, String> {
-    let server = Client::new::<P>(secrets, DEADLINE)?.at((Ipv4Addr::LOCALHOST, tunnel_entrance(HTTP_PORT)).into());
-    if followed::<P>(&server).await?.is_none() {
+pub async fn serves<P: Product>(secrets: &SecretData, name: &str) -> Result<bool, String> {
+    let server = here::<P>(secrets)?;
+    if voice::<P>(&server, name).await.and_then(|voice| voice.manager).is_none() {
         return Ok(false);
     }
     let Some(login_probe) = P::DIALECT.login_probe else { return Ok(true) };
@@ -51,17 +58,19 @@ pub async fn facts<P: Product>(access: &Access) -> Facts {
     Facts { state: state.filter(|state| state.uuid != NO_UUID && uuid.is_none_or(|uuid| *uuid == state.uuid)), voices }
 }
 
-async fn followed<P: Product>(server: &Server) -> Result<Option<String>, String> {
-    let rows: Value = server.get(&format!("_cat/{}?local=true&format=json", P::DIALECT.manager)).await?;
+async fn followed<P: Product>(server: &Server, version: Option<Version>) -> Result<Option<String>, String> {
+    let is_local = P::DIALECT.local_from.zip(version).is_some_and(|(from, version)| version.line() >= from);
+    let local = if is_local { "" } else { "&local=true" };
+    let rows: Value = server.get(&format!("_cat/{}?format=json{local}", P::DIALECT.manager)).await?;
     let name = rows[0]["node"].as_str().ok_or("the reply names no manager")?;
     Ok((name != "-").then(|| name.to_owned()))
 }
 
 async fn voice<P: Product>(server: &Server, name: &str) -> Option<Voice> {
-    let manager = followed::<P>(server).await.ok()?;
     let about: Value = server.get("_nodes/_local/process?filter_path=nodes.*.name,nodes.*.version").await.ok()?;
     let own = about["nodes"].as_object()?.values().find(|node| node["name"] == name)?;
-    Some(Voice { version: version(&own["version"]), manager })
+    let version = version(&own["version"]);
+    Some(Voice { version, manager: followed::<P>(server, version).await.ok()? })
 }
 
 fn version(text: &Value) -> Option<Version> {
@@ -86,21 +95,12 @@ async fn state<P: Product>(manager: &Server, at_rest: bool) -> Result<State, Str
     let with_shards = !at_rest || health.status != "green";
 
     let elected = format!("{}_node", P::DIALECT.manager);
-    let mut metrics = format!("{elected},nodes,metadata");
-    let mut fields = format!("{elected},cluster_uuid,nodes.*.name,nodes.*.attributes,metadata.cluster_coordination");
-    if with_shards {
-        metrics += ",routing_table";
-        fields += ",routing_table.indices";
-        for setting in ["version", "auto_expand_replicas", "verified_read_only"] {
-            fields += &format!(",metadata.indices.*.settings.index.{setting}");
-        }
-    }
-    let (query, roll_call) = (
-        format!("_cluster/state/{metrics}?filter_path={fields}"),
-        "_nodes/_all/process?timeout=3s&filter_path=nodes.*.version",
-    );
-    let (reply, answers) = futures::try_join!(manager.get::<Value>(&query), manager.get::<Value>(roll_call))?;
-
+    let fields = format!("{elected},cluster_uuid,nodes.*.name,nodes.*.attributes,metadata.cluster_coordination");
+    // The manager writes out every mapping of the indices that are named, however little of it the reply keeps.
+    let query = format!("_cluster/state/{elected},nodes,metadata/{NO_INDEX}?filter_path={fields}");
+    let roll_call = "_nodes/_all/process?timeout=3s&filter_path=nodes.*.version";
+    let (mut reply, answers) = futures::try_join!(manager.get::<Value>(&query), manager.get::<Value>(roll_call))?;
+    let with_shards = with_shards && add_shards(manager, &mut reply).await.is_some();
     let mut state = read_state::<P>(&reply, &answers, with_shards).ok_or("the cluster state is incomplete")?;
     let pending = [health.initializing_shards, health.delayed_unassigned_shards, health.number_of_in_flight_fetch];
     state.busy = health.timed_out || pending != [0; 3];
@@ -110,6 +110,19 @@ async fn state<P: Product>(manager: &Server, at_rest: bool) -> Result<State, Str
         .map(async |name| Some((name.to_owned(), explain(manager, &state, name).await?)));
     state.explanations = join_all(questions).await.into_iter().flatten().collect();
     Ok(State { settings, ..state })
+}
+
+/// Adds the routing and the indices' settings, unless the manager has none to tell yet, or the nodes have changed.
+async fn add_shards(manager: &Server, state: &mut Value) -> Option<()> {
+    let names = "index.version.*,index.auto_expand_replicas,index.verified_read_only";
+    let settings: Value = manager.get(&format!("_all/_settings/{names}?expand_wildcards=all")).await.ok()?;
+    let mut routed: Value =
+        manager.get("_cluster/state/nodes,routing_table?filter_path=nodes.*.name,routing_table.indices").await.ok()?;
+    let ids = |state: &Value| state["nodes"].as_object().map(|nodes| BTreeSet::from_iter(nodes.keys().cloned()));
+    (ids(state)? == ids(&routed)?).then_some(())?;
+    state["metadata"].as_object_mut()?.insert("indices".to_owned(), settings);
+    state["routing_table"] = routed.get_mut("routing_table")?.take();
+    Some(())
 }
 
 fn read_state<P: Product>(reply: &Value, answers: &Value, with_shards: bool) -> Option<State> {

@@ -1,15 +1,21 @@
 //! What search adds to status.
 
+use futures::future::BoxFuture;
 use rackwright_core::api::ShutdownStatus;
 use rackwright_core::engine::{Advisory, Reports};
+use rackwright_core::stored::SecretData;
 use rackwright_core::view::{Cluster, Member};
 
 use crate::command::Request;
-use crate::{Command, Product, Search, SearchStatus, config, drain, founding};
+use crate::{Command, Product, Search, SearchStatus, config, drain, founding, metrics};
 
 impl<P: Product> Reports<Self> for Search<P> {
     fn conditions(&self, cluster: &Cluster<Self>) -> Vec<Advisory> {
         config::mmap_advisory(cluster).into_iter().collect()
+    }
+
+    fn metrics<'a>(&self, secrets: &'a SecretData) -> BoxFuture<'a, Result<String, String>> {
+        Box::pin(metrics::page::<P>(secrets))
     }
 
     fn reason(&self, command: &Command) -> Option<&'static str> {

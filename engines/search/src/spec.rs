@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rackwright_core::api::{DNS_LABEL, GroupSpec, OBJECT_NAME, Refusal, Rule, Spec};
 use rackwright_core::engine::{Accounts, GroupList, Layout};
 use rackwright_core::stored::{SecretData, UserSecret};
-use rackwright_core::view::{Cluster, Group, Member, Topology};
+use rackwright_core::view::{Cluster, Group, Member, Settings, Topology};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -140,6 +140,18 @@ impl<P: Product> Layout<Self> for Search<P> {
     fn crd_rules(&self) -> Vec<Rule> {
         POOLS.crd_rules(&P::INFO)
     }
+
+    /// Machine learning runs outside the heap.
+    fn heap_percent(&self, settings: &Settings) -> u8 {
+        let roles = Roles::of(&settings.own);
+        if roles.names("ml") && roles.tier::<P>().is_none() { 33 } else { 50 }
+    }
+
+    /// A plugin is installed into these.
+    fn copied_folders(&self, settings: &Settings, uses_bucket: bool) -> Vec<String> {
+        let installs = settings.own["plugins"][0].is_object() || (uses_bucket && P::DIALECT.has_store_plugins);
+        ["plugins", "bin"].iter().filter(|_| installs).map(|folder| format!("{}/{folder}", P::DIALECT.home)).collect()
+    }
 }
 
 pub fn check<P: Product>(topology: &Topology<Search<P>>) -> Vec<Refusal> {
@@ -158,8 +170,14 @@ pub fn check<P: Product>(topology: &Topology<Search<P>>) -> Vec<Refusal> {
     if !staffed().any(|group| group.voters && !Roles::of(&group.own).names(VOTING_ONLY)) {
         refusals.push(Refusal::new("spec.nodePools", format!("no member has the role {}", dialect.manager)));
     }
-    if !staffed().any(|group| Roles::of(&group.own).tier::<P>() == Some(HOT)) {
-        refusals.push(Refusal::new("spec.nodePools", "no member has the role data, which the system's indices need"));
+    let has =
+        |role| staffed().map(|group| Roles::of(&group.own)).any(|roles| roles.listed().is_none() || roles.names(role));
+    if !(has("data") || (has("data_hot") && has("data_content"))) {
+        let or_tiers = if known.contains("data_hot") { "; data_hot and data_content together do too" } else { "" };
+        refusals.push(Refusal::new(
+            "spec.nodePools",
+            format!("no member has the role data, which the system's indices need{or_tiers}"),
+        ));
     }
     for (at, Plugin { name, url, sha256 }) in own.plugins.iter().enumerate() {
         if name.is_some() == url.is_some() || url.is_some() != sha256.is_some() {
@@ -191,6 +209,10 @@ impl<P: Product> Accounts<Self> for Search<P> {
     /// They are beside the operator's own password, in the file realm.
     fn has_users_in_files(&self) -> bool {
         P::DIALECT.password_login
+    }
+
+    fn roles(&self) -> &'static [&'static str] {
+        P::DIALECT.user_roles
     }
 
     fn resource_flaw(&self, resource: &str) -> Option<&'static str> {

@@ -2,7 +2,7 @@
 
 use rackwright_core::engine::model::Model;
 use rackwright_search::{Elasticsearch, Nodes, OpenSearch};
-use rackwright_testkit::leaps;
+use rackwright_testkit::{jvm, leaps};
 use serde_json::json;
 
 /// Exploration spends a third of its time in the system's allocator.
@@ -50,6 +50,7 @@ rackwright_testkit::scenarios! {
     life_cycle,
     managers_leave_through_voting_exclusions,
     no_member_joins_or_leaves_on_mixed_versions,
+    no_setting_loses_in_silence,
     nothing_goes_until_the_cluster_confirms_a_drain,
     nothing_is_deleted_without_a_quorum_or_a_view,
     one_voter_restarts_at_a_time,
@@ -84,4 +85,20 @@ fn a_plan_that_leaps_has_the_same_steps() {
         (pools(24), json!({"version": Nodes::<OpenSearch>::UPGRADE[1]})),
         (pools(24), json!({"heap": "99Mi", "rollout": {"strategy": "Rack"}})),
     ]);
+}
+
+#[test]
+fn each_difference_from_the_stock_jvm_options_has_its_reason() {
+    let spec = |version: &str| json!({"version": version, "replicas": 1, "storage": {"size": "1Gi"}});
+    let launches = [
+        ("opensearch", jvm::launch_of::<Nodes<OpenSearch>>(spec("3.4.0"))),
+        ("es", jvm::launch_of::<Nodes<Elasticsearch>>(spec("9.2.8"))),
+    ];
+    for (product, launch) in launches {
+        let (_, options) = launch.files.iter().find(|(path, _)| path.ends_with(".options")).unwrap();
+        assert_eq!(
+            jvm::unexplained(options.lines(), &include_str!("jvm-options.txt").replace("PRODUCT", product)),
+            [""; 0]
+        );
+    }
 }

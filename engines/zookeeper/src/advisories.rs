@@ -6,7 +6,7 @@ use rackwright_core::engine::{Advisory, Reports, quorum};
 use rackwright_core::view::Cluster;
 
 use crate::reconfigure::Change;
-use crate::{Command, ZooKeeper, ZooKeeperStatus, known_keys, reconfigure};
+use crate::{Command, ZooKeeper, ZooKeeperStatus, config, known_keys, reconfigure};
 
 impl Reports<ZooKeeper> for ZooKeeper {
     fn conditions(&self, cluster: &Cluster<ZooKeeper>) -> Vec<Advisory> {
@@ -35,8 +35,11 @@ impl Reports<ZooKeeper> for ZooKeeper {
 
 fn unknown_config(cluster: &Cluster<ZooKeeper>) -> Option<String> {
     let keys = cluster.topology.racks.iter().flat_map(|rack| rack.settings.config.keys()).map(String::as_str);
-    let unknown: Vec<&str> =
-        keys.collect::<BTreeSet<_>>().into_iter().filter(|key| !known_keys::is_known(key)).collect();
+    let unknown: Vec<&str> = keys
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .filter(|key| !known_keys::is_known(key) && !config::is_owned(key))
+        .collect();
     (!unknown.is_empty()).then(|| {
         format!(
             "ZooKeeper ignores these config keys: {}; check the spelling, or use jvmOptions for a system property",

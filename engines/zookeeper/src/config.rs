@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use rackwright_core::api::{Layer, Refusal};
+use rackwright_core::api::{Layer, Refusal, is_same_setting, setting_text};
 use rackwright_core::engine::Start;
 use serde_json::Value;
 
 use crate::four_letter::WORDS;
-use crate::{METRICS_PORT, tls, users};
+use crate::{CLIENT_PORT, METRICS_PORT, tls, users};
 
 const WORDS_KEY: &str = "4lw.commands.whitelist";
 
@@ -54,17 +54,25 @@ const OWNED: [&str; 14] = [
 const OWNED_PREFIXES: [&str; 6] =
     ["server.", "group", "weight", "DigestAuthenticationProvider.", "secureClientPort", "ssl"];
 
-fn is_owned(key: &str) -> bool {
+pub fn is_owned(key: &str) -> bool {
     OWNED.contains(&key)
         || FIXED.iter().any(|(fixed, _)| *fixed == key)
         || OWNED_PREFIXES.iter().any(|prefix| key.starts_with(prefix))
 }
 
+fn is_in_force(key: &str, value: &Value) -> bool {
+    let ports = [("clientPort", CLIENT_PORT), ("metricsProvider.httpPort", METRICS_PORT)]
+        .map(|(key, port)| (key, Value::from(port)));
+    let mut own = FIXED.map(|(key, value)| (key, Value::from(value))).into_iter().chain(ports);
+    own.any(|(name, own)| name == key && is_same_setting(&own, value))
+}
+
 pub fn check(layer: &Layer) -> Vec<Refusal> {
     // Most settings can also be given as a system property.
     let as_property = |option: &str| {
-        let key = option.strip_prefix("-Dzookeeper.")?.split('=').next()?;
-        is_owned(key).then(|| format!("the operator owns {key}"))
+        let property = option.strip_prefix("-Dzookeeper.")?;
+        let (key, value) = property.split_once('=').unwrap_or((property, ""));
+        (is_owned(key) && !is_in_force(key, &value.into())).then(|| format!("the operator owns {key}"))
     };
     [layer.check_config(problem), layer.check_jvm_options(as_property)].concat()
 }
@@ -74,7 +82,7 @@ fn problem(key: &str, value: &Value) -> Option<&'static str> {
         return Some("a setting's name holds only letters, digits, dots, dashes and underscores");
     }
     if is_owned(key) {
-        return Some("the operator owns this setting");
+        return (!is_in_force(key, value)).then_some("the operator owns this setting");
     }
     match value {
         Value::Array(_) => Some("must be a single value; write a list as text with commas"),
@@ -96,7 +104,7 @@ pub fn zoo_cfg(start: &Start, data: &str, log: &str, dynamic_file: &str) -> Stri
     let mut settings: BTreeMap<&str, String> =
         DEFAULTS.iter().map(|(key, value)| (*key, (*value).to_owned())).collect();
     for (key, value) in &start.settings.config {
-        settings.insert(key, value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+        settings.insert(key, setting_text(value));
     }
     let words = settings.get(WORDS_KEY).map_or(WORDS.to_owned(), |more| format!("{WORDS},{more}"));
     settings.extend(tls::settings(start));

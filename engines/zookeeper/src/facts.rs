@@ -19,7 +19,7 @@ pub struct Facts {
     pub(crate) replies: BTreeMap<String, Reply>,
     /// Read only while it is needed, because that takes a session.
     pub(crate) meta_root: Option<MetaRoot>,
-    /// The voters whose names lead to their present pods. Looked up only during a disruptive step.
+    /// The voters whose names lead to their present pods in every cache. Looked up only during a disruptive step.
     pub(crate) resolved: BTreeSet<String>,
 }
 
@@ -43,6 +43,8 @@ pub(crate) struct Serving {
     pub synced_non_voters: usize,
     /// Its data tree has differed from the leader's.
     pub diverged: bool,
+    /// For how long it has served under this leader.
+    pub seconds: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -76,6 +76,9 @@ fn parse(srvr: &str, mntr: &str, conf: &str) -> Option<Reply> {
         membership: Membership::parse(conf)?,
         synced_voters: followers.checked_sub(non_voting)?,
         synced_non_voters: non_voting + count("zk_synced_observers\t").unwrap_or(0),
+        seconds: field(mntr, "zk_uptime\t")
+            .and_then(|text| text.parse::<f64>().ok())
+            .map_or(u64::MAX, |millis| millis as u64 / 1000),
         diverged: count("zk_digest_mismatches_count\t").is_some_and(|count| count > 0),
     }))
 }

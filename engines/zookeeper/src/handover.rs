@@ -11,11 +11,18 @@ use futures::future::join_all;
 use rackwright_core::engine::{Restarts, quorum};
 use rackwright_core::view::{Access, Checks, Cluster, Member, Progress, Wait};
 
-use crate::Command;
 use crate::checks::SUCCESSOR_RESOLVES;
-use crate::{QUORUM_PORT, ZooKeeper};
+use crate::facts::Reply;
+use crate::{Command, QUORUM_PORT, ZooKeeper};
 
 const DEADLINE: Duration = Duration::from_secs(2);
+/// How long Kubernetes' stock DNS keeps an answer.
+const CACHE_SECONDS: u64 = 30;
+
+/// A fresh answer to the operator says nothing of another replica of the DNS server, or of a node's own cache.
+pub fn has_outlasted_caches(reply: &Reply) -> bool {
+    matches!(reply, Reply::Serving(serving) if serving.seconds >= CACHE_SECONDS)
+}
 
 /// The voters whose names lead to their present pods.
 pub async fn resolve_voters(access: &Access) -> BTreeSet<String> {
@@ -33,7 +40,7 @@ pub async fn resolve_voters(access: &Access) -> BTreeSet<String> {
 pub fn obstacle(cluster: &Cluster<ZooKeeper>, member: &Member) -> Option<Wait> {
     let mut successors = cluster.members.iter().filter(|other| member.view.leader && other.voter && other.is_up());
     let lost = successors.find(|other| other.name != member.name && !cluster.facts.resolved.contains(other.name))?;
-    let message = format!("the name of {} does not lead to its pod yet, and it may be the next leader", lost.name);
+    let message = format!("the name of {} may not lead to its pod yet, and it may be the next leader", lost.name);
     Some(Wait::on(SUCCESSOR_RESOLVES, lost.name, message))
 }
 

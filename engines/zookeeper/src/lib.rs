@@ -55,7 +55,12 @@ impl Database for ZooKeeper {
         repository: "docker.io/library/zookeeper",
         jvm: true,
         dotted_config: true,
-        pod: PodInfo { agents: &[users::PROVIDER], ..PodInfo::DEFAULT },
+        pod: PodInfo {
+            agents: &[users::PROVIDER],
+            log_folder: Some("log"),
+            unread_variables: &["JVMFLAGS", "SERVER_JVMFLAGS", "ZK_SERVER_HEAP", "ZOO_"],
+            ..PodInfo::DEFAULT
+        },
         client_port: Port { name: "client", number: CLIENT_PORT },
         other_ports: &[
             Port { name: "quorum", number: QUORUM_PORT },
@@ -102,7 +107,8 @@ impl Engine for ZooKeeper {
     }
 
     async fn observe(access: &Access) -> Facts {
-        let (replies, resolved) = futures::join!(four_letter::ask_all(access), handover::resolve_voters(access));
+        let (replies, mut resolved) = futures::join!(four_letter::ask_all(access), handover::resolve_voters(access));
+        resolved.retain(|name| replies.get(name).is_some_and(handover::has_outlasted_caches));
         let mut facts = Facts { replies, resolved, meta_root: None };
         if reconfigure::needs_meta_root(access)
             && let Some((leader, _)) = facts.leader()

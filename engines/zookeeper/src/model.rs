@@ -136,6 +136,7 @@ impl Ensemble {
         let synced_voters = followers().filter(|other| other.votes_in(&server.membership)).count();
         let observes = server.membership.servers.get(&server.id).is_some_and(|own| !own.voter);
         Reply::Serving(Serving {
+            seconds: 0,
             id: server.id,
             mode: if leads {
                 Mode::Leader

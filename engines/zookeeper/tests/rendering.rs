@@ -2,9 +2,9 @@
 
 use rackwright_core::api::Names;
 use rackwright_core::internal::{
-    Answers, ConfigMap, Installation, Kind, Meta, Objects, Plan, Record, Resource, Secret, Snapshot, Write, plan,
+    Answers, Condition, ConfigMap, Failure, Installation, Kind, Meta, Objects, Plan, Record, Resource, Secret,
+    Snapshot, Write, plan, render_record,
 };
-use rackwright_core::internal::{Condition, Failure, render_record};
 use rackwright_core::stored::{Credentials, SecretData};
 use rackwright_zookeeper::{Facts, ZooKeeper};
 use serde_json::{Value, json};
@@ -198,4 +198,20 @@ fn a_conditions_times_move_only_with_what_they_describe() {
     assert_eq!(accepted_after(1, "3.7.0"), [0, 0]);
     assert_eq!(accepted_after(2, "3.6.0"), [0, 2]);
     assert_eq!(accepted_after(3, "3.9.5"), [3, 3]);
+}
+
+#[test]
+fn a_mesh_is_told_the_protocols_and_leaves_the_tunnels_alone() {
+    let own = json!({"metadata": {"annotations": {"traffic.sidecar.istio.io/excludeInboundPorts": "9999"}}});
+    let object = applied(snapshot(
+        json!({"version": "3.9.5", "replicas": 1, "storage": {"size": "1Gi"}, "podTemplate": own}),
+        None,
+    ));
+    let annotations = &object(Kind::StatefulSet, "coord-zk-default")["spec"]["template"]["metadata"]["annotations"];
+    assert_eq!(annotations["traffic.sidecar.istio.io/excludeInboundPorts"], "9999,17980,12181");
+    assert_eq!(annotations["config.linkerd.io/skip-inbound-ports"], "17980,12181");
+    let service = object(Kind::Service, "coord-zk-members");
+    let protocols =
+        Value::from_iter(service["spec"]["ports"].as_array().unwrap().iter().map(|port| port["appProtocol"].clone()));
+    assert_eq!(protocols, json!(["tcp", "tcp", "tcp", "http"]));
 }

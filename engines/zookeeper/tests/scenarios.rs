@@ -1,7 +1,7 @@
 //! The conformance suite, and the scenarios, each of which is the file of its name in `scenarios/`.
 
 use rackwright_simulator::simulation::Simulation;
-use rackwright_testkit::leaps;
+use rackwright_testkit::{jvm, leaps};
 use rackwright_zookeeper::Ensemble;
 use serde_json::json;
 
@@ -34,6 +34,7 @@ rackwright_testkit::scenarios! {
     a_joiner_that_never_syncs_leaves_as_a_member_does,
     a_joiners_claim_goes_with_its_node,
     a_late_founder_and_a_wiped_one_found_nothing,
+    a_log_volume_comes_and_goes_with_its_member,
     a_lost_administrator_is_not_made_up,
     a_lost_record_is_restored_from_the_members,
     a_member_gets_a_new_volume_on_request,
@@ -69,6 +70,7 @@ rackwright_testkit::scenarios! {
     a_round_that_has_begun_is_resumed_together,
     a_round_that_is_called_off_waits_for_those_that_have_gone,
     a_schedule_goes_on_past_failures_and_keeps_what_it_should,
+    a_service_that_cannot_be_edited_is_made_again,
     a_spec_may_reach_each_limit,
     a_stale_smaller_size_removes_no_member,
     a_stale_view_of_a_deleted_cluster_harms_no_new_one,
@@ -83,6 +85,7 @@ rackwright_testkit::scenarios! {
     an_operation_takes_only_members_that_stay,
     an_unlock_is_for_the_members_that_it_names,
     an_unlock_passes_one_step,
+    common_metadata_reaches_every_object_with_no_restart,
     controls_count_while_an_edit_is_refused,
     data_without_a_record_forbids_founding,
     dead_members_are_replaced_one_at_a_time,
@@ -98,7 +101,9 @@ rackwright_testkit::scenarios! {
     kept_claims_bind_a_rack_that_comes_back,
     life_cycle,
     members_join_from_the_emptiest_rack,
+    members_move_to_another_class_and_a_smaller_size,
     no_member_joins_or_leaves_on_mixed_versions,
+    no_setting_loses_in_silence,
     no_step_releases_a_deleted_claim,
     no_unlock_lets_a_volume_go,
     nothing_goes_until_the_ensemble_confirms_a_departure,
@@ -154,4 +159,11 @@ fn writes_grow_with_the_queue_of_operations_and_not_with_its_square() {
     };
     let writes = [writes_until_ended("restart-000"), writes_until_ended("restart-004")];
     assert!((300..350).contains(&writes[0]) && writes[1] < 100, "{writes:?}");
+}
+
+#[test]
+fn each_difference_from_the_stock_jvm_options_has_its_reason() {
+    let launch = jvm::launch_of::<Ensemble>(json!({"version": "3.9.6", "replicas": 1, "storage": {"size": "1Gi"}}));
+    let options = launch.arguments.iter().map(String::as_str).take_while(|argument| *argument != "-cp");
+    assert_eq!(jvm::unexplained(options, include_str!("jvm-options.txt")), [""; 0]);
 }

@@ -29,8 +29,7 @@ pub async fn run(session: &Session, name: &str, question: &Question, format: For
     let member = cluster.status.as_ref().and_then(|status| status.members.ready.last());
     let member = member.context("no member is ready; `rackwright backups` reads a store without one")?;
     let pods = Api::<Pod>::namespaced(session.client.clone(), &cluster.names.namespace);
-    let server = session.call(pods.get(member)).await?.spec.and_then(|spec| spec.containers.into_iter().next());
-    let options = AttachParams::default().container(server.unwrap_or_default().name);
+    let options = AttachParams::default().container(cluster.names.engine);
     let started = session.call(pods.exec(member, command, &options)).await;
     let mut process = started.with_context(|| format!("cannot run a command in {member}, which needs `pods/exec`"))?;
     let (out, errors, ended) = (process.stdout(), process.stderr(), process.take_status());

@@ -80,6 +80,10 @@ crate::checks! {
         remedy: "Check its node. A NetworkPolicy must let the operator reach the pod's tunnels, such as port 17980.",
     }
 
+    ADDRESS_ASSIGNED "address-assigned" {
+        meaning: "A member's own Service has no address yet that it could tell clients.",
+        remedy: "See the Service's events. If there is no load balancer to be had, change or remove `memberServices`.",
+    }
     CLASS_EXPANDS "class-expands" {
         meaning: "A volume grows only where its StorageClass allows expansion. `plan` assumes that it does.",
         remedy: "Set `allowVolumeExpansion` on the class, or revert the size.",
@@ -167,6 +171,15 @@ crate::checks! {
         remedy: "See the claim's events. If the driver cannot meet the request, lower the size again.",
     }
 
+    VOLUME_MOVED "volume-moved" {
+        meaning: "A member is to get a volume of another class or a smaller size, by a `Replace` operation.",
+        remedy: "Follow the operation that is named. If it was cancelled, delete it to go on. To stay as you are, \
+                 revert the edit and keep `storage.allowRefill`.",
+    }
+    DATA_FITS "data-fits" {
+        meaning: "A member's data would take more than 80% of the smaller volume, or it does not say how much it has.",
+        remedy: "Raise the size, or delete data. To go on anyway, replace the member yourself.",
+    }
     LEADER_ELECTED "leader-elected" {
         meaning: "No leader with a quorum answers.",
         remedy: "Bring back the voters that are down, and check that they can reach each other.",

@@ -15,6 +15,7 @@ pub(crate) struct Controls {
     pub revert_refused: bool,
     pub retain_when_scaled: bool,
     pub retain_when_deleted: bool,
+    pub allow_refill: bool,
 }
 
 impl Controls {
@@ -26,6 +27,7 @@ impl Controls {
             revert_refused: spec["refusedChanges"] == "Revert",
             retain_when_scaled: retention["whenScaled"] == "Retain",
             retain_when_deleted: retention["whenDeleted"] != "Delete",
+            allow_refill: spec["storage"]["allowRefill"] == true,
         }
     }
 

@@ -65,6 +65,8 @@ pub struct Info {
     pub founders: usize,
     /// Also the highest member id.
     pub max_members: u32,
+    /// Whether a server tells clients where its peers are, and so must be given its [Service's address](crate::stored::Seat::address).
+    pub announces_address: bool,
     /// How it is backed up, if it is. [`BACKUPS`](crate::Engine::BACKUPS) does the rest.
     pub backups: Option<BackupMethod>,
 }
@@ -88,6 +90,7 @@ impl Info {
         tls: Modes { peer: &[TlsMode::Required], client: &[TlsMode::Required] },
         founders: 3,
         max_members: 254,
+        announces_address: false,
         backups: None,
     };
 
@@ -115,7 +118,15 @@ pub struct PodInfo {
     pub user: i64,
     /// Where the volume is mounted.
     pub volume_path: &'static str,
-    /// The image's folders that the server writes to, which get an empty volume each.
+    /// Whether no other user can run the official image.
+    pub needs_own_user: bool,
+    /// The folder in the server's [directory](crate::engine::Start::directory) that `storage.log` takes, if it has one.
+    pub log_folder: Option<&'static str>,
+    /// The ports of its [tunnels](crate::engine::Tunnel) other than the client port, which a service mesh must leave alone.
+    pub tunnels: &'static [u16],
+    /// The beginnings of the variables that only the image's start script reads. A pod template may not set them.
+    pub unread_variables: &'static [&'static str],
+    /// The image's folders that the server writes to, which get an empty volume each. So does `/tmp`; the rest is read-only.
     pub scratch: &'static [&'static str],
     /// Requested when the spec names no amount of that resource.
     pub default_cpu: &'static str,
@@ -133,6 +144,10 @@ impl PodInfo {
     pub const DEFAULT: Self = Self {
         user: 1000,
         volume_path: "/data",
+        needs_own_user: false,
+        log_folder: None,
+        tunnels: &[],
+        unread_variables: &[],
         scratch: &[],
         default_cpu: "100m",
         default_memory: "512Mi",

@@ -49,3 +49,13 @@ impl Layer<'_> {
         self.tuning.jvm_options.iter().map(String::as_str).enumerate().filter_map(refusal).collect()
     }
 }
+
+/// A setting's value as a server reads it, so that `true` and `"true"` are alike.
+pub fn setting_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// Whether a server reads the two alike.
+pub fn is_same_setting(one: &Value, other: &Value) -> bool {
+    setting_text(one) == setting_text(other)
+}

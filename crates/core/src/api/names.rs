@@ -9,6 +9,7 @@ pub const CLUSTER_LABEL: &str = "rackwright.io/cluster";
 /// On every object: the engine's name.
 pub const ENGINE_LABEL: &str = "rackwright.io/engine";
 pub(crate) const GROUP_LABEL: &str = "rackwright.io/group";
+pub(crate) const POD_NAME_LABEL: &str = "statefulset.kubernetes.io/pod-name";
 pub(crate) const RACK_LABEL: &str = "rackwright.io/rack";
 
 /// On a `ClusterBackup` that the schedule has made.
@@ -26,6 +27,8 @@ pub const LAUNCH_ANNOTATION: &str = "rackwright.io/launch";
 /// On a pod: a time, changed to make the kubelet refresh the mounted roster at once.
 pub const NUDGE_ANNOTATION: &str = "rackwright.io/nudged-at";
 
+/// On an object: what it has been given of `spec.commonMetadata`.
+pub const COMMON_ANNOTATION: &str = "rackwright.io/common-metadata";
 const CLAIM_PREFIX: &str = "data-";
 pub(crate) const FINALIZER: &str = "rackwright.io/delete-volumes";
 
@@ -140,4 +143,37 @@ pub(crate) fn write_claim(pod: &str, buffer: &mut String) {
 /// The member whose claim this is.
 pub fn pod_of_claim(claim: &str) -> Option<&str> {
     claim.strip_prefix(CLAIM_PREFIX)
+}
+
+/// What one of a member's volumes is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum VolumeRole {
+    /// All that no other holds.
+    Data,
+    /// `storage.log`.
+    Log,
+}
+
+impl VolumeRole {
+    /// In the order of a StatefulSet's claim templates.
+    pub const ALL: [Self; 2] = [Self::Data, Self::Log];
+
+    /// Its claim template's.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Data => "data",
+            Self::Log => "log",
+        }
+    }
+
+    /// The name of this pod's claim.
+    pub fn claim(self, pod: &str) -> String {
+        [self.name(), "-", pod].concat()
+    }
+
+    /// The role and the pod in a claim's name.
+    pub fn split_claim(claim: &str) -> Option<(Self, &str)> {
+        let (name, pod) = claim.split_once('-')?;
+        Some((Self::ALL.into_iter().find(|role| role.name() == name)?, pod))
+    }
 }

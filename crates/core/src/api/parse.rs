@@ -1,14 +1,13 @@
 //! From a resource's JSON to a typed spec.
 
-use k8s_openapi::api::core::v1::ServiceSpec;
 use serde_json::Value;
 
 use super::database::Database;
-use super::embedded::{read, read_strictly};
+use super::embedded::read;
 use super::refusal::Refusal;
 use super::spec::SharedSpec;
 use super::tls::TlsMode;
-use super::{conform, crd, network};
+use super::{conform, crd, network, services};
 
 /// A cluster's spec. The shared fields and the engine's own stand side by side in the resource.
 pub struct Spec<E: Database> {
@@ -44,7 +43,7 @@ impl<E: Database> Spec<E> {
     /// Everything that is wrong with a spec's shape, each with its exact field.
     pub(crate) fn check_shape(spec: &Value) -> Vec<Refusal> {
         let mut refusals = conform::check(spec, &crd::spec_schema::<E>(), "spec");
-        refusals.extend(SharedSpec::check_services(spec));
+        refusals.extend(services::check_shape(spec));
         refusals.extend(network::check_shape(spec));
         refusals
     }
@@ -54,13 +53,5 @@ impl<E: Database> Spec<E> {
 impl SharedSpec {
     fn read(spec: &Value) -> Result<Self, Refusal> {
         read(spec, "spec")
-    }
-
-    fn check_services(spec: &Value) -> Vec<Refusal> {
-        let specs = spec["services"].as_array().into_iter().flatten().map(|service| &service["spec"]);
-        let given = specs.enumerate().filter(|(_, spec)| spec.is_object());
-        given
-            .filter_map(|(at, spec)| read_strictly::<ServiceSpec>(spec, &format!("spec.services[{at}].spec")).err())
-            .collect()
     }
 }

@@ -7,17 +7,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::backup::{BackupSpec, Bootstrap};
+use super::common_metadata::CommonMetadata;
 use super::embedded::PodTemplate;
 use super::network::NetworkPolicySpec;
-use super::patterns::{DNS_LABEL, OBJECT_NAME};
+use super::patterns::{DNS_LABEL, LABEL_VALUE, OBJECT_NAME};
 use super::quantity::Quantity;
+use super::services::{MemberServices, ServiceSpec};
+use super::storage::{ClusterStorage, Storage};
 use super::tls::TlsSpec;
 use super::users::UserSpec;
 use super::version::Version;
 use super::windows::MaintenanceWindow;
-
-const SERVICE_NAME: &str = "^[a-z]([-a-z0-9]*[a-z0-9])?$";
-const LABEL_VALUE: &str = "^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$";
 
 /// The fields that every kind of cluster has.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -47,6 +47,11 @@ pub struct SharedSpec {
     #[serde(default)]
     #[schemars(length(max = 32), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub services: Vec<ServiceSpec>,
+    /// A Service for each member. Cassandra tells clients their addresses, and restarts for that.
+    pub member_services: Option<MemberServices>,
+    /// Labels and annotations for every object that the operator makes. A change restarts nothing.
+    #[serde(default)]
+    pub common_metadata: CommonMetadata,
     /// How members are restarted.
     #[serde(default)]
     pub rollout: Rollout,
@@ -97,9 +102,9 @@ pub(crate) const ZERO_SIZE: &str = "a cluster needs at least one member; to stop
 pub struct Tuning {
     /// The database container's CPU and memory, merged by key over wider settings.
     pub resources: Resources,
-    /// The JVM's heap, such as 2Gi. Default: a share of the memory limit, else of the request.
+    /// The JVM's heap, such as 2Gi. Default: half of the memory limit, else of the request, up to 31Gi.
     pub heap: Option<Quantity>,
-    /// The database's own settings, by their own names, merged by key over wider settings.
+    /// The database's own settings, by their own names, merged by key. `${NAME}` takes a variable of `podTemplate`.
     #[schemars(extend("maxProperties" = 256))]
     pub config: BTreeMap<String, Value>,
     /// JVM options, one argument each, appended to wider settings.
@@ -165,50 +170,6 @@ pub struct GroupSpec {
     pub tuning: Tuning,
 }
 
-/// What a group or a rack may set of its volumes.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Storage {
-    /// The volume's size, such as 10Gi. It can grow where the class allows expansion, and never shrink.
-    pub size: Option<Quantity>,
-    /// The volume's class. Fixed once there are volumes.
-    #[schemars(length(max = 253))]
-    pub storage_class_name: Option<String>,
-}
-
-/// The members' volumes.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct ClusterStorage {
-    /// The volume's size, such as 10Gi. It can grow where the class allows expansion, and never shrink.
-    pub size: Quantity,
-    /// The volume's class. Default: the Kubernetes cluster's. Fixed once there are volumes.
-    #[schemars(length(max = 253))]
-    pub storage_class_name: Option<String>,
-    /// What happens to volumes that are no longer used.
-    #[serde(default)]
-    pub retention: Retention,
-}
-
-/// When claims are deleted.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Retention {
-    /// For the claim of a member that has left. Default: `Delete`.
-    pub when_scaled: Option<RetentionPolicy>,
-    /// For the claims, the record and the generated Secrets when the resource is deleted. Default: `Retain`.
-    pub when_deleted: Option<RetentionPolicy>,
-}
-
-/// What becomes of a claim that is no longer needed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-pub enum RetentionPolicy {
-    /// It stays, with its data.
-    Retain,
-    /// It is deleted.
-    Delete,
-}
-
 /// What the operator does about an edit that it refuses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 pub enum RefusedChanges {
@@ -216,23 +177,6 @@ pub enum RefusedChanges {
     Hold,
     /// It writes the last accepted spec back.
     Revert,
-}
-
-/// An extra Service for clients.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-pub struct ServiceSpec {
-    /// The Service's name, exactly.
-    #[schemars(length(max = 63), pattern(SERVICE_NAME))]
-    pub name: String,
-    /// The group whose members it selects. Default: those that serve clients.
-    pub group: Option<String>,
-    /// The Service's annotations.
-    #[serde(default)]
-    pub annotations: BTreeMap<String, String>,
-    /// A Service spec, without a selector. Default ports: the database's client ports.
-    #[serde(default)]
-    #[schemars(schema_with = "super::embedded::free_form_object")]
-    pub spec: k8s_openapi::api::core::v1::ServiceSpec,
 }
 
 /// How members are restarted.

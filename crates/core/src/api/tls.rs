@@ -13,6 +13,12 @@ pub struct TlsSpec {
     pub peer: TlsSide,
     /// For clients. Default mode: `Required`. A cluster that was founded with the default `Disabled` keeps that.
     pub client: TlsSide,
+    /// Further DNS names and IP addresses for the certificates that the operator issues, such as a load balancer's.
+    #[schemars(
+        length(max = 64),
+        inner(length(max = 253), pattern(r"^(\*\.)?[A-Za-z0-9:]([-A-Za-z0-9.:]*[A-Za-z0-9:])?$"))
+    )]
+    pub extra_names: Vec<String>,
     /// How long the certificates that the operator issues last. They are renewed halfway. Default: a year.
     #[schemars(range(min = 120, max = 315_360_000))]
     pub lifetime_seconds: Option<u32>,

@@ -15,10 +15,14 @@ pub struct UserSpec {
     /// A Secret of your own with the key `password`. Default: generated.
     #[schemars(length(max = 253), pattern(OBJECT_NAME))]
     pub secret_name: Option<String>,
-    /// All that it may do.
+    /// What it may do with the data.
     #[serde(default)]
     #[schemars(length(max = 32))]
     pub access: Vec<Grant>,
+    /// The database's own roles that it has besides, such as the one for the server of Kibana or OpenSearch Dashboards.
+    #[serde(default)]
+    #[schemars(length(max = 8))]
+    pub roles: Vec<String>,
 }
 
 /// What a user may do with one part of the data.

@@ -11,6 +11,12 @@ use crate::stored::secrets::{CLIENT, Credentials, PEER, SecretData, Side};
 
 /// Where the launcher answers the kubelet's probe, and nothing else.
 pub const LAUNCHER_PORT: u16 = 7979;
+/// Where it answers the operator, on loopback and through a tunnel.
+pub const REPORT_PORT: u16 = 7980;
+/// Where the volume of `storage.log` is mounted.
+pub const LOG_DIRECTORY: &str = "/var/lib/rackwright-log";
+/// Where an init container fills the copies of the image's folders, each under its number.
+pub const COPIES_DIRECTORY: &str = "/run/rackwright-copies";
 /// The folder that the init container copies the launcher to.
 pub const LAUNCHER_DIRECTORY: &str = "/opt/rackwright";
 /// The folder with a file for each key of the bundle.
@@ -105,6 +111,10 @@ pub trait Container {
     /// The folder on `PATH` that holds a program.
     fn folder_of(&self, program: &str) -> Option<String>;
 
+    /// A variable of its environment.
+    fn variable(&self, _name: &str) -> Option<String> {
+        None
+    }
     /// A password's bcrypt hash. That takes long by design, so the simulator stands in for it.
     fn bcrypt(&self, password: &str) -> Result<String, String>;
 }
@@ -129,6 +139,8 @@ pub struct Launch {
     /// For a server that must keep TLS on loopback: the launcher takes plaintext on this port of the pod's address,
     /// and passes it on with no certificate.
     pub plaintext_port: Option<u16>,
+    /// For a server with no metrics of its own: the launcher serves [these](crate::engine::Reports::metrics) on this port.
+    pub metrics_port: Option<u16>,
 }
 
 /// The launcher lets the operator through to a port on loopback. Each side shows a certificate from the cluster's
@@ -144,12 +156,22 @@ pub struct Tunnel {
 /// Work in the container, before the server starts.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Setup {
-    /// Copies a folder's files, but for those that are there already.
+    /// Copies a folder's files, but for those that are there already. What is mounted in it is kept up to date.
     CopyMissing {
         /// A folder of the image.
         from: String,
         /// One that can be written.
         to: String,
+    },
+    /// Removes a folder's empty files.
+    RemoveEmpty {
+        /// It need not exist.
+        folder: String,
+    },
+    /// Waits until a name resolves.
+    Resolve {
+        /// Any one will do.
+        names: Vec<String>,
     },
     /// Makes a symbolic link.
     Link {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::platform::Platform;
-use crate::api::names::{self, Names};
+use crate::api::names::{Names, VolumeRole};
 use crate::engine::contract::Engine;
 use crate::plan::lost_record;
 use crate::stored::record::Record;
@@ -13,10 +13,10 @@ use crate::view::snapshot::{Fault, Objects};
 pub(super) async fn stranded<E: Engine, P: Platform<E>>(platform: &P, objects: &Objects) -> BTreeSet<String> {
     let mut stranded = BTreeSet::new();
     for (name, _) in objects.pods.iter().filter(|(_, pod)| matches!(pod.fault, Some(Fault::Unschedulable(_)))) {
-        if let Some(claim) = objects.claims.get(&names::claim(name))
-            && platform.is_volume_gone(claim).await
-        {
-            stranded.insert(name.clone());
+        for claim in VolumeRole::ALL.map(|role| objects.claims.get(&role.claim(name))).into_iter().flatten() {
+            if platform.is_volume_gone(claim).await {
+                stranded.insert(name.clone());
+            }
         }
     }
     stranded

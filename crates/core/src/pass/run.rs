@@ -14,7 +14,7 @@ use crate::api::status::Waiting;
 use crate::engine::contract::Engine;
 use crate::plan::secrets::named;
 use crate::plan::step::{Milestone, Step, Write};
-use crate::plan::volumes;
+use crate::plan::volume_edits::{self, Trial};
 use crate::stored::roster::{LauncherReport, Roster};
 use crate::stored::secrets::SecretData;
 use crate::support::memo::Memo;
@@ -82,8 +82,8 @@ async fn look<E: Engine, P: Platform<E>>(
     let memo = platform.memo().clone();
     let referenced = named::referenced::<E>(&memo, &resource, objects.record(&names));
     objects.user_secrets = platform.read_secrets(source, &referenced).await?;
-    for (claim, rack) in volumes::to_try::<E>(&memo, &names, &resource, &objects) {
-        objects.expansions.insert(rack.id, platform.try_expansion(&claim, &rack.size).await);
+    for Trial { key, claim, size } in volume_edits::to_try::<E>(&memo, &names, &resource, &objects) {
+        objects.expansions.insert(key, platform.try_expansion(&claim, &size).await);
     }
     objects.stranded = losses::stranded(platform, &objects).await;
     if source == Source::Live {

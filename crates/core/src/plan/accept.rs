@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::step::{Milestone, Step, Write};
-use super::{bootstrap, survey, validate, volumes};
+use super::{bootstrap, survey, validate, volume_edits};
 use crate::api::checks::{EARLIER_CLUSTER_GONE, RECORD_EXISTS, RECORD_READABLE};
 use crate::api::controls::Controls;
 use crate::api::names::{self, Names};
@@ -22,7 +22,7 @@ use crate::view::observation::Answers;
 use crate::view::rack::Rack;
 use crate::view::revisions;
 use crate::view::snapshot::{Expansion, Snapshot};
-use crate::view::topology::{RackPlan, Topology};
+use crate::view::topology::Topology;
 use crate::view::verdict::Wait;
 
 /// A ConfigMap holds 1 MiB, and each member takes up to this much in the record and the roster.
@@ -30,6 +30,8 @@ const RECORD_BYTES: usize = 1 << 20;
 const BYTES_PER_MEMBER: usize = 640;
 /// And this much more while it has an errand.
 const BYTES_PER_ERRAND: usize = 256;
+/// And for a load balancer's host name.
+const BYTES_PER_ADDRESS: usize = 224;
 
 pub(super) enum NoRecord {
     /// The first spec is refused.
@@ -117,7 +119,7 @@ fn accept<E: Engine>(cluster: &Cluster<E>, wanted: &Topology<E>, spec: Value) ->
     }
     let mut refusals = Vec::new();
     for rack in cluster.racks.iter().filter(|rack| has_volumes(cluster, rack)) {
-        refusals.extend(wanted.rack(rack.id).and_then(|plan| check_volumes(cluster, rack, plan)));
+        refusals.extend(volume_edits::check(cluster, rack, wanted));
     }
     refusals.dedup_by(|later, earlier| later.field == earlier.field);
     refusals.extend(check_voters(cluster, wanted));
@@ -146,30 +148,6 @@ fn has_volumes<E: Engine>(cluster: &Cluster<E>, rack: &Rack) -> bool {
         || kept.any(|pod| names::split_pod(pod).is_some_and(|(id, _)| id == rack.id))
 }
 
-fn check_volumes<E: Engine>(cluster: &Cluster<E>, rack: &Rack, wanted: &RackPlan) -> Option<Refusal> {
-    let (present, resizing) = (rack.template.plan, volumes::objection(cluster, rack, &wanted.size));
-    let rack = rack.id;
-    let named = |value: &Option<String>| value.as_ref().map_or("unset".to_owned(), |value| format!("{value:?}"));
-    let (field, problem) = if wanted.class != present.class {
-        (
-            &wanted.fields.class,
-            format!("the volumes of {rack} cannot change their class, which is {}", named(&present.class)),
-        )
-    } else if let Some(problem) = resizing {
-        (&wanted.fields.size, problem)
-    } else if wanted.settings.zone != present.settings.zone {
-        (
-            &wanted.fields.zone,
-            format!("the volumes of {rack} cannot change their zone, which is {}", named(&present.settings.zone)),
-        )
-    } else if wanted.group != present.group {
-        (&wanted.fields.rack, format!("{rack} still belongs to the group {}", present.group))
-    } else {
-        return None;
-    };
-    Some(Refusal::new(field, format!("{problem}; revert this, or move to racks of new names")))
-}
-
 fn check_voters<E: Engine>(cluster: &Cluster<E>, wanted: &Topology<E>) -> Option<Refusal> {
     let joined = cluster.members.iter().filter(|member| member.voter && member.is_joined()).count();
     let group = wanted.groups.iter().find(|group| group.voters).map_or("spec", |group| &group.field);
@@ -179,7 +157,10 @@ fn check_voters<E: Engine>(cluster: &Cluster<E>, wanted: &Topology<E>) -> Option
 fn check_fits<E: Engine>(record: &Record, wanted: &Topology<E>) -> Option<Refusal> {
     let bytes = json::text(&record.specs).len();
     let has_errands = wanted.spec.shared.backup.is_some() || wanted.spec.shared.bootstrap.restore.is_some();
-    let each = BYTES_PER_MEMBER + if has_errands { BYTES_PER_ERRAND } else { 0 };
+    let has_addresses = E::INFO.announces_address && wanted.spec.shared.member_services.is_some();
+    let each = BYTES_PER_MEMBER
+        + if has_errands { BYTES_PER_ERRAND } else { 0 }
+        + if has_addresses { BYTES_PER_ADDRESS } else { 0 };
     let room = RECORD_BYTES.saturating_sub(each * wanted.members().max(record.members.len()));
     let message =
         format!("with the specs that racks still run it takes {bytes} bytes, and the record has room for {room}");

@@ -1,5 +1,6 @@
 //! The checks that several steps share, on every engine.
 
+use super::addresses;
 use crate::api::checks::{
     CLAIM_OURS, CLUSTER_SERVING, MAINTENANCE_WINDOW, MEMBERS_KNOWN, MEMBERS_PLANNED, ONE_VERSION, OTHERS_HEALTHY,
     PLACE_FREE, POD_CURRENT, SERVER_IDLE, VERSION_MATCHES,
@@ -69,12 +70,14 @@ pub(super) fn ready_for_permit<'a, E: Engine>(cluster: &Cluster<E>, member: &Mem
     if member.revision != cluster.rack_of(member).template.revision {
         return Err(Wait::on(POD_CURRENT, name, format!("{name} is to be made again from its rack's template")));
     }
-    if member.claim.is_none_or(|claim| claim.meta.terminating) {
-        let (claim, labels) = (names::claim(name), cluster.names.selector_text());
+    let mut roles = cluster.rack_of(member).plan().volumes().map(|volume| volume.role);
+    if let Some(role) = roles.find(|role| member.claim_for(*role).is_none_or(|claim| claim.meta.terminating)) {
+        let (claim, labels) = (role.claim(name), cluster.names.selector_text());
         let message =
             format!("claim {claim} is not this cluster's, or is being deleted; remove it, or label it {labels}");
         return Err(Wait::on(CLAIM_OURS, name, message));
     }
+    addresses::awaited(cluster, member).map_or(Ok(()), Err)?;
     let message = || format!("{name} runs a server that the record gave no permit; restore the right record");
     member.idle_volume().ok_or_else(|| Wait::on(SERVER_IDLE, name, message()))
 }

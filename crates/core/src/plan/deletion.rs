@@ -3,7 +3,7 @@
 use super::step::{Milestone, Next, Step, Write};
 use crate::api::checks::{NOT_PAUSED, POD_GONE};
 use crate::api::names::{FINALIZER, Names};
-use crate::api::spec::RetentionPolicy;
+use crate::api::storage::RetentionPolicy;
 use crate::engine::contract::Engine;
 use crate::render::object::Kind;
 use crate::view::cluster::Cluster;

@@ -10,8 +10,8 @@ use super::decision::Decision;
 use super::operations::{recover, replace, task};
 use super::step::{Next, Offers};
 use super::{
-    accept, agenda, backups, checks, deletion, found, grow, heal, jobs, lost_nodes, objects, refill, restart, secrets,
-    shrink, stop, tidy, upkeep, volumes,
+    accept, addresses, agenda, backups, checks, deletion, found, grow, heal, jobs, labels, lost_nodes, moves, objects,
+    refill, restart, secrets, shrink, stop, tidy, upkeep, volumes,
 };
 use crate::api::refusal::Refusal;
 use crate::engine::contract::Engine;
@@ -103,7 +103,8 @@ fn offers<'c, E: Engine>(cluster: &'c Cluster<E>, tier: Tier) -> Offers<'c, E> {
         Tier::Spec => Box::new(
             (unless_stopped().flat_map(begin))
                 .chain(unless_stopped().flat_map(upkeep::nudge))
-                .chain(always().flat_map(volumes::next)),
+                .chain(always().flat_map(volumes::next))
+                .chain(unless_stopped().flat_map(moves::next)),
         ),
         Tier::Requested => Box::new(unless_stopped().flat_map(requested)),
         Tier::Scheduled => Box::new(
@@ -112,6 +113,7 @@ fn offers<'c, E: Engine>(cluster: &'c Cluster<E>, tier: Tier) -> Offers<'c, E> {
         Tier::Upkeep => Box::new(
             (always().flat_map(jobs::send::withdraw_unsent))
                 .chain(always().flat_map(objects::open_budget))
+                .chain(always().flat_map(labels::next))
                 .chain(unless_stopped().flat_map(jobs::stop::ask_again))
                 .chain(unless_stopped().flat_map(restore::awaited).map(Err))
                 .chain(unless_stopped().flat_map(secrets::changeover::awaited).map(Err)),
@@ -146,7 +148,8 @@ fn begin<E: Engine>(cluster: &Cluster<E>) -> Option<Next<E>> {
     }
     let Some((action, member)) = agenda::current(cluster) else {
         let trouble = cluster.permitted().find_map(Member::trouble).or(checks::unplanned(cluster));
-        return trouble.or_else(|| cluster.permitted().find_map(checks::wrong_version)).map(Err);
+        let flaw = |member| checks::wrong_version(member).or_else(|| addresses::awaited(cluster, member));
+        return trouble.or_else(|| cluster.permitted().find_map(flaw)).map(Err);
     };
     if is_held_up(cluster) {
         // `tidy` tells of its own waits.

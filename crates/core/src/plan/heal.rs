@@ -29,7 +29,7 @@ pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
 fn release_claim<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<Step<E::Command>> {
     let is_replaced = cluster.disruption() == Some((SlotAction::Replace, member.name));
     let has_no_use = member.state == MemberState::Planned || (member.is_stranded && !is_replaced);
-    let is_stuck = has_no_use && member.claim.is_some_and(|claim| claim.meta.terminating);
+    let is_stuck = has_no_use && member.claims().any(|(_, claim)| claim.meta.terminating);
     let pod = member.live_pod().filter(|_| is_stuck && !member.may_be_running())?;
     Some(Step::delete_as_seen(member.name, &pod.meta))
 }

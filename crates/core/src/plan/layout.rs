@@ -6,8 +6,8 @@ use jiff::Timestamp;
 
 use super::backups::schedule;
 use super::bootstrap::restore;
-use super::{jobs, objects, operations, secrets};
-use crate::api::names;
+use super::{addresses, jobs, objects, operations, secrets};
+use crate::api::names::{self, VolumeRole};
 use crate::engine::contract::Engine;
 use crate::stored::life::{LifeEvent, MemberState};
 use crate::stored::member::{ClaimUse, MemberRecord};
@@ -73,11 +73,13 @@ fn plan_members<E: Engine>(cluster: &Cluster<E>, rack: &Rack, record: &mut Recor
             Some(_) => continue,
             None => names::pod(rack.id, ordinal),
         };
-        let claim = match cluster.snapshot.objects.claims.get(&names::claim(&name)) {
-            Some(claim) if claim.meta.terminating => return,
-            Some(_) => ClaimUse::Kept,
-            None => ClaimUse::Fresh,
-        };
+        let claims = Vec::from_iter(
+            VolumeRole::ALL.iter().filter_map(|role| cluster.snapshot.objects.claims.get(&role.claim(&name))),
+        );
+        if claims.iter().any(|claim| claim.meta.terminating) {
+            return;
+        }
+        let claim = if claims.is_empty() { ClaimUse::Fresh } else { ClaimUse::Kept };
         record.members.insert(name, MemberRecord::planned(claim));
     }
 }
@@ -106,6 +108,10 @@ fn update_member<E: Engine>(cluster: &Cluster<E>, member: &Member, record: &mut 
     // A new claim can be bound to a volume that somebody filled earlier.
     if entry.claim == ClaimUse::Fresh && member.idle_volume().is_some_and(|stamp| stamp.used) {
         record.member_mut(name).claim = ClaimUse::Kept;
+    }
+    let address = addresses::of(cluster, member);
+    if address != entry.address {
+        record.member_mut(name).address = address;
     }
     let withheld = || cluster.record.stopped || (member.state == MemberState::Planned && cluster.record.joiners_yield);
     let podless = member.pod.is_none() && due::is_out_of_date(cluster, member) && !withheld();

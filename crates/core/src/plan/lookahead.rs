@@ -4,7 +4,7 @@
 use std::cell::RefCell;
 
 use super::step::{Milestone, Offers, Step, Write};
-use super::{agenda, checks, command, decide, objects, restart, volumes};
+use super::{agenda, checks, command, decide, labels, objects, restart, volumes};
 use crate::engine::capabilities::upkeep::Chore;
 use crate::engine::contract::Engine;
 use crate::render::object::Kind;
@@ -90,10 +90,12 @@ pub fn steps_beside<E: Engine>(
         let offers: Offers<E> = match kind {
             Kind::StatefulSet => Box::new(objects::stateful_sets(cluster)),
             Kind::Service => Box::new(objects::services(cluster).into_iter()),
-            Kind::PersistentVolumeClaim => Box::new(volumes::next(cluster).into_iter()),
+            Kind::PersistentVolumeClaim => Box::new(volumes::next(cluster).into_iter().chain(labels::next(cluster))),
             _ => return None,
         };
-        let is_alike = |step: &Step<E::Command>| matches!(step.write, Write::Apply { .. } | Write::GrowClaim { .. });
+        let is_alike = |step: &Step<E::Command>| {
+            matches!(step.write, Write::Apply { .. } | Write::GrowClaim { .. } | Write::Label { .. })
+        };
         offers.flatten().filter(is_alike).for_each(&mut *take.borrow_mut());
         Some(())
     });

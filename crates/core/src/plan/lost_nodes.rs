@@ -1,13 +1,10 @@
 //! A member whose volume has gone with its Node is replaced by an operation of the operator's own making.
 
 use super::operations::replace;
-use super::step::{Milestone, Next, Step, Write};
-use crate::api::names;
-use crate::api::operation::{ClusterReference, OperationSpec};
+use super::step::{Milestone, Next, Step};
 use crate::engine::contract::Engine;
 use crate::render::object::Kind;
 use crate::stored::life::MemberState;
-
 use crate::stored::operation::OperationType;
 use crate::stored::slot::SlotAction;
 use crate::support::json;
@@ -32,7 +29,8 @@ pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
 }
 
 pub(super) fn delete_claim<Command>(member: &Member) -> Option<Step<Command>> {
-    let (claim, name) = (member.claim.filter(|claim| !claim.meta.terminating)?, names::claim(member.name));
+    let (role, claim) = replace::next_claim(member)?;
+    let name = role.claim(member.name);
     let milestone = Milestone::on("DeleteClaim", member.name, format!("deleting claim {name}, whose Node is gone"));
     Some(Step::delete(Kind::PersistentVolumeClaim, &name, &claim.meta).telling(milestone))
 }
@@ -50,16 +48,9 @@ fn request<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<Step<E::C
     if is_covered || objects.operations.contains_key(&operation) {
         return None;
     }
-    let spec = OperationSpec {
-        cluster: ClusterReference { kind: E::INFO.kind.to_owned(), name: cluster.names.cluster.clone() },
-        kind: "Replace".to_owned(),
-        members: Some(vec![name.to_owned()]),
-        parameters: [(replace::IF_LOST.to_owned(), true.to_string())].into(),
-        ..OperationSpec::default()
-    };
     let milestone = Milestone {
         warning: Some(format!("the volume of {name} is gone with its Node")),
         ..Milestone::on("RequestReplace", name, format!("operation {operation} replaces {name}"))
     };
-    Some(Step::new(Write::Request { name: operation, spec }).telling(milestone))
+    Some(replace::request(cluster, member, operation, replace::IF_LOST).telling(milestone))
 }

@@ -3,6 +3,7 @@
 //! Each pass plans afresh. `gate` gives the order in which the rules are asked, and each rule has a file.
 
 mod accept;
+mod addresses;
 pub(crate) mod agenda;
 pub(crate) mod backups;
 mod bootstrap;
@@ -16,12 +17,15 @@ mod gate;
 mod grow;
 mod heal;
 mod jobs;
+mod labels;
 mod layout;
 pub(crate) mod lookahead;
 mod lost_nodes;
 pub(crate) mod lost_record;
+pub(crate) mod moves;
 mod objects;
 pub(crate) mod operations;
+mod pod_templates;
 mod refill;
 mod restart;
 
@@ -36,4 +40,6 @@ mod survey;
 pub(crate) mod tidy;
 mod upkeep;
 pub(crate) mod validate;
+
+pub(crate) mod volume_edits;
 pub(crate) mod volumes;

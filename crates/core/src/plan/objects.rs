@@ -1,5 +1,6 @@
 //! Keeps the roster, the Services, the NetworkPolicy, the StatefulSets and the budget as the record describes them.
 
+use super::addresses;
 use super::step::{Milestone, Next, Step, Write};
 use crate::api::checks::{BUDGET_CLOSED, NAME_FREE, OBJECT_GONE, STATEFUL_SET_CURRENT};
 use crate::api::names;
@@ -11,7 +12,7 @@ use crate::support::ascending;
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
 use crate::view::rack::Rack;
-use crate::view::snapshot::{Budget, Meta};
+use crate::view::snapshot::{Budget, Meta, Service};
 use crate::view::verdict::Wait;
 
 pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> impl Iterator<Item = Next<E>> {
@@ -64,14 +65,24 @@ pub(super) fn services<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
     let (wanted, present) = (render::services_applied(cluster), &cluster.snapshot.objects.services);
     // A Service that the operator did not apply is the user's, whatever its labels.
     let ours = present.iter().filter(|(_, service)| service.meta.applied.is_some() && !service.meta.terminating);
-    let stale = ours.filter(|(name, _)| !wanted.contains_key(*name));
+    let stale = ours.filter(|(name, _)| !wanted.contains_key(*name) && !addresses::is_in_use(cluster, name));
     let mut offers: Vec<Next<E>> = stale.map(|(name, old)| Ok(Step::delete(Kind::Service, name, &old.meta))).collect();
     let meta = |name: &str| present.get(name).map(|service| &service.meta);
     let differs = |name: &str, hash: &String| !meta(name).is_some_and(|meta| was_applied(meta, hash));
     if wanted.iter().any(|(name, hash)| differs(name, hash)) {
         for object in render::services(cluster).into_iter().filter(|object| differs(&object.name, &object.hash)) {
-            let present = meta(&object.name);
-            offers.push(apply::<E>(object, present));
+            let is_ours = |service: &&Service| service.meta.applied.is_some() && !service.meta.terminating;
+            offers.push(match present.get(&object.name).filter(is_ours) {
+                Some(old) if !old.identity.can_become(&object.body) => {
+                    let message = format!("making Service {} again, since Kubernetes cannot change it so", object.name);
+                    Ok(Step::delete(Kind::Service, &object.name, &old.meta)
+                        .telling(Milestone::new("Recreate", message)))
+                }
+                _ => {
+                    let present = meta(&object.name);
+                    apply::<E>(object, present)
+                }
+            });
         }
     }
     offers

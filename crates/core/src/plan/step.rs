@@ -50,6 +50,8 @@ pub enum Write<Command> {
     Issue { terms: Terms, authority: Option<SecretData>, over: Option<Meta> },
     /// Annotates a pod, so that its launcher sees the roster now and not in a minute.
     Nudge { pod: String, uid: String },
+    /// Gives an object other common metadata, by their marks, only if it still has this UID.
+    Label { kind: Kind, name: String, uid: String, from: Option<Arc<str>>, to: Option<Arc<str>> },
     /// Creates an operation, unless there is one of this name.
     Request { name: String, spec: OperationSpec },
     /// The same for the backup that the schedule asks for.
@@ -161,6 +163,7 @@ impl<Command: Display> Write<Command> {
             Self::Issue { .. } => "issue the certificates".to_owned(),
             Self::GenerateAdministrator => "create the administrator's Secret".to_owned(),
             Self::Nudge { pod, .. } => format!("annotate Pod {pod}"),
+            Self::Label { kind, name, .. } => format!("label {kind:?} {name}"),
             Self::Request { name, .. } => format!("create ClusterOperation {name}"),
             Self::RequestBackup { name, .. } => format!("create ClusterBackup {name}"),
             Self::SetFinalizers(_) => "set the finalizer".to_owned(),

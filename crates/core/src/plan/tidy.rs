@@ -4,8 +4,7 @@
 use super::objects;
 use super::step::{Milestone, Next, Step};
 use crate::api::checks::{POD_GONE, RACK_GONE};
-use crate::api::names;
-use crate::api::spec::RetentionPolicy;
+use crate::api::storage::RetentionPolicy;
 use crate::engine::capabilities::layout::RACK_REMOVAL;
 use crate::engine::contract::Engine;
 use crate::render::object::Kind;
@@ -35,8 +34,10 @@ fn forget_member<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Next<E> {
         let message = format!("the pod of {name} has yet to go");
         return Err(Wait::on(POD_GONE, name, message));
     }
-    if let Some(claim) = member.claim.filter(|claim| !claim.meta.terminating && claim_goes(cluster, member)) {
-        let claim_name = names::claim(name);
+    if let Some((role, claim)) =
+        member.claims().find(|(_, claim)| !claim.meta.terminating && claim_goes(cluster, member))
+    {
+        let claim_name = role.claim(name);
         let milestone = Milestone::on("DeleteClaim", name, format!("deleting claim {claim_name}"));
         return Ok(Step::delete(Kind::PersistentVolumeClaim, &claim_name, &claim.meta).telling(milestone));
     }

@@ -3,15 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use k8s_openapi::DeepMerge;
-use k8s_openapi::api::core::v1::PodTemplateSpec;
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::{bootstrap, secrets, survey};
+use super::{bootstrap, pod_templates, secrets, survey};
 use crate::api::controls::Controls;
-use crate::api::layer::Layer;
-use crate::api::names::{MAX_RACK_OBJECT_NAME, Names};
+use crate::api::names::{self, MAX_RACK_OBJECT_NAME, Names};
 use crate::api::parse::Spec;
 use crate::api::refusal::Refusal;
 use crate::api::spec::ZERO_SIZE;
@@ -63,8 +60,11 @@ fn judge<E: Engine>(
     let mut all = check_size(&topology);
     all.extend(check_names(names, &topology));
     all.extend(check_services(names, &topology));
+    all.extend(topology.spec.shared.member_services.iter().flat_map(|each| each.check(&E::INFO)));
+    all.extend(topology.spec.shared.common_metadata.check());
     all.extend(topology.check_layers(jvm::check_layer));
-    all.extend(topology.check_layers(check_pod_template::<E>));
+    all.extend(topology.check_layers(pod_templates::check_layer::<E>));
+    all.extend(topology.racks.iter().filter_map(|rack| pod_templates::check_merged(&topology, rack)));
     all.extend(topology.racks.iter().flat_map(check_rack::<E>));
     all.extend(tls_modes::check_spec(&topology.spec));
     all.extend(secrets::users::check(&topology.spec));
@@ -130,6 +130,10 @@ fn check_services<E: Engine>(names: &Names, topology: &Topology<E>) -> Vec<Refus
         if taken.contains(&service.name) {
             refuse("name", "the operator makes a Service of that name itself");
         }
+        let is_a_members = names::split_pod(&service.name).is_some_and(|(rack, _)| topology.rack(rack).is_some());
+        if is_a_members && topology.spec.shared.member_services.is_some() {
+            refuse("name", "memberServices makes a Service of that name");
+        }
         if service.group.as_ref().is_some_and(|name| topology.groups.iter().all(|group| group.name != *name)) {
             let groups: Vec<&str> = topology.groups.iter().map(|group| group.name.as_str()).collect();
             refuse("group", &format!("there is no such group; there are: {}", groups.join(", ")));
@@ -141,40 +145,15 @@ fn check_services<E: Engine>(names: &Names, topology: &Topology<E>) -> Vec<Refus
     refusals
 }
 
-fn check_pod_template<E: Engine>(layer: &Layer) -> Vec<Refusal> {
-    let field = format!("{}.podTemplate", layer.field);
-    let template = match layer.tuning.pod_template.as_ref().map(|template| template.read(&field)) {
-        Some(Ok(template)) => PodTemplateSpec::clone(&template),
-        Some(Err(refusal)) => return vec![refusal],
-        None => return Vec::new(),
-    };
-    let mut refusals = Vec::new();
-    let metadata = template.metadata.unwrap_or_default();
-    for (kind, entries) in [("labels", metadata.labels), ("annotations", metadata.annotations)] {
-        for key in entries.unwrap_or_default().into_keys().filter(|key| key.starts_with("rackwright.io/")) {
-            refusals.push(Refusal::new(format!("{field}.metadata.{kind}.{key}"), "the operator sets this"));
-        }
-    }
-    let containers = template.spec.unwrap_or_default().containers;
-    for (at, main) in containers.iter().enumerate().filter(|(_, container)| container.name == E::INFO.name) {
-        let owned = [
-            ("command", main.command.is_some(), "the launcher starts the server; use jvmOptions or config"),
-            ("args", main.args.is_some(), "the launcher starts the server; use jvmOptions or config"),
-            ("image", main.image.is_some(), "set spec.image instead"),
-            ("resources", main.resources.is_some(), "set `resources` instead, which also sizes the heap"),
-        ];
-        for (key, _, message) in owned.into_iter().filter(|(_, given, _)| *given) {
-            refusals.push(Refusal::new(format!("{field}.spec.containers[{at}].{key}"), message));
-        }
-    }
-    refusals
-}
-
 fn check_rack<E: Engine>(rack: &RackPlan) -> Vec<Refusal> {
     let (settings, fields) = (&rack.settings, &rack.fields);
     let mut refusals = Vec::new();
-    if rack.size.units() < 1 << 20 {
-        refusals.push(Refusal::new(&fields.size, format!("{} is under 1Mi; give a unit, such as 10Gi", rack.size)));
+    for volume in rack.volumes().filter(|volume| volume.size.units() < 1 << 20) {
+        refusals
+            .push(Refusal::new(volume.size_field, format!("{} is under 1Mi; give a unit, such as 10Gi", volume.size)));
+    }
+    if let Some(log) = rack.log.as_ref().filter(|_| E::INFO.pod.log_folder.is_none()) {
+        refusals.push(Refusal::new(&log.field, "this database keeps its log with its data"));
     }
     for (name, limit) in &settings.resources.limits {
         if let Some(request) = settings.resources.requests.get(name).filter(|request| request.millis() > limit.millis())
@@ -198,13 +177,6 @@ fn check_rack<E: Engine>(rack: &RackPlan) -> Vec<Refusal> {
     if bytes > MAX_SETTINGS_BYTES {
         let message = format!("with jvmOptions it takes {bytes} bytes, over the limit of {MAX_SETTINGS_BYTES}");
         refusals.push(Refusal::new("spec.config", message));
-    }
-    let mut merged = PodTemplateSpec::default();
-    settings.pod_templates.iter().for_each(|template| merged.merge_from(PodTemplateSpec::clone(template)));
-    let containers = merged.spec.unwrap_or_default().containers;
-    if let Some(stray) = containers.iter().find(|other| other.name != E::INFO.name && other.image.is_none()) {
-        let message = format!("{:?} needs an image; the database's container is named {}", stray.name, E::INFO.name);
-        refusals.push(Refusal::new("spec.podTemplate.spec.containers", message));
     }
     refusals
 }

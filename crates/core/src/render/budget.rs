@@ -7,6 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelecto
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::object::{self, Kind, Object};
+use crate::api::names::POD_NAME_LABEL;
 use crate::engine::contract::Engine;
 use crate::view::cluster::Cluster;
 
@@ -41,7 +42,7 @@ impl<'a> Budget<'a> {
 
     pub fn object<E: Engine>(&self, cluster: &Cluster<E>) -> Object {
         let by_name = LabelSelectorRequirement {
-            key: "statefulset.kubernetes.io/pod-name".to_owned(),
+            key: POD_NAME_LABEL.to_owned(),
             operator: "In".to_owned(),
             values: Some(self.guarded.iter().map(|name| (*name).to_owned()).collect()),
         };

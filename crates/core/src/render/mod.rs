@@ -2,6 +2,9 @@
 
 pub(crate) mod budget;
 mod claims;
+pub(crate) mod common_metadata;
+mod mesh;
+mod mounts;
 mod network_policy;
 pub(crate) mod object;
 mod pod;
@@ -14,4 +17,4 @@ pub(crate) use self::budget::Budget;
 pub(crate) use self::network_policy::network_policy;
 pub(crate) use self::secrets::{connection, hosts, secret};
 pub(crate) use self::services::{client_address, services, services_applied};
-pub(crate) use self::stateful_set::{stateful_set, stateful_set_applied};
+pub(crate) use self::stateful_set::{stateful_set, stateful_set_applied, with_old_claims};

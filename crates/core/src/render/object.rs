@@ -70,6 +70,7 @@ pub(super) fn owned<E: Database>(cluster: &Cluster<E>, kind: Kind, name: &str, m
         controller: Some(true),
         block_owner_deletion: Some(true),
     }]);
+    cluster.topology.spec.shared.common_metadata.add_to(body.metadata_mut());
     let body = labelled(cluster.names, name, body);
     let hash = json::hash_of_text(&json::text(&body));
     with_hash(kind, body, hash)

@@ -4,39 +4,27 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::DeepMerge;
 use k8s_openapi::api::core::v1::{
-    Affinity, Capabilities, ConfigMapProjection, Container, ContainerPort, DownwardAPIProjection,
-    DownwardAPIVolumeFile, EmptyDirVolumeSource, EnvVar, EnvVarSource, HTTPGetAction, KeyToPath, ObjectFieldSelector,
-    PodAffinityTerm, PodAntiAffinity, PodSecurityContext, PodSpec, PodTemplateSpec, Probe, ProjectedVolumeSource,
-    ResourceRequirements, SeccompProfile, SecretVolumeSource, SecurityContext, Volume, VolumeMount, VolumeProjection,
+    Affinity, Capabilities, Container, ContainerPort, EnvVar, EnvVarSource, HTTPGetAction, PodAffinityTerm,
+    PodAntiAffinity, PodSecurityContext, PodSpec, PodTemplateSpec, Probe, ResourceRequirements, SeccompProfile,
+    SecurityContext,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
-use super::claims;
+use super::{claims, common_metadata, mesh, mounts};
 use crate::api::database::{Info, Port};
 use crate::api::jvm;
 use crate::api::names::{LAUNCH_ANNOTATION, Names, REVISION_ANNOTATION, TEMPLATE_ANNOTATION};
 use crate::api::quantity::Quantity;
 use crate::api::spec::Resources;
 use crate::engine::contract::Engine;
-use crate::engine::launch::{
-    BUNDLE_DIRECTORY, LAUNCHER_DIRECTORY, LAUNCHER_PORT, MOUNTED_DIRECTORY, PRIVATE_DIRECTORY, SETTINGS_FILE,
-};
+use crate::engine::launch::{LAUNCHER_DIRECTORY, LAUNCHER_PORT};
 use crate::stored::launch_settings::LaunchSettings;
-use crate::stored::record::RECORD_KEY;
-use crate::stored::revision::Release;
-use crate::stored::roster::ROSTER_KEY;
 use crate::support::json;
 use crate::view::cluster::Cluster;
 use crate::view::rack::Rack;
 use crate::view::snapshot::Installation;
 use crate::view::topology::Settings;
-
-pub(super) const DATA_VOLUME: &str = "data";
-const LAUNCHER_VOLUME: &str = "rackwright-launcher";
-const PRIVATE_VOLUME: &str = "rackwright-private";
-const BUNDLE_VOLUME: &str = "rackwright-secrets";
-const ROSTER_VOLUME: &str = "rackwright";
 
 pub(super) fn template<E: Engine>(
     cluster: &Cluster<E>,
@@ -45,16 +33,17 @@ pub(super) fn template<E: Engine>(
 ) -> PodTemplateSpec {
     let settings = &rack.template.plan.settings;
     let resources = resources::<E>(settings);
+    let launch = launch_settings(cluster, rack, &resources);
     let annotations = [
         (REVISION_ANNOTATION, rack.template.revision.to_string()),
-        (LAUNCH_ANNOTATION, json::text(&launch_settings(settings, &rack.template.source.release, &resources))),
+        (LAUNCH_ANNOTATION, json::text(&launch)),
         ("kubectl.kubernetes.io/default-container", E::INFO.name.to_owned()),
     ];
     let annotations = Some(annotations.map(|(key, value)| (key.to_owned(), value)).into());
-    let mut template = PodTemplateSpec {
-        metadata: Some(ObjectMeta { labels: Some(labels), annotations, ..ObjectMeta::default() }),
-        spec: Some(spec(cluster, rack, &resources)),
-    };
+    let mut metadata = ObjectMeta { labels: Some(labels), annotations, ..ObjectMeta::default() };
+    common_metadata::for_pods(cluster, rack).add_to(&mut metadata);
+    let mut template =
+        PodTemplateSpec { metadata: Some(metadata), spec: Some(spec(cluster, rack, &resources, &launch)) };
     claims::mount_stores(
         template.spec.get_or_insert_default(),
         settings.store.as_ref(),
@@ -65,28 +54,37 @@ pub(super) fn template<E: Engine>(
     let annotations = template.metadata.get_or_insert_default().annotations.get_or_insert_default();
     annotations.insert(TEMPLATE_ANNOTATION.to_owned(), hash);
     settings.pod_templates.iter().for_each(|overlay| template.merge_from(PodTemplateSpec::clone(overlay)));
+    mesh::exempt_tunnels(&E::INFO, template.metadata.get_or_insert_default());
     template
 }
 
-fn launch_settings(settings: &Settings, release: &Release, resources: &Resources) -> LaunchSettings {
+fn launch_settings<E: Engine>(cluster: &Cluster<E>, rack: &Rack, resources: &Resources) -> LaunchSettings {
+    let (settings, release) = (&rack.plan().settings, &rack.template.source.release);
+    let mut stores = settings.store.iter().chain(cluster.record.restore.iter().map(|restore| &restore.store));
     LaunchSettings {
         version: release.version,
         stage: release.stage.clone(),
-        heap_mib: jvm::heap_mib(settings.heap.as_ref(), resources),
+        heap_mib: jvm::heap_mib(settings.heap.as_ref(), resources, E::LAYOUT.heap_percent(settings)),
         peer_tls: release.peer_tls,
         client_tls: settings.client_tls,
         config: settings.config.clone(),
         jvm_options: settings.jvm_options.clone(),
         own: settings.own.clone(),
         store: settings.store.clone(),
+        has_log_volume: rack.plan().log.is_some(),
+        copied_folders: E::LAYOUT.copied_folders(settings, stores.any(|store| store.claim_name.is_none())),
+        variables: settings.variables::<E>(),
     }
 }
 
-fn spec<E: Engine>(cluster: &Cluster<E>, rack: &Rack, resources: &Resources) -> PodSpec {
+fn spec<E: Engine>(cluster: &Cluster<E>, rack: &Rack, resources: &Resources, launch: &LaunchSettings) -> PodSpec {
     let (installation, settings) = (&cluster.snapshot.installation, &rack.template.plan.settings);
     let mut node_selector = settings.node_selector.clone();
     node_selector.extend(settings.zone.clone().map(|zone| ("topology.kubernetes.io/zone".to_owned(), zone)));
-    let user = (!installation.platform_assigns_user).then_some(E::INFO.pod.user);
+    let needs_own_user = E::INFO.pod.needs_own_user && rack.template.source.release.image.is_none();
+    let user = (needs_own_user || !installation.platform_assigns_user).then_some(E::INFO.pod.user);
+    let server = server(&E::INFO, installation, rack, resources, launch);
+    let copier = (!launch.copied_folders.is_empty()).then(|| copier(&server, resources, launch));
     PodSpec {
         node_selector: (!node_selector.is_empty()).then_some(node_selector),
         affinity: (!settings.allow_shared_hosts).then(|| own_host(cluster.names)),
@@ -102,9 +100,9 @@ fn spec<E: Engine>(cluster: &Cluster<E>, rack: &Rack, resources: &Resources) -> 
             seccomp_profile: Some(SeccompProfile { type_: "RuntimeDefault".to_owned(), localhost_profile: None }),
             ..PodSecurityContext::default()
         }),
-        init_containers: Some(vec![launcher(&E::INFO, installation, resources)]),
-        containers: vec![server(&E::INFO, installation, rack, resources)],
-        volumes: Some(volumes(&E::INFO, cluster.names)),
+        init_containers: Some([launcher(&E::INFO, installation, resources)].into_iter().chain(copier).collect()),
+        containers: vec![server],
+        volumes: Some(mounts::volumes(&E::INFO, cluster.names, launch)),
         ..PodSpec::default()
     }
 }
@@ -124,12 +122,27 @@ fn own_host(names: &Names) -> Affinity {
 fn launcher(info: &Info, installation: &Installation, resources: &Resources) -> Container {
     Container {
         args: Some(["install-launcher"].iter().chain(info.pod.agents).map(|argument| (*argument).to_owned()).collect()),
-        volume_mounts: Some(vec![mount(LAUNCHER_VOLUME, LAUNCHER_DIRECTORY)]),
+        volume_mounts: Some(mounts::of_launcher()),
         ..unprivileged("launcher", installation.launcher_image.clone(), resources)
     }
 }
 
-fn server(info: &Info, installation: &Installation, rack: &Rack, resources: &Resources) -> Container {
+fn copier(server: &Container, resources: &Resources, launch: &LaunchSettings) -> Container {
+    Container {
+        command: Some(vec![format!("{LAUNCHER_DIRECTORY}/rackwright"), "copy-folders".to_owned()]),
+        args: Some(launch.copied_folders.clone()),
+        volume_mounts: Some(mounts::of_copier(launch)),
+        ..unprivileged("copy-folders", server.image.clone().unwrap_or_default(), resources)
+    }
+}
+
+fn server(
+    info: &Info,
+    installation: &Installation,
+    rack: &Rack,
+    resources: &Resources,
+    launch: &LaunchSettings,
+) -> Container {
     let release = &rack.template.source.release;
     let image = release.image.clone().unwrap_or_else(|| {
         let repository = installation.repository.as_deref().unwrap_or(info.repository);
@@ -137,7 +150,7 @@ fn server(info: &Info, installation: &Installation, rack: &Rack, resources: &Res
     });
     let from_field = |name: &str, path: &str| EnvVar {
         name: name.to_owned(),
-        value_from: Some(EnvVarSource { field_ref: Some(field(path)), ..EnvVarSource::default() }),
+        value_from: Some(EnvVarSource { field_ref: Some(mounts::field(path)), ..EnvVarSource::default() }),
         value: None,
     };
     let ready = HTTPGetAction {
@@ -161,7 +174,7 @@ fn server(info: &Info, installation: &Installation, rack: &Rack, resources: &Res
             failure_threshold: Some(3),
             ..Probe::default()
         }),
-        volume_mounts: Some(mounts(info)),
+        volume_mounts: Some(mounts::of_server(info, launch)),
         ..unprivileged(info.name, image, resources)
     }
 }
@@ -180,6 +193,7 @@ fn unprivileged(name: &str, image: String, resources: &Resources) -> Container {
         }),
         security_context: Some(SecurityContext {
             allow_privilege_escalation: Some(false),
+            read_only_root_filesystem: Some(true),
             capabilities: Some(Capabilities { drop: Some(vec!["ALL".to_owned()]), add: None }),
             ..SecurityContext::default()
         }),
@@ -198,69 +212,6 @@ fn ports(info: &Info, internal: bool) -> Vec<ContainerPort> {
         ..ContainerPort::default()
     };
     all.into_iter().map(port).collect()
-}
-
-fn volumes(info: &Info, names: &Names) -> Vec<Volume> {
-    let named = |name: &str| Volume { name: name.to_owned(), ..Volume::default() };
-    let empty = |name: &str, medium: Option<&str>| Volume {
-        empty_dir: Some(EmptyDirVolumeSource { medium: medium.map(str::to_owned), size_limit: None }),
-        ..named(name)
-    };
-    let bundle = SecretVolumeSource { secret_name: Some(names.bundle_secret()), ..SecretVolumeSource::default() };
-    let ours = [
-        empty(LAUNCHER_VOLUME, None),
-        // In memory, because it holds private keys.
-        empty(PRIVATE_VOLUME, Some("Memory")),
-        Volume { secret: Some(bundle), ..named(BUNDLE_VOLUME) },
-        Volume { projected: Some(roster_and_settings(names)), ..named(ROSTER_VOLUME) },
-    ];
-    ours.into_iter().chain((0..info.pod.scratch.len()).map(|at| empty(&scratch_volume(at), None))).collect()
-}
-
-fn roster_and_settings(names: &Names) -> ProjectedVolumeSource {
-    // Optional, so that a launcher can start and offer its copy of a record that is missing.
-    let from_record = |key: &str| {
-        let items = Some(vec![KeyToPath { key: key.to_owned(), path: key.to_owned(), mode: None }]);
-        let config_map = Some(ConfigMapProjection { name: names.record(), items, optional: Some(true) });
-        VolumeProjection { config_map, ..VolumeProjection::default() }
-    };
-    let settings = DownwardAPIVolumeFile {
-        path: SETTINGS_FILE.to_owned(),
-        field_ref: Some(field(&format!("metadata.annotations['{LAUNCH_ANNOTATION}']"))),
-        ..DownwardAPIVolumeFile::default()
-    };
-    let downward_api = Some(DownwardAPIProjection { items: Some(vec![settings]) });
-    let sources = vec![
-        from_record(ROSTER_KEY),
-        from_record(RECORD_KEY),
-        VolumeProjection { downward_api, ..VolumeProjection::default() },
-    ];
-    ProjectedVolumeSource { sources: Some(sources), default_mode: None }
-}
-
-fn mounts(info: &Info) -> Vec<VolumeMount> {
-    let read_only = |name, path| VolumeMount { read_only: Some(true), ..mount(name, path) };
-    let ours = [
-        mount(DATA_VOLUME, info.pod.volume_path),
-        read_only(LAUNCHER_VOLUME, LAUNCHER_DIRECTORY),
-        mount(PRIVATE_VOLUME, PRIVATE_DIRECTORY),
-        read_only(BUNDLE_VOLUME, BUNDLE_DIRECTORY),
-        read_only(ROSTER_VOLUME, MOUNTED_DIRECTORY),
-    ];
-    let scratch = info.pod.scratch.iter().enumerate().map(|(at, path)| mount(&scratch_volume(at), path));
-    ours.into_iter().chain(scratch).collect()
-}
-
-fn mount(name: &str, path: &str) -> VolumeMount {
-    VolumeMount { name: name.to_owned(), mount_path: path.to_owned(), ..VolumeMount::default() }
-}
-
-fn scratch_volume(at: usize) -> String {
-    format!("scratch-{at}")
-}
-
-fn field(path: &str) -> ObjectFieldSelector {
-    ObjectFieldSelector { field_path: path.to_owned(), api_version: None }
 }
 
 /// The user's resources, with the engine's default request for any that they leave out.

@@ -6,6 +6,7 @@ use k8s_openapi::api::core::v1::Secret;
 use super::object::{self, Kind, Object};
 use super::services;
 use crate::api::names::Names;
+use crate::api::tls::TlsMode;
 use crate::engine::contract::Engine;
 use crate::stored::secrets::{CA, CLIENT, Credentials, PASSWORD, SecretData, USERNAME};
 use crate::support::json;
@@ -35,6 +36,11 @@ pub(crate) fn connection<E: Engine>(
         (USERNAME, &login.username),
         (PASSWORD, &login.password),
     ]);
+    // While the mode is on its way through `Optional`, some members may not speak it yet.
+    let is_offered = tls != TlsMode::Disabled
+        && cluster.racks.iter().all(|rack| rack.plan().settings.client_tls != TlsMode::Disabled);
+    connection.set("tls", (is_offered || tls == TlsMode::Required).to_string());
+    E::LAYOUT.connection_details(cluster.topology).into_iter().for_each(|(key, value)| connection.set(key, value));
     if let Some(authority) = bundle.text(CLIENT.authority) {
         connection.set(CA.certificate, authority);
     }
@@ -52,5 +58,6 @@ pub(crate) fn hosts<E: Engine>(cluster: &Cluster<E>) -> Vec<String> {
         [names.service_host(&service, domain), format!("{in_namespace}.svc"), in_namespace, service]
     });
     // For `kubectl port-forward`, and for tools in the pod.
-    spellings.chain(["localhost", "127.0.0.1"].map(str::to_owned)).collect()
+    let local = ["localhost", "127.0.0.1"].map(str::to_owned);
+    spellings.chain(local).chain(cluster.topology.spec.shared.tls.extra_names.clone()).collect()
 }

@@ -11,17 +11,22 @@ use k8s_openapi::api::core::v1::{PersistentVolumeClaim, PersistentVolumeClaimSpe
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 
 use super::object::{self, Kind, Object};
-use super::pod::{self, DATA_VOLUME};
-use crate::api::names::{self, GROUP_LABEL, RACK_LABEL};
-use crate::api::quantity::Quantity;
+use super::{common_metadata, pod};
+use crate::api::common_metadata::CommonMetadata;
+use crate::api::names::{GROUP_LABEL, RACK_LABEL};
 use crate::engine::contract::Engine;
 use crate::view::cluster::Cluster;
 use crate::view::rack::Rack;
-use crate::view::topology::RackPlan;
+use crate::view::snapshot::{self as seen, ClaimTemplate};
+use crate::view::volumes::VolumePlan;
 
 pub(crate) fn stateful_set<E: Engine>(cluster: &Cluster<E>, rack: &Rack, replicas: u32) -> Object {
-    let unclaimed = cluster.members_of(rack).filter(|member| member.ordinal < replicas && member.claim.is_none());
-    let new_claims = unclaimed.map(|member| names::claim(member.name)).collect();
+    let members = cluster.members_of(rack).filter(|member| member.ordinal < replicas);
+    let claims = members.flat_map(|member| rack.plan().volumes().map(move |volume| (member, volume.role)));
+    let new_claims = claims
+        .filter(|(member, role)| member.claim_for(*role).is_none())
+        .map(|(member, role)| role.claim(member.name))
+        .collect();
     Object { new_claims, ..Object::clone(&derived(cluster, rack, replicas)) }
 }
 
@@ -35,9 +40,11 @@ fn derived<E: Engine>(cluster: &Cluster<E>, rack: &Rack, replicas: u32) -> Arc<O
 }
 
 fn inputs<E: Engine>(cluster: &Cluster<E>, rack: &Rack, replicas: u32) -> impl Hash {
-    let (place, size) = ((rack.id, &rack.entry.group, &rack.entry.name), claim_size(cluster, rack).to_string());
-    let restored_claim = cluster.record.restore.as_ref().and_then(|restore| restore.store.claim_name.as_ref());
-    ("StatefulSet", place, &rack.template.source, size, replicas, restored_claim)
+    let place = (rack.id, &rack.entry.group, &rack.entry.name);
+    let claims =
+        Vec::from_iter(claim_templates(cluster, rack).into_iter().map(|it| (it.size.to_string(), it.class, it.common)));
+    let restored_claim = cluster.record.restore.as_ref().map(|restore| restore.store.claim_name.as_ref());
+    ("StatefulSet", place, &rack.template.source, claims, replicas, restored_claim)
 }
 
 fn render<E: Engine>(cluster: &Cluster<E>, rack: &Rack, replicas: u32) -> Object {
@@ -60,27 +67,44 @@ fn render<E: Engine>(cluster: &Cluster<E>, rack: &Rack, replicas: u32) -> Object
             when_deleted: retain(),
         }),
         template: pod::template(cluster, rack, labels.clone()),
-        volume_claim_templates: Some(vec![claim_template(rack.template.plan, claim_size(cluster, rack))]),
+        volume_claim_templates: Some(claim_templates(cluster, rack).into_iter().map(claim).collect()),
         ..StatefulSetSpec::default()
     });
     let metadata = ObjectMeta { labels: Some(labels), ..ObjectMeta::default() };
     object::owned(cluster, Kind::StatefulSet, rack.id, StatefulSet { metadata, spec, status: None })
 }
 
-fn claim_template(plan: &RackPlan, size: &Quantity) -> PersistentVolumeClaim {
-    let requests = Some([("storage".to_owned(), size.into())].into());
+fn claim(ClaimTemplate { role, size, class, common }: ClaimTemplate) -> PersistentVolumeClaim {
+    let requests = Some([("storage".to_owned(), (&size).into())].into());
     let spec = Some(PersistentVolumeClaimSpec {
         access_modes: Some(vec!["ReadWriteOnce".to_owned()]),
-        storage_class_name: plan.class.clone(),
+        storage_class_name: class,
         resources: Some(VolumeResourceRequirements { requests, limits: None }),
         ..PersistentVolumeClaimSpec::default()
     });
-    let metadata = ObjectMeta { name: Some(DATA_VOLUME.to_owned()), ..ObjectMeta::default() };
+    let mut metadata = ObjectMeta { name: Some(role.name().to_owned()), ..ObjectMeta::default() };
+    CommonMetadata::from_mark(common.as_deref()).add_to(&mut metadata);
     PersistentVolumeClaim { metadata, spec, status: None }
 }
 
-/// A claim template cannot be patched, so a new size waits until the StatefulSet is made again.
-fn claim_size<'a, E: Engine>(cluster: &Cluster<'a, E>, rack: &Rack<'a>) -> &'a Quantity {
-    let present = cluster.snapshot.objects.stateful_sets.get(rack.id).and_then(|set| set.claim_size.as_ref());
-    present.filter(|size| **size != rack.target.plan.size).unwrap_or(&rack.target.plan.size)
+/// They cannot be patched, so new ones wait until the StatefulSet is made again.
+fn claim_templates<E: Engine>(cluster: &Cluster<E>, rack: &Rack) -> Vec<ClaimTemplate> {
+    with_old_claims(cluster, rack).map_or_else(|| wanted_claims(cluster, rack), |set| set.claim_templates.clone())
+}
+
+fn wanted_claims<E: Engine>(cluster: &Cluster<E>, rack: &Rack) -> Vec<ClaimTemplate> {
+    let common = common_metadata::mark(cluster);
+    let template = |it: VolumePlan| ClaimTemplate {
+        role: it.role,
+        size: it.size.clone(),
+        class: it.class.cloned(),
+        common: common.clone(),
+    };
+    rack.target.plan.volumes().map(template).collect()
+}
+
+/// The rack's StatefulSet, if it makes other claims than the spec asks for.
+pub(crate) fn with_old_claims<'a, E: Engine>(cluster: &Cluster<'a, E>, rack: &Rack) -> Option<&'a seen::StatefulSet> {
+    let set = cluster.snapshot.objects.stateful_sets.get(rack.id).filter(|set| set.meta.applied.is_some())?;
+    (!set.claim_templates.is_empty() && set.claim_templates != wanted_claims(cluster, rack)).then_some(set)
 }

@@ -63,7 +63,9 @@ fn due_for<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<&'static 
         MemberState::Planned | MemberState::Founding | MemberState::Joining if member.wanted => {
             Some(if rack.entry.came_up { "ScaleUp" } else { "Initialize" })
         }
-        _ => due::restart_cause(cluster, member).or((!member.wanted).then_some("ScaleDown")),
+        _ => due::restart_cause(cluster, member)
+            .or((!member.wanted).then_some("ScaleDown"))
+            .or_else(|| due::needs_new_volume(cluster, member).then_some("ReplaceMember")),
     }
 }
 

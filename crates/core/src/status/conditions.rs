@@ -8,7 +8,7 @@ use crate::api::checks::{
 use crate::api::status::{ClusterStatus, Condition, ConditionStatus, Phase};
 use crate::engine::contract::Engine;
 use crate::plan::decide::Standstill;
-use crate::plan::{agenda, checks, volumes};
+use crate::plan::{agenda, checks, moves, volumes};
 use crate::stored::life::MemberState;
 use crate::stored::slot::SlotAction;
 use crate::view::cluster::Cluster;
@@ -192,6 +192,9 @@ fn progressing<E: Engine>(cluster: &Cluster<E>, status: &ClusterStatus, has_erro
         },
         Some((SlotAction::Replace, member)) => format!("replacing {}", member.name),
         None if volumes::turn(cluster).is_some() => "growing the volumes".to_owned(),
+        None if moves::turn(cluster).is_some() || moves::is_under_way(cluster) => {
+            "moving the members to new volumes".to_owned()
+        }
         None => "finishing".to_owned(),
     };
     finding(PROGRESSING, true, "Progressing", doing)

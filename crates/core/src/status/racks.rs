@@ -4,7 +4,7 @@ use super::actions;
 use super::basis::Basis;
 use crate::api::status::{GroupStatus, MemberPhase, MemberStatus, Phase, RackStatus};
 use crate::engine::contract::Engine;
-use crate::plan::{agenda, volumes};
+use crate::plan::{agenda, moves, volumes};
 use crate::stored::life::MemberState;
 use crate::view::cluster::Cluster;
 use crate::view::due;
@@ -81,6 +81,8 @@ pub(super) fn is_at_spec<E: Engine>(cluster: &Cluster<E>) -> bool {
     agenda::current(cluster).is_none()
         && !cluster.is_restoring()
         && volumes::turn(cluster).is_none()
+        && moves::turn(cluster).is_none()
+        && !moves::is_under_way(cluster)
         && due::unplanned(cluster).next().is_none()
         && cluster.members.iter().all(|member| member.state == MemberState::Joined)
         && cluster.racks.iter().all(|rack| !rack.dropped)

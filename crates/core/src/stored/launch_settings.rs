@@ -1,6 +1,6 @@
 //! What a pod's annotation tells its launcher.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::peer_tls::PeerTls;
 use crate::api::store::StoreSpec;
 use crate::api::tls::TlsMode;
+use crate::api::variables;
 use crate::api::version::Version;
 use crate::support::json;
 
@@ -35,9 +36,35 @@ pub struct LaunchSettings {
     /// The backup store, where the pod or its server must be made for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub store: Option<StoreSpec>,
+    /// Whether the pod has a volume for the log.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_log_volume: bool,
+    /// The image's folders that the pod has a copy of; see [`copied_folders`](crate::engine::Layout::copied_folders).
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub copied_folders: Vec<String>,
+    /// The variables that the pod's template sets, and that `config` may name.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub variables: BTreeSet<String>,
 }
 
 impl LaunchSettings {
+    /// Puts the values of the pod's variables into `config`.
+    pub fn fill_in(&mut self, environment: impl Fn(&str) -> Option<String>) -> Result<(), String> {
+        // Any of these could end a setting and begin another, or be filled in again by the server.
+        let is_unsafe = |text: &String| {
+            text.contains(char::is_control) || text.contains(variables::OPENING) || text.contains("\\u")
+        };
+        let read = |name: &str| match environment(name) {
+            None => Err(format!("the variable {name} is not set")),
+            Some(text) if is_unsafe(&text) => Err(format!("the variable {name} holds a line break, ${{ or \\u")),
+            Some(text) => Ok(text),
+        };
+        let mut settings = self.config.iter_mut();
+        settings.try_for_each(|(key, value)| {
+            variables::fill_in(value, &self.variables, &read).map_err(|why| format!("config.{key}: {why}"))
+        })
+    }
+
     /// Stands for [`store`](Self::store) in a launcher's report.
     pub fn store_mark(store: Option<&StoreSpec>) -> String {
         json::hash(&store)

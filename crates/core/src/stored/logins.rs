@@ -20,8 +20,11 @@ pub struct Login {
     pub user: String,
     /// What a client gives.
     pub credentials: Credentials,
-    /// All that it may do.
+    /// What it may do with the data.
     pub access: Vec<Grant>,
+    /// Its share of the engine's [`roles`](crate::engine::Accounts::roles).
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub roles: Vec<String>,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -39,6 +42,8 @@ pub(crate) struct Account {
     /// When its Secret was first seen to have `current`.
     pub published_at: Option<Timestamp>,
     pub access: Vec<Grant>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub roles: Vec<String>,
 }
 
 impl Accounts {
@@ -58,11 +63,12 @@ impl SecretData {
     /// [takes two passwords](crate::engine::Accounts::takes_two_passwords).
     pub fn logins(&self) -> Vec<Login> {
         let mut logins = Vec::new();
-        for (user, Account { current, former, access, .. }) in Accounts::of(self).users {
+        for (user, Account { current, former, access, roles, .. }) in Accounts::of(self).users {
             // Some clients know the user's own name, and read only the password from a Secret.
             let by_own_name =
                 (current.username != user).then(|| Credentials { username: user.clone(), ..current.clone() });
-            let login = |credentials| Login { user: user.clone(), credentials, access: access.clone() };
+            let login =
+                |credentials| Login { user: user.clone(), credentials, access: access.clone(), roles: roles.clone() };
             logins.extend([current].into_iter().chain(former.or(by_own_name)).map(login));
         }
         logins

@@ -25,6 +25,9 @@ pub struct MemberRecord {
     /// Since when an out-of-date member has had no pod. Kubernetes does not say when it cannot create one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub podless_since: Option<Timestamp>,
+    /// That of its own Service, where its server is to tell clients of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub address: Option<String>,
 }
 
 /// What may be on a member's claim. A claim that the record does not know is never deleted.
@@ -41,7 +44,16 @@ pub enum ClaimUse {
 impl MemberRecord {
     pub(crate) fn planned(claim: ClaimUse) -> Self {
         let state = MemberState::Planned;
-        Self { state, rejoins: false, claim, id: None, volume: None, set_aside: None, podless_since: None }
+        Self {
+            state,
+            rejoins: false,
+            claim,
+            id: None,
+            volume: None,
+            set_aside: None,
+            podless_since: None,
+            address: None,
+        }
     }
 
     pub fn state(&self) -> MemberState {

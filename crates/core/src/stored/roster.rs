@@ -69,6 +69,9 @@ pub struct Seat {
     pub state: MemberState,
     /// The only volume that may start as this member.
     pub volume: String,
+    /// The IP address or host name of its own Service, for a server that [announces](crate::api::Info::announces_address) it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub address: Option<String>,
 }
 
 /// The file that gives a volume its identity. This is a stored format.
@@ -104,8 +107,15 @@ pub struct LauncherReport {
     /// Whether it tidies its volume, which the launcher of an older pod does not.
     #[serde(default)]
     pub tidies: bool,
-    /// How much of its volume is in use.
+    /// How much of its fullest volume is in use.
     pub percent_full: Option<u8>,
+    /// How much each has in use, in the order of their roles.
+    #[serde(default)]
+    pub used_bytes: Vec<u64>,
+    /// The [address](Seat::address) that its server was started with.
+    pub address: Option<String>,
+    /// Its host's `vm.max_map_count`.
+    pub map_count: Option<u64>,
     /// The serial of the record that its volume has a copy of.
     pub record: Option<u64>,
     /// Set once it has stood still for a recovery.
@@ -166,6 +176,7 @@ pub fn roster_of(record: &Record, names: &Names, cluster_domain: &str) -> Roster
                 voter: rack.voters,
                 state: member.state(),
                 volume: member.volume.clone()?,
+                address: member.address.clone(),
             })
         });
     Roster {

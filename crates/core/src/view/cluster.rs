@@ -17,7 +17,7 @@ use super::topologies::Topologies;
 use super::topology::Topology;
 use crate::api::controls::Controls;
 use crate::api::database::Database;
-use crate::api::names::{self, Names};
+use crate::api::names::{self, Names, VolumeRole};
 use crate::api::spec::Strategy;
 use crate::api::windows;
 use crate::stored::job::Finished;
@@ -114,6 +114,11 @@ impl<'a, E: Database> Cluster<'a, E> {
                 entry,
                 pod,
                 claim: claims.get(&claim_name),
+                log_claim: rack
+                    .plan()
+                    .log
+                    .as_ref()
+                    .and_then(|_| snapshot.objects.claims.get(&VolumeRole::Log.claim(name))),
                 launcher: launchers.get(name),
             });
         }

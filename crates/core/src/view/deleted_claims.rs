@@ -5,16 +5,16 @@ use super::member::Member;
 use super::verdict::Wait;
 use crate::api::checks::CLAIM_KEPT;
 use crate::api::database::Database;
-use crate::api::names;
 use crate::stored::life::MemberState;
 
 impl<E: Database> Cluster<'_, E> {
     /// Why this member's pod must stay.
     pub(crate) fn endangered_volume(&self, member: &Member) -> Option<Wait> {
-        let claim = member.claim.filter(|claim| claim.meta.terminating)?;
+        let (role, claim) = member.claims().find(|(_, claim)| claim.meta.terminating)?;
         let has_data = member.has_held_data() && !matches!(member.state, MemberState::Replacing | MemberState::Left);
         let slot = self.record.slot.as_ref().filter(|slot| slot.begun);
-        let is_replaced = slot.is_some_and(|slot| slot.claim.as_ref() == Some(&claim.meta.uid));
+        let is_replaced =
+            slot.zip(member.claim).is_some_and(|(slot, data)| slot.claim.as_ref() == Some(&data.meta.uid));
         // No node takes a pod whose claim is being deleted, so one that has none keeps nothing.
         let holds_it = member.live_pod().is_some_and(|pod| pod.address.is_some());
         if !has_data || is_replaced || !holds_it || member.is_lost() {
@@ -24,7 +24,7 @@ impl<E: Database> Cluster<'_, E> {
         let message = format!(
             "claim {} is deleted, and its data goes when pod {name} does; to save it, begin with `kubectl patch pv \
              {volume} -p '{{\"spec\":{{\"persistentVolumeReclaimPolicy\":\"Retain\"}}}}'`",
-            names::claim(name)
+            role.claim(name)
         );
         Some(Wait::on(CLAIM_KEPT, name, message))
     }

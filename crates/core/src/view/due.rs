@@ -4,6 +4,7 @@ use super::cluster::Cluster;
 use super::member::Member;
 use super::queue;
 use super::rack::Variant;
+use super::volumes::VolumePlan;
 use crate::api::database::Database;
 use crate::api::names;
 use crate::stored::life::MemberState;
@@ -13,6 +14,7 @@ use crate::stored::slot::SlotAction;
 /// The causes of a restart other than a new revision, as status names them.
 pub(crate) const ON_REQUEST: &str = "Restart";
 pub(crate) const GROW_VOLUMES: &str = "GrowVolumes";
+const UPDATE_ADDRESS: &str = "UpdateAddress";
 const STOP_JOB: &str = "StopJob";
 const FINISH_RESTART: &str = "FinishRestart";
 /// A kubelet grows a mounted file system when it next syncs the pod, which it does at least every 90 seconds.
@@ -91,7 +93,8 @@ pub(crate) fn may_take_edit<E: Database>(cluster: &Cluster<E>, member: &Member) 
 
 /// Only an edit asks for its restart, and no maintenance window is open.
 pub(crate) fn awaits_window<E: Database>(cluster: &Cluster<E>, member: &Member) -> bool {
-    !may_take_edit(cluster, member) && other_cause(cluster, member).is_none_or(|cause| cause == GROW_VOLUMES)
+    !may_take_edit(cluster, member)
+        && other_cause(cluster, member).is_none_or(|cause| [GROW_VOLUMES, UPDATE_ADDRESS].contains(&cause))
 }
 
 fn other_cause<E: Database>(cluster: &Cluster<E>, member: &Member) -> Option<&'static str> {
@@ -102,6 +105,8 @@ fn other_cause<E: Database>(cluster: &Cluster<E>, member: &Member) -> Option<&'s
         Some(STOP_JOB)
     } else if member.doomed && member.state.is_permitted() {
         Some(FINISH_RESTART)
+    } else if stays && member.launcher.is_some_and(|it| it.running && it.address != member.entry.address) {
+        Some(UPDATE_ADDRESS)
     } else {
         (stays && awaits_remount(cluster, member)).then_some(GROW_VOLUMES)
     }
@@ -143,7 +148,18 @@ pub(crate) fn is_out_of_date<E: Database>(cluster: &Cluster<E>, member: &Member)
 
 /// Its driver grows a file system only as it mounts it. A pod that came after the volume grew has had that chance.
 fn awaits_remount<E: Database>(cluster: &Cluster<E>, member: &Member) -> bool {
-    let claim = member.claim.filter(|claim| claim.is_under(&cluster.rack_of(member).target.plan.size));
-    let pending = claim.and_then(|claim| claim.resize_pending_since).zip(member.live_pod());
-    pending.is_some_and(|(since, pod)| pod.created <= since && cluster.seconds_since(since) >= ONLINE_SECONDS)
+    let volumes = cluster.rack_of(member).target.plan.volumes();
+    let short = volumes.filter_map(|volume| member.claim_for(volume.role).filter(|claim| claim.is_under(volume.size)));
+    let mut pending = short.filter_map(|claim| claim.resize_pending_since.zip(member.live_pod()));
+    pending.any(|(since, pod)| pod.created <= since && cluster.seconds_since(since) >= ONLINE_SECONDS)
+}
+
+/// Whether `storage.allowRefill` asks for its replacement.
+pub(crate) fn needs_new_volume<E: Database>(cluster: &Cluster<E>, member: &Member) -> bool {
+    let is_outdated = |volume: VolumePlan| member.claim_for(volume.role).is_some_and(|claim| volume.outdates(claim));
+    cluster.topology.spec.shared.storage.allow_refill
+        && cluster.controls.allow_refill
+        && member.wanted
+        && member.is_joined()
+        && cluster.rack_of(member).target.plan.volumes().any(is_outdated)
 }

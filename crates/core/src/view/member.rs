@@ -8,6 +8,7 @@ use crate::api::checks::{
     IMAGE_PULLED, MEMBER_JOINED, MEMBER_REACHABLE, MEMBER_UP, POD_EXISTS, POD_READY, POD_RUNNING, POD_SCHEDULED,
     SERVER_STARTED, VOLUME_INTACT,
 };
+use crate::api::names::VolumeRole;
 use crate::stored::life::MemberState;
 use crate::stored::member::MemberRecord;
 use crate::stored::revision::Revision;
@@ -42,6 +43,7 @@ pub struct Member<'a> {
     pub(crate) entry: &'a MemberRecord,
     pub(crate) pod: Option<&'a Pod>,
     pub(crate) claim: Option<&'a Claim>,
+    pub(crate) log_claim: Option<&'a Claim>,
     pub(crate) launcher: Option<&'a LauncherReport>,
 }
 
@@ -109,6 +111,23 @@ impl<'a> Member<'a> {
     /// Its launcher calls [`tidy_volume`](crate::engine::Upkeep::tidy_volume).
     pub fn is_tidied(&self) -> bool {
         self.launcher.is_some_and(|launcher| launcher.tidies)
+    }
+
+    /// Its host's `vm.max_map_count`.
+    pub fn map_count(&self) -> Option<u64> {
+        self.launcher?.map_count
+    }
+
+    pub(crate) fn claim_for(&self, role: VolumeRole) -> Option<&'a Claim> {
+        match role {
+            VolumeRole::Data => self.claim,
+            VolumeRole::Log => self.log_claim,
+        }
+    }
+
+    /// Those that exist. The log's comes first, and is the first to be deleted, since the data's stands for both.
+    pub(crate) fn claims(&self) -> impl Iterator<Item = (VolumeRole, &'a Claim)> {
+        VolumeRole::ALL.into_iter().rev().filter_map(|role| Some((role, self.claim_for(role)?)))
     }
 
     /// The engine's live note, as its server's files have it.

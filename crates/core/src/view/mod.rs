@@ -16,6 +16,7 @@ pub(crate) mod snapshot;
 pub(crate) mod topologies;
 pub(crate) mod topology;
 pub(crate) mod verdict;
+pub(crate) mod volumes;
 
 pub use self::calls::Performed;
 pub use self::cluster::Cluster;

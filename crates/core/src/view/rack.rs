@@ -8,6 +8,7 @@ use super::topologies::Topologies;
 use super::topology::RackPlan;
 use crate::api::database::Database;
 use crate::api::names;
+use crate::api::quantity::Quantity;
 use crate::api::version::Version;
 use crate::stored::life::MemberState;
 use crate::stored::member::ClaimUse;
@@ -128,9 +129,9 @@ pub(super) fn all<'a, E: Database>(
             Variant { source, plan, revision: Revision::clone(&revision) }
         };
         let template = variant(entry.template.spec, &entry.template.release);
-        // Volumes that hold data grow in place. Others are simply made again, which works in any class.
-        let keeps_size = |plan: &RackPlan| plan.size == template.plan.size || holds_data(record, id);
-        let declared = accepted.rack(id).filter(|plan| same_volumes(plan, template.plan) && keeps_size(plan));
+        // Volumes that hold data grow in place, or are replaced. Others are simply made again, which works in any class.
+        let keeps_volumes = |plan: &RackPlan| volumes(plan).eq(volumes(template.plan)) || holds_data(record, id);
+        let declared = accepted.rack(id).filter(|plan| same_place(plan, template.plan) && keeps_volumes(plan));
         let (target, for_joiners) = match declared {
             Some(_) => (variant(accepted_key, &wanted_release), variant(accepted_key, joiners_release)),
             // No member leaves on mixed versions, so a dropped rack follows a version change that has begun.
@@ -156,9 +157,13 @@ pub(super) fn all<'a, E: Database>(
     racks
 }
 
-fn same_volumes(left: &RackPlan, right: &RackPlan) -> bool {
-    (&left.class, &left.settings.zone, &left.group, left.voters)
-        == (&right.class, &right.settings.zone, &right.group, right.voters)
+fn volumes(plan: &RackPlan) -> impl Iterator<Item = (&Quantity, Option<&String>)> {
+    plan.volumes().map(|volume| (volume.size, volume.class))
+}
+
+fn same_place(left: &RackPlan, right: &RackPlan) -> bool {
+    (left.log.is_some(), &left.settings.zone, &left.group, left.voters)
+        == (right.log.is_some(), &right.settings.zone, &right.group, right.voters)
 }
 
 fn holds_data(record: &Record, rack: &str) -> bool {

@@ -4,14 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use serde_json::Value;
 
 use super::calls::{Call, Request};
 use crate::api::cluster_backup::{BackupPhase, BackupRequestSpec, BackupStatus};
 use crate::api::controls::Controls;
-use crate::api::names::Names;
+use crate::api::names::{COMMON_ANNOTATION, Names, VolumeRole};
 use crate::api::operation::{OperationPhase, OperationSpec, OperationStatus};
 use crate::api::quantity::Quantity;
+use crate::api::services::ServiceIdentity;
 use crate::api::status::ClusterStatus;
 use crate::stored::record::Record;
 use crate::stored::revision::Revision;
@@ -80,7 +82,7 @@ pub struct Objects {
     pub operations: BTreeMap<String, Operation>,
     /// The same.
     pub backups: BTreeMap<String, BackupRequest>,
-    /// By rack, while an edit that grows its volumes has not been accepted.
+    /// By the beginning of a rack's claims, while an edit that grows them has not been accepted.
     pub expansions: BTreeMap<String, Expansion>,
     /// The pods that cannot be scheduled because their volumes were on Nodes that no longer exist.
     pub stranded: BTreeSet<String>,
@@ -96,6 +98,8 @@ pub struct Meta {
     pub applied: Option<String>,
     /// Someone else has changed its content since.
     pub edited: bool,
+    /// The [mark](crate::api::CommonMetadata::mark) of the common metadata that it has.
+    pub common: Option<Arc<str>>,
     pub terminating: bool,
 }
 
@@ -113,10 +117,31 @@ pub struct StatefulSet {
     pub revision: Option<Revision>,
     /// Its controller has seen the present spec.
     pub settled: bool,
-    /// The size in its claim template.
-    pub claim_size: Option<Quantity>,
+    pub claim_templates: Vec<ClaimTemplate>,
     /// What it makes its pods from.
     pub origin: Option<Origin>,
+}
+
+/// All of a claim template that can differ. None of it can be patched.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ClaimTemplate {
+    pub role: VolumeRole,
+    pub size: Quantity,
+    pub class: Option<String>,
+    /// As in [`Meta`].
+    pub common: Option<Arc<str>>,
+}
+
+impl ClaimTemplate {
+    pub fn of(claim: &PersistentVolumeClaim) -> Option<Self> {
+        let (metadata, spec) = (&claim.metadata, claim.spec.as_ref()?);
+        Some(Self {
+            role: VolumeRole::ALL.into_iter().find(|role| metadata.name.as_deref() == Some(role.name()))?,
+            size: Quantity::parse(&spec.resources.as_ref()?.requests.as_ref()?.get("storage")?.0).ok()?,
+            class: spec.storage_class_name.clone(),
+            common: metadata.annotations.as_ref().and_then(|all| Some(all.get(COMMON_ANNOTATION)?.as_str().into())),
+        })
+    }
 }
 
 /// A pod template, by two hashes.
@@ -141,6 +166,7 @@ pub struct Claim {
     pub meta: Meta,
     /// The name of its PersistentVolume.
     pub volume: Option<String>,
+    pub class: Option<String>,
     pub requested: Option<Quantity>,
     /// Known once it is bound.
     pub capacity: Option<Quantity>,
@@ -228,6 +254,9 @@ pub struct Service {
     pub meta: Meta,
     /// `host:port` of its load balancer or external address.
     pub external_endpoint: Option<String>,
+    /// Where clients reach it, once that is known.
+    pub address: Option<String>,
+    pub identity: ServiceIdentity,
 }
 
 #[derive(Clone, Debug)]

@@ -1,19 +1,22 @@
 //! From a spec to its racks: how many members each has, and with which settings.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 use serde_json::Value;
 
+use super::volumes::{LogPlan, VolumePlan};
 use crate::api::database::{BackupMethod, Database};
 use crate::api::layer::Layer;
-use crate::api::names::Names;
+use crate::api::names::{Names, VolumeRole};
 use crate::api::parse::Spec;
 use crate::api::quantity::Quantity;
 use crate::api::refusal::Refusal;
-use crate::api::spec::{GroupSpec, RackSpec, Resources, Storage, Tuning};
+use crate::api::spec::{GroupSpec, RackSpec, Resources, Tuning};
+use crate::api::storage::Storage;
 use crate::api::store::StoreSpec;
 use crate::api::tls::TlsMode;
+use crate::api::variables;
 use crate::stored::notes::{Notes, SECRETS_NOTE, STAGE_NOTE};
 use crate::stored::peer_tls::PeerTls;
 use crate::stored::revision::Release;
@@ -64,6 +67,22 @@ pub struct Settings {
     pub(crate) store: Option<StoreSpec>,
 }
 
+impl Settings {
+    /// Those that the pod templates give to the database's container.
+    pub(crate) fn variables<E: Database>(&self) -> BTreeSet<String> {
+        let containers = self.pod_templates.iter().flat_map(|template| &template.spec).flat_map(|pod| &pod.containers);
+        let own = containers.filter(|container| container.name == E::INFO.name);
+        own.flat_map(|container| container.env.iter().flatten()).map(|variable| variable.name.clone()).collect()
+    }
+
+    /// Whether this setting still has a `${` once the pod's variables are filled in.
+    pub fn names_unknown_variable<E: Database>(&self, key: &str) -> bool {
+        let mut value = self.config.get(key).cloned().unwrap_or_default();
+        variables::fill_in(&mut value, &self.variables::<E>(), &|_| Ok("-".to_owned())).is_ok()
+            && value.to_string().contains(variables::OPENING)
+    }
+}
+
 /// One group's share of one failure domain: a StatefulSet.
 #[derive(Clone, Debug)]
 pub struct RackPlan {
@@ -83,6 +102,7 @@ pub struct RackPlan {
     pub size: Quantity,
     /// The volumes' StorageClass.
     pub class: Option<String>,
+    pub(crate) log: Option<LogPlan>,
     /// What its members run with.
     pub settings: Settings,
     /// Where these values come from.
@@ -108,6 +128,8 @@ pub struct Fields {
 
 /// A spec, resolved.
 pub struct Topology<E: Database> {
+    /// The resource's name.
+    pub name: String,
     /// As it was written.
     pub spec: Spec<E>,
     /// In declared order, those with voters first.
@@ -138,7 +160,7 @@ impl<E: Database> Topology<E> {
             racks.extend(resolve_group(names, &spec, group)?);
         }
         let places = racks.iter().enumerate().rev().map(|(at, rack)| (rack.id.clone(), at)).collect();
-        Ok(Self { spec, groups, racks, places })
+        Ok(Self { name: names.cluster.clone(), spec, groups, racks, places })
     }
 
     /// By its StatefulSet's name.
@@ -217,6 +239,7 @@ fn resolve_group<E: Database>(names: &Names, spec: &Spec<E>, group: &Group) -> R
             replicas,
             size: shared.storage.size.clone(),
             class: shared.storage.storage_class_name.clone(),
+            log: shared.storage.log.as_ref().map(|log| LogPlan::of("spec", log, None)),
             settings: Settings {
                 allow_shared_hosts: shared.allow_shared_hosts,
                 client_tls: spec.client_tls(),
@@ -272,6 +295,21 @@ fn spread(group: &Group, racks: &[RackSpec]) -> Result<Vec<u32>, Refusal> {
 }
 
 impl RackPlan {
+    pub(crate) fn volumes(&self) -> impl Iterator<Item = VolumePlan<'_>> + Clone {
+        let data = VolumePlan {
+            role: VolumeRole::Data,
+            size: &self.size,
+            size_field: &self.fields.size,
+            class: self.class.as_ref(),
+            class_field: &self.fields.class,
+        };
+        [data].into_iter().chain(self.log.as_ref().map(|log| log.beside(data)))
+    }
+
+    pub(crate) fn volume(&self, role: VolumeRole) -> Option<VolumePlan<'_>> {
+        self.volumes().find(|volume| volume.role == role)
+    }
+
     fn overlay_rack<E: Database>(&mut self, field: &str, rack: &RackSpec) -> Result<(), Refusal> {
         if rack.zone.is_some() {
             self.settings.zone.clone_from(&rack.zone);
@@ -293,6 +331,9 @@ impl RackPlan {
         if storage.storage_class_name.is_some() {
             self.class.clone_from(&storage.storage_class_name);
             self.fields.class = format!("{field}.storage.storageClassName");
+        }
+        if let Some(log) = &storage.log {
+            self.log = Some(LogPlan::of(field, log, self.log.take()));
         }
         let settings = &mut self.settings;
         if tuning.heap.is_some() {

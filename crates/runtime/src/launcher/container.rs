@@ -25,6 +25,10 @@ impl Container for ThisContainer {
         folder.into_os_string().into_string().ok()
     }
 
+    fn variable(&self, name: &str) -> Option<String> {
+        env::var(name).ok()
+    }
+
     fn bcrypt(&self, password: &str) -> Result<String, String> {
         // One salt for the life of the pod, so that a live file changes only with its passwords.
         static SALT: LazyLock<[u8; 16]> = LazyLock::new(rand::random);

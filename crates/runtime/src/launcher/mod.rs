@@ -2,10 +2,12 @@
 //! and needs no operator to start one that has it.
 
 mod container;
+mod copies;
 mod duties;
 mod errands;
 mod error;
 mod last_words;
+mod log_volume;
 mod mounted;
 mod ports;
 mod record_copy;
@@ -15,6 +17,7 @@ mod setup;
 mod state;
 mod volume;
 
+pub use self::copies::copy_folders;
 pub use self::error::Error;
 pub use self::mounted::bundle;
 pub(crate) use self::ports::{ask, ask_for_record};

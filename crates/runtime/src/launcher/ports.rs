@@ -9,7 +9,7 @@ use axum::routing::get;
 use axum::{Json, Router};
 use rackwright_core::Engine;
 use rackwright_core::engine::Tunnel;
-use rackwright_core::internal::{ErrandReport, LAUNCHER_PORT, LauncherReport, Record};
+use rackwright_core::internal::{ErrandReport, LAUNCHER_PORT, LOG_DIRECTORY, LauncherReport, REPORT_PORT, Record};
 use rackwright_core::stored::{LaunchSettings, SecretData};
 use rackwright_core::view::tunnel_entrance;
 use rackwright_tunnel::http;
@@ -21,9 +21,10 @@ use super::state::{Identity, State};
 use super::volume::Volume;
 use super::{mounted, record_copy};
 
-const REPORT: Tunnel = Tunnel { port: 7980, tls: false };
+const REPORT: Tunnel = Tunnel { port: REPORT_PORT, tls: false };
 const REPORT_PATH: &str = "/report";
 const RECORD_PATH: &str = "/record";
+const MAP_COUNT: &str = "/proc/sys/vm/max_map_count";
 const REPORT_DEADLINE: Duration = Duration::from_secs(2);
 
 /// The operator's side of the report.
@@ -47,10 +48,13 @@ pub(super) async fn answer<E: Engine>(
     errand: watch::Receiver<Option<ErrandReport>>,
 ) -> Result<(), Error> {
     let (pod_uid, reported) = (identity.uid.clone(), state.clone());
-    let store = Some(LaunchSettings::store_mark(mounted::settings()?.store.as_ref()));
+    let LaunchSettings { store, has_log_volume, .. } = mounted::settings()?;
+    let store = Some(LaunchSettings::store_mark(store.as_ref()));
     let report = async move || {
-        let State { stamp, seat, live_note, bundle, record, prepared } = reported.borrow().clone();
-        let percent_full = Volume::at(E::INFO.pod.volume_path).percent_full();
+        let State { stamp, seat, address, live_note, bundle, record, prepared } = reported.borrow().clone();
+        let volumes = [E::INFO.pod.volume_path].into_iter().chain(has_log_volume.then_some(LOG_DIRECTORY));
+        let (used_bytes, percents): (Vec<u64>, Vec<u8>) = volumes.map_while(|root| Volume::at(root).usage()).unzip();
+        let map_count = std::fs::read_to_string(MAP_COUNT).ok().and_then(|text| text.trim().parse().ok());
         Json(LauncherReport {
             pod_uid,
             stamp,
@@ -58,7 +62,10 @@ pub(super) async fn answer<E: Engine>(
             live_note,
             bundle,
             tidies: true,
-            percent_full,
+            percent_full: percents.into_iter().max(),
+            used_bytes,
+            address,
+            map_count,
             record,
             prepared,
             store,
@@ -95,6 +102,19 @@ pub(super) async fn open_tunnels(identity: &Identity, tunnels: &[Tunnel]) -> Res
 
 pub(super) async fn take_plaintext(identity: &Identity, port: u16) -> Result<(), Error> {
     tokio::spawn(rackwright_tunnel::serve_plaintext(listen(identity.address, port).await?, port));
+    Ok(())
+}
+
+pub(super) async fn serve_metrics<E: Engine>(identity: &Identity, port: u16) -> Result<(), Error> {
+    let page = async || {
+        let unavailable = |why: String| (StatusCode::SERVICE_UNAVAILABLE, why);
+        let bundle = mounted::bundle().map_err(|error| unavailable(error.with_causes()))?;
+        let page = E::REPORTS.metrics(&bundle);
+        page.await.map_err(unavailable)
+    };
+    tokio::spawn(
+        axum::serve(listen(identity.address, port).await?, Router::new().route("/metrics", get(page))).into_future(),
+    );
     Ok(())
 }
 

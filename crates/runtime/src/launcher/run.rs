@@ -10,9 +10,10 @@ use std::time::Duration;
 use std::{fs, io, thread};
 
 use rackwright_core::Engine;
-use rackwright_core::engine::{LAUNCHER_DIRECTORY, Launch, PRIVATE_DIRECTORY, Start};
-use rackwright_core::internal::{Permit, Prepared, live_note, permit};
+use rackwright_core::engine::{LAUNCHER_DIRECTORY, Launch, PRIVATE_DIRECTORY, Setup, Start};
+use rackwright_core::internal::{LOG_DIRECTORY, Permit, Prepared, live_note, permit};
 use rackwright_core::stored::{Seat, Stamp};
+use rustix::fs::Mode;
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::process::{Child, Command};
 use tokio::sync::{oneshot, watch};
@@ -20,9 +21,11 @@ use tracing::{info, warn};
 
 use super::container::ThisContainer;
 use super::duties::Worker;
-use super::errands;
 use super::error::{Error, failed_to};
+use super::log_volume::LogVolume;
 use super::mounted::Mounted;
+use super::{copies, errands};
+
 pub(crate) use super::state::{Identity, State};
 use super::volume::Volume;
 use super::{last_words, mounted, ports, record_copy, safety_copy, setup};
@@ -31,6 +34,7 @@ use crate::signals::Termination;
 const AGENTS_DIRECTORY: &str = "/agents";
 const PERMIT_POLL: Duration = Duration::from_millis(200);
 const REFRESH_POLL: Duration = Duration::from_millis(500);
+const MOUNTS_INTERVAL: Duration = Duration::from_secs(10);
 const TIDYING_INTERVAL: Duration = Duration::from_secs(60);
 /// A child of the server's can keep its output open.
 const OUTPUT_DEADLINE: Duration = Duration::from_secs(1);
@@ -55,12 +59,20 @@ pub async fn run<E: Engine>(identity: Identity) -> Result<ExitCode, Error> {
 async fn launch<E: Engine>(identity: Identity) -> Result<ExitCode, Error> {
     crate::cryptography::install();
     let mut termination = Termination::listen().map_err(failed_to("listen for signals"))?;
-    let volume = Volume::at(E::INFO.pod.volume_path);
-    let state = watch::Sender::new(State::idle(volume.stamp()?, record_copy::serial(&volume)));
+    // As the official images' scripts do, so that another user of the volume's group can take the files over.
+    rustix::process::umask(Mode::WOTH);
+    let (volume, settings) = (Volume::at(E::INFO.pod.volume_path), mounted::settings()?);
+    let log_folder = E::INFO.pod.log_folder.filter(|_| settings.has_log_volume);
+    let log = log_folder.map(|folder| LogVolume { root: LOG_DIRECTORY.into(), link: volume.current().join(folder) });
+    if !settings.copied_folders.is_empty() {
+        let list = std::env::temp_dir().join(format!("rackwright-copies-{}", identity.uid));
+        copies::reset(&settings.copied_folders, &list).map_err(failed_to("reset the copies of the image's folders"))?;
+    }
+    let state = watch::Sender::new(State::idle(stamp_of(&volume, log.as_ref())?, record_copy::serial(&volume)));
     let errand = errands::Report::default();
     ports::answer::<E>(&identity, state.subscribe(), errand.subscribe()).await?;
     info!(volume = state.borrow().stamp.volume, "looking for a permit; the cluster's status says what holds one back");
-    let launcher = Launcher { identity, volume, private: Volume::at(PRIVATE_DIRECTORY), state };
+    let launcher = Launcher { identity, volume, log, private: Volume::at(PRIVATE_DIRECTORY), state };
     let worker = Worker { identity: &launcher.identity, volume: &launcher.volume };
     let mut errands = pin!(errands::attend::<E>(&worker, &launcher.state, &errand));
     let (launch, mounted) = tokio::select! {
@@ -72,18 +84,27 @@ async fn launch<E: Engine>(identity: Identity) -> Result<ExitCode, Error> {
     if let Some(port) = launch.plaintext_port {
         ports::take_plaintext(&launcher.identity, port).await?;
     }
-    tokio::select! {
-        ended = supervise(&launch, &launcher.volume, &mut termination) => ended,
-        never = launcher.keep_files_current::<E>(mounted) => match never {},
-        never = errands => match never {},
-        never = keep_tidy::<E>(&launcher.volume) => match never {},
-        never = record_copy::keep(&launcher.volume, &launcher.state) => match never {},
+    if let Some(port) = launch.metrics_port {
+        ports::serve_metrics::<E>(&launcher.identity, port).await?;
     }
+    tokio::select! {
+            ended = supervise(&launch, &launcher.volume, &mut termination) => ended,
+            never = launcher.keep_files_current::<E>(mounted) => match never {},
+            never = keep_mounts_current(&launch) => match never {},
+    never = errands => match never {},
+            never = keep_tidy::<E>(&launcher.volume) => match never {},
+            never = record_copy::keep(&launcher.volume, &launcher.state) => match never {},
+        }
+}
+
+fn stamp_of(volume: &Volume, log: Option<&LogVolume>) -> Result<Stamp, Error> {
+    Ok(log.into_iter().fold(volume.stamp()?, |stamp, log| log.judge(stamp)))
 }
 
 struct Launcher {
     identity: Identity,
     volume: Volume,
+    log: Option<LogVolume>,
     private: Volume,
     state: watch::Sender<State>,
 }
@@ -93,7 +114,7 @@ impl Launcher {
     async fn prepare<E: Engine>(&self) -> Result<(Launch, Mounted), Error> {
         loop {
             // Read each time, so that a disk that is wiped during the wait loses its identity too.
-            let stamp = self.volume.stamp()?;
+            let stamp = stamp_of(&self.volume, self.log.as_ref())?;
             if stamp != self.state.borrow().stamp {
                 self.state.send_replace(State::idle(stamp.clone(), record_copy::serial(&self.volume)));
             }
@@ -109,6 +130,10 @@ impl Launcher {
                 }
                 Some(Permit::Start(seat)) => {
                     info!(state = ?seat.state, id = seat.id, "starting the server");
+                    self.log
+                        .iter()
+                        .try_for_each(|log| log.attach(&stamp))
+                        .map_err(failed_to("open the volume of the log"))?;
                     let launch = self.launch::<E>(&stamp, &mounted, seat)?;
                     let recovery = mounted.roster.part_of(&stamp).map(|(id, _)| id.to_owned());
                     if let Some(id) = &recovery {
@@ -119,6 +144,7 @@ impl Launcher {
                     }
                     self.private.clear()?;
                     self.write(&launch.files)?;
+                    self.state.send_modify(|state| state.address.clone_from(&seat.address));
                     self.put_in_place::<E>(&launch, stamp, &mounted, seat)?;
                     record_copy::save(&self.volume, &self.state);
                     self.state.send_modify(|state| state.bundle = mounted.bundle.edition());
@@ -179,11 +205,13 @@ impl Launcher {
 
     fn launch<E: Engine>(&self, stamp: &Stamp, mounted: &Mounted, seat: &Seat) -> Result<Launch, Error> {
         let no_administrator = || Error::Engine("the bundle has no administrator".to_owned());
+        let mut settings = mounted::settings()?;
+        settings.fill_in(|name| std::env::var(name).ok()).map_err(Error::Engine)?;
         let launch = E::launch(&Start {
             seat,
             stamp,
             roster: &mounted.roster,
-            settings: &mounted::settings()?,
+            settings: &settings,
             credentials: &mounted.bundle.credentials().ok_or_else(no_administrator)?,
             secrets: &mounted.bundle,
             address: &self.identity.address.to_string(),
@@ -213,6 +241,19 @@ impl Launcher {
         changed.try_for_each(|(path, text)| {
             if path.starts_with(PRIVATE_DIRECTORY) { &self.private } else { &self.volume }.write(Path::new(path), text)
         })
+    }
+}
+
+async fn keep_mounts_current(launch: &Launch) -> Infallible {
+    loop {
+        tokio::time::sleep(MOUNTS_INTERVAL).await;
+        for step in &launch.setup {
+            if let Setup::CopyMissing { from, to } = step
+                && let Err(error) = copies::refresh_mounted(Path::new(from), Path::new(to))
+            {
+                warn!(?error, from, "failed to copy what is mounted");
+            }
+        }
     }
 }
 

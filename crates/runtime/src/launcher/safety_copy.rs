@@ -36,7 +36,8 @@ fn copy(from: &Path, to: &Path, immutable: &[&str], links: bool) -> io::Result<(
         let entry = entry?;
         let (name, source) = (entry.file_name(), entry.path());
         let target = to.join(&name);
-        if entry.file_type()?.is_dir() {
+        // The log may be behind a link.
+        if source.is_dir() {
             copy(&source, &target, immutable, links || immutable.iter().any(|it| OsStr::new(it) == name))?;
         // An empty file may be a lock, which the two must not share.
         } else if links && entry.metadata()?.len() > 0 {

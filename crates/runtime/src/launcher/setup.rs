@@ -11,10 +11,12 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tracing::info;
 
+use super::copies::copy_missing;
 use super::error::{Error, failed_to};
 use super::last_words;
 
 const SILENCE: Duration = Duration::from_secs(60);
+const LOOKUP_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Gives what the tools that ask have printed.
 pub async fn run(launch: &Launch) -> Result<String, Error> {
@@ -24,6 +26,10 @@ pub async fn run(launch: &Launch) -> Result<String, Error> {
             Setup::CopyMissing { from, to } => {
                 copy_missing(Path::new(from), Path::new(to)).map_err(failed_to(format!("copy {from} to {to}")))?;
             }
+            Setup::RemoveEmpty { folder } => {
+                remove_empty(Path::new(folder)).map_err(failed_to(format!("tidy {folder}")))?
+            }
+            Setup::Resolve { names } => resolve(names).await,
             Setup::Link { target, path } => {
                 let made = fs::create_dir_all(Path::new(path).parent().unwrap_or(Path::new("/")))
                     .and_then(|()| std::os::unix::fs::symlink(target, path));
@@ -67,15 +73,22 @@ async fn ask(command: &mut Command, answer: &str) -> std::io::Result<String> {
     Ok(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
 }
 
-fn copy_missing(from: &Path, to: &Path) -> std::io::Result<()> {
-    if from.is_dir() {
-        fs::create_dir_all(to)?;
-        fs::read_dir(from)?
-            .try_for_each(|entry| entry.and_then(|entry| copy_missing(&entry.path(), &to.join(entry.file_name()))))
-    } else if to.exists() {
-        Ok(())
-    } else {
-        fs::write(to, fs::read(from)?)
+fn remove_empty(folder: &Path) -> std::io::Result<()> {
+    let mut files = fs::read_dir(folder).into_iter().flatten().flatten();
+    files.try_for_each(|file| {
+        if file.metadata()?.is_file() && file.metadata()?.len() == 0 { fs::remove_file(file.path()) } else { Ok(()) }
+    })
+}
+
+async fn resolve(names: &[String]) {
+    loop {
+        for name in names {
+            if tokio::net::lookup_host((name.as_str(), 0)).await.is_ok() {
+                return;
+            }
+        }
+        info!(?names, "waiting until one of these names resolves");
+        tokio::time::sleep(LOOKUP_INTERVAL).await;
     }
 }
 

@@ -21,6 +21,8 @@ pub struct State {
     pub stamp: Stamp,
     /// Set once the server runs.
     pub seat: Option<Seat>,
+    /// The seat's address, as the server has read it.
+    pub address: Option<String>,
     pub live_note: Option<String>,
     /// The edition of the bundle that its server has loaded.
     pub bundle: Option<String>,
@@ -31,6 +33,6 @@ pub struct State {
 
 impl State {
     pub fn idle(stamp: Stamp, record: Option<u64>) -> Self {
-        Self { stamp, seat: None, live_note: None, bundle: None, record, prepared: None }
+        Self { stamp, seat: None, address: None, live_note: None, bundle: None, record, prepared: None }
     }
 }

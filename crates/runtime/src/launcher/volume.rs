@@ -26,11 +26,12 @@ impl Volume {
         self.root.join(CURRENT_FOLDER)
     }
 
-    /// Of the room that the server may use, as `df` gives it.
-    pub fn percent_full(&self) -> Option<u8> {
+    /// The bytes in use, and their percentage of the room that the server may use, as `df` gives them.
+    pub fn usage(&self) -> Option<(u64, u8)> {
         let room = rustix::fs::statvfs(&self.root).ok()?;
-        let used = u128::from(room.f_blocks.saturating_sub(room.f_bfree));
-        (used * 100).checked_div(used + u128::from(room.f_bavail))?.try_into().ok()
+        let used = room.f_blocks.saturating_sub(room.f_bfree);
+        let percent = (u128::from(used) * 100).checked_div(u128::from(used) + u128::from(room.f_bavail))?;
+        Some((used.saturating_mul(room.f_frsize), percent.try_into().ok()?))
     }
 
     /// The volume's identity. One that has none, or a damaged one, gets a new one, which has no permit.
@@ -78,9 +79,9 @@ impl Volume {
         let folder = path.parent().unwrap_or(&self.root);
         let write = || -> io::Result<()> {
             fs::create_dir_all(folder)?;
-            // Not in `current`, where one left by a crash would look like data.
-            let mut file =
-                tempfile::Builder::new().permissions(Permissions::from_mode(0o660)).tempfile_in(&self.root)?;
+            // Not in `current`, where one left by a crash would look like data. A link leads to another volume.
+            let beside = if folder.is_symlink() { folder } else { &self.root };
+            let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o660)).tempfile_in(beside)?;
             file.write_all(text.as_bytes())?;
             file.as_file().sync_all()?;
             file.persist(path)?;

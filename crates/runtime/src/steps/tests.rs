@@ -59,6 +59,7 @@ fn bound_to_uid() -> Vec<Request> {
         Write::Orphan { name: name(), uid: uid() },
         Write::GrowClaim { name: name(), uid: uid(), size: Quantity::parse("2Gi").unwrap() },
         Write::Nudge { pod: name(), uid: uid() },
+        Write::Label { kind: Kind::Pod, name: name(), uid: uid(), from: None, to: None },
     ];
     deletions.into_iter().chain(others).map(Request::Step).collect()
 }

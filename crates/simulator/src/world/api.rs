@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use k8s_openapi::ByteString;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, ServiceSpec};
 use k8s_openapi::serde::Deserialize;
 use rackwright_core::Database;
-use rackwright_core::api::Quantity;
+use rackwright_core::api::CommonMetadata;
 use rackwright_core::api::names::{LAUNCH_ANNOTATION, REVISION_ANNOTATION, TEMPLATE_ANNOTATION};
 use rackwright_core::engine::model::Model;
 use rackwright_core::internal::{
-    Budget, CA, ClusterStatus, ConfigMap, Error, Kind, MEMBER_PAIR, Meta, OPERATOR_PAIR, Object, Origin, RECORD_KEY,
-    ROSTER_KEY, Record, Resource, Secret, Service, StatefulSet, TERMS, Terms, Write, render_record, render_secret,
-    roster_of,
+    Budget, CA, ClaimTemplate, ClusterStatus, ConfigMap, Error, Kind, MEMBER_PAIR, Meta, OPERATOR_PAIR, Object, Origin,
+    RECORD_KEY, ROSTER_KEY, Record, Resource, Secret, Service, ServiceIdentity, StatefulSet, TERMS, Terms, Write,
+    render_record, render_secret, roster_of,
 };
 use rackwright_core::stored::{Credentials, OPERATOR_PASSWORD, Revision, SecretData};
 use rackwright_core::view::{Access, Performed};
@@ -80,6 +81,7 @@ impl<M: Model> World<M> {
             }
             Write::Orphan { name, uid } => has_uid(self.meta(Kind::StatefulSet, name), uid),
             Write::GrowClaim { name, uid, .. } => has_uid(self.meta(Kind::PersistentVolumeClaim, name), uid),
+            Write::Label { kind, name, uid, .. } => has_uid(self.meta(*kind, name), uid),
             Write::Nudge { pod, uid } => has_uid(self.meta(Kind::Pod, pod), uid),
             Write::GenerateAdministrator => !self.objects.secrets.contains_key(&self.names.admin_secret()),
             Write::Issue { over, .. } => is_as_seen(self.meta(Kind::Secret, &self.names.ca_secret()), over),
@@ -134,6 +136,11 @@ impl<M: Model> World<M> {
             Write::Nudge { pod, .. } => {
                 self.objects.pods.get_mut(pod).ok_or(Error::Outdated)?.nudged_at = Some(self.now)
             }
+            Write::Label { kind, name, to, .. } => {
+                let version = self.next_version();
+                let meta = self.meta(*kind, name).ok_or(Error::Outdated)?;
+                (meta.common, meta.resource_version) = (to.clone(), version);
+            }
             Write::Request { name, spec } => self.apply_operation(name, spec.clone()),
             Write::RequestBackup { name, .. } => self.request_backup(name, true),
             Write::SetFinalizers(finalizers) => {
@@ -158,7 +165,13 @@ impl<M: Model> World<M> {
         self.note_unloaded(record);
         let uid = self.meta(Kind::ConfigMap, name).map(|present| present.uid.clone());
         let uid = uid.unwrap_or_else(|| self.unique(name));
-        let meta = Meta { uid, resource_version: self.next_version(), applied: Some(String::new()), ..Meta::default() };
+        let meta = Meta {
+            uid,
+            resource_version: self.next_version(),
+            applied: Some(String::new()),
+            common: self.common_of(Kind::ConfigMap, name),
+            ..Meta::default()
+        };
         let seats = |record: &'_ Record| {
             (
                 record.members.clone(),
@@ -177,6 +190,12 @@ impl<M: Model> World<M> {
         }
         let record = Record::clone(self.stored.insert(stored));
         self.objects.config_maps.insert(name.to_owned(), ConfigMap { meta, record: Ok(record) });
+    }
+
+    /// An object is made with the resource's common metadata, and a later write leaves that as it is.
+    fn common_of(&mut self, kind: Kind, name: &str) -> Option<Arc<str>> {
+        let present = self.meta(kind, name).map(|meta| meta.common.clone());
+        present.unwrap_or_else(|| CommonMetadata::of(&self.resource.as_ref()?.spec).mark().map(Arc::from))
     }
 
     /// Through JSON, as the API server has them. What does not read back as it was written makes a scenario fail.
@@ -258,15 +277,23 @@ impl<M: Model> World<M> {
             return Err(Error::Failed("a StatefulSet's selector is immutable".to_owned()));
         }
         let claim_templates = |body: &Value| {
-            let spec = &body["spec"]["volumeClaimTemplates"][0]["spec"];
-            (spec["storageClassName"].clone(), Quantity::deserialize(&spec["resources"]["requests"]["storage"]).ok())
+            let claims = Vec::<PersistentVolumeClaim>::deserialize(&body["spec"]["volumeClaimTemplates"]);
+            Vec::from_iter(claims.iter().flatten().filter_map(ClaimTemplate::of))
         };
         if before.is_some_and(|before| claim_templates(before) != claim_templates(body)) {
             return Err(Error::Failed("a StatefulSet's claim templates are immutable".to_owned()));
         }
+        if *kind == Kind::Service && self.objects.services.get(name).is_some_and(|it| !it.identity.can_become(body)) {
+            return Err(Error::Failed("a Service's cluster IP is immutable".to_owned()));
+        }
         let uid = present.map_or_else(|| self.unique(&format!("{kind:?}-{name}")), |present| present.uid);
-        let meta =
-            Meta { uid, resource_version: self.next_version(), applied: Some(object.hash.clone()), ..Meta::default() };
+        let meta = Meta {
+            uid,
+            resource_version: self.next_version(),
+            applied: Some(object.hash.clone()),
+            common: self.common_of(*kind, name),
+            ..Meta::default()
+        };
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let count = |value: &Value| value.as_u64().and_then(|count| u32::try_from(count).ok());
         let (objects, name) = (&mut self.objects, name.clone());
@@ -276,7 +303,14 @@ impl<M: Model> World<M> {
                 let data = SecretData(entries.into_iter().map(|(key, value)| (key, value.0)).collect());
                 objects.secrets.insert(name, Secret { meta, data });
             }
-            Kind::Service => drop(objects.services.insert(name, Service { meta, external_endpoint: None })),
+            Kind::Service => {
+                let spec = ServiceSpec::deserialize(&body["spec"]).unwrap_or_default();
+                let address = (!self.faults.assigns_no_addresses).then(|| meta.uid.clone());
+                objects.services.insert(
+                    name,
+                    Service { meta, external_endpoint: None, address, identity: ServiceIdentity::of(&spec) },
+                );
+            }
             Kind::StatefulSet => {
                 let revision =
                     Revision::parse(&text(&body["spec"]["template"]["metadata"]["annotations"][REVISION_ANNOTATION]));
@@ -292,7 +326,7 @@ impl<M: Model> World<M> {
                         revision,
                         origin,
                         settled: false,
-                        claim_size: claim_templates(body).1,
+                        claim_templates: claim_templates(body),
                     },
                 );
             }

@@ -1,11 +1,14 @@
 //! Kubernetes' own controllers: StatefulSets, budgets and the garbage collector.
 
 use rackwright_core::api::names;
+use rackwright_core::api::names::{COMMON_ANNOTATION, VolumeRole};
 use rackwright_core::engine::model::Model;
-use rackwright_core::internal::{Claim, Kind, Pod};
+use rackwright_core::internal::{Claim, ClaimTemplate, Kind, Meta, Pod};
 
 use super::World;
 use super::kubelet::Container;
+
+const DEFAULT_CLASS: &str = "standard";
 
 impl<M: Model> World<M> {
     pub fn collect_garbage(&mut self) {
@@ -22,10 +25,16 @@ impl<M: Model> World<M> {
         // A pod on a dead node stays terminating, and keeps its claim.
         self.objects.pods.retain(|name, pod| !pod.meta.terminating || self.faults.dead.contains(name));
         self.containers.retain(|name, _| self.objects.pods.contains_key(name));
+        let mut lost_logs = Vec::new();
         self.objects.claims.retain(|name, claim| {
-            let in_use = names::pod_of_claim(name).is_some_and(|pod| self.objects.pods.contains_key(pod));
-            !claim.meta.terminating || in_use || self.faults.claims_held
+            let Some((role, pod)) = VolumeRole::split_claim(name) else { return true };
+            // Nothing keeps a claim whose pod waits for its volume.
+            let in_use = self.objects.pods.contains_key(pod) && claim.capacity.is_some();
+            let stays = !claim.meta.terminating || in_use || self.faults.claims_held;
+            lost_logs.extend((!stays && role == VolumeRole::Log).then(|| pod.to_owned()));
+            stays
         });
+        lost_logs.iter().for_each(|pod| self.lose_log(pod));
         self.disks.retain(|claim, _| self.objects.claims.contains_key(claim));
         if self.disks.is_empty() {
             // Nothing of the old database is left, so founding another is no second founding.
@@ -49,6 +58,10 @@ impl<M: Model> World<M> {
         for (set, pod) in missing {
             self.create_pod(&set, &pod);
         }
+        if !self.faults.assigns_no_addresses && self.objects.services.values().any(|service| service.address.is_none())
+        {
+            self.objects.services.values_mut().for_each(|service| service.address = Some(service.meta.uid.clone()));
+        }
         self.objects.stateful_sets.values_mut().for_each(|set| set.settled = true);
     }
 
@@ -60,19 +73,26 @@ impl<M: Model> World<M> {
 
     fn create_pod(&mut self, set: &str, name: &str) {
         let (body, claim) = (self.bodies[&(Kind::StatefulSet, set.to_owned())].clone(), names::claim(name));
-        if !self.objects.claims.contains_key(&claim) {
-            let (meta, size) = (self.new_meta(&claim), self.objects.stateful_sets[set].claim_size.clone());
-            let new = Claim { meta, requested: size.clone(), capacity: size, ..Claim::default() };
-            self.objects.claims.insert(claim.clone(), new);
-        }
-        if self.objects.claims[&claim].meta.terminating {
-            return;
+        for ClaimTemplate { role, size, class, common } in self.objects.stateful_sets[set].claim_templates.clone() {
+            let (claim, class) = (role.claim(name), class.unwrap_or(DEFAULT_CLASS.to_owned()));
+            if !self.objects.claims.contains_key(&claim) {
+                let (meta, capacity) = (
+                    Meta { common, ..self.new_meta(&claim) },
+                    (!self.faults.missing_classes.contains(&class)).then(|| size.clone()),
+                );
+                let new = Claim { meta, class: Some(class), requested: Some(size), capacity, ..Claim::default() };
+                self.objects.claims.insert(claim.clone(), new);
+            }
+            if self.objects.claims[&claim].meta.terminating {
+                return;
+            }
         }
         self.disks.entry(claim).or_default();
         if self.faults.rejected.iter().any(|text| body["spec"]["template"]["metadata"]["labels"].get(text).is_some()) {
             return;
         }
-        let meta = self.new_meta(name);
+        let common = body["spec"]["template"]["metadata"]["annotations"][COMMON_ANNOTATION].as_str().map(Into::into);
+        let meta = Meta { common, ..self.new_meta(name) };
         let revision = self.objects.stateful_sets[set].revision.clone();
         let address = self.faults.next_addresses.remove(name).or(Some(format!("address-{}", meta.uid)));
         let pod = Pod {

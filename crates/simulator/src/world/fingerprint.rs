@@ -38,12 +38,12 @@ impl<M: Model> World<M> {
                 });
                 resource.hash(hasher);
             }
-            Watched::ConfigMaps => {
-                each(&objects.config_maps, hasher, |map| map.record.as_ref().map(|it| self.essence(it)))
-            }
+            Watched::ConfigMaps => each(&objects.config_maps, hasher, |map| {
+                (&map.meta.common, map.record.as_ref().map(|it| self.essence(it)))
+            }),
             Watched::Secrets => each(&objects.secrets, hasher, |secret| identity(&secret.meta)),
             Watched::Services => {
-                each(&objects.services, hasher, |service| identity(&service.meta));
+                each(&objects.services, hasher, |service| (identity(&service.meta), &service.address));
                 each(&objects.policies, hasher, identity);
             }
             Watched::StatefulSets => each(&objects.stateful_sets, hasher, |set| (identity(&set.meta), set.settled)),
@@ -140,7 +140,7 @@ impl<M: Model> World<M> {
 }
 
 fn identity(meta: &Meta) -> impl Hash {
-    (&meta.uid, &meta.applied, meta.edited, meta.terminating)
+    (&meta.uid, &meta.applied, &meta.common, meta.edited, meta.terminating)
 }
 
 fn each<'a, T, V: Hash>(objects: &'a BTreeMap<String, T>, hasher: &mut impl Hasher, view: impl Fn(&'a T) -> V) {

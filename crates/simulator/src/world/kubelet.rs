@@ -4,16 +4,15 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use rackwright_core::Database;
-use rackwright_core::Engine;
 use rackwright_core::api::Quantity;
-use rackwright_core::api::names::{self, LAUNCH_ANNOTATION};
-use rackwright_core::engine::Start;
+use rackwright_core::api::names::{self, LAUNCH_ANNOTATION, VolumeRole};
 use rackwright_core::engine::model::{Files, Model};
+use rackwright_core::engine::{Launch, Start};
 use rackwright_core::internal::{
     CURRENT_FOLDER, Fault, ISSUED_EXPIRY, Kind, LauncherReport, Permit, Prepared, Record, live_note, permit,
 };
 use rackwright_core::stored::{LaunchSettings, Revision, Roster, Seat, SecretData, Stamp};
+use rackwright_core::{Database, Engine};
 use serde_json::Value;
 
 use super::errands::Running;
@@ -37,6 +36,8 @@ pub struct Container {
     prepared: Option<Prepared>,
     pub(super) errand: Option<Arc<Running>>,
     live_note: Option<String>,
+    /// What its server tells clients.
+    address: Option<String>,
     /// What its server has loaded.
     bundle: Option<Arc<SecretData>>,
     edition: Option<String>,
@@ -58,6 +59,7 @@ impl Container {
             prepared: None,
             errand: None,
             live_note: None,
+            address: None,
             bundle: None,
             edition: None,
         }
@@ -65,7 +67,16 @@ impl Container {
 
     /// The template follows from the pod's revision.
     pub(super) fn hash_in<M: Model>(&self, world: &World<M>, name: &str, hasher: &mut impl Hasher) {
-        (self.scheduled, self.serving, self.is_frozen, &self.prepared, &self.live_note, &self.edition, &self.errand)
+        (
+            self.scheduled,
+            self.serving,
+            self.is_frozen,
+            &self.prepared,
+            &self.live_note,
+            &self.address,
+            &self.edition,
+            &self.errand,
+        )
             .hash(hasher);
         let refreshes = self.is_due(world.objects.pods[name].nudged_at, world.now);
         self.mounted.as_ref().filter(|_| !refreshes).map(|(roster, bundle, _)| (roster, bundle)).hash(hasher);
@@ -161,9 +172,17 @@ impl<M: Model> World<M> {
             let crowded = |hosts| {
                 neighbours().filter(|other| container.needs_own_host() || other.needs_own_host()).count() >= hosts
             };
-            let claim = &self.objects.claims[&names::claim(name)];
+            let claims = VolumeRole::ALL.map(|role| self.objects.claims.get(&role.claim(name)));
+            let needed = &claims[..container.set["spec"]["volumeClaimTemplates"].as_array().map_or(1, Vec::len)];
             let obstacles = [
-                (self.faults.stranded.contains(&claim.meta.uid), "no node has the volume"),
+                (
+                    needed.iter().any(|claim| claim.is_none_or(|claim| claim.capacity.is_none())),
+                    "a claim has no volume",
+                ),
+                (
+                    claims.iter().flatten().any(|claim| self.faults.stranded.contains(&claim.meta.uid)),
+                    "no node has the volume",
+                ),
                 (self.faults.unschedulable.contains(name), "no node has room"),
                 (container.zone().is_some_and(|zone| self.faults.empty_zones.contains(zone)), "no node matches"),
                 (cpu.zip(self.faults.cpus_per_host).is_some_and(|(cpu, most)| cpu.units() > most), "insufficient cpu"),
@@ -231,18 +250,19 @@ impl<M: Model> World<M> {
         disk.stamp.insert(Stamp { volume, used: !disk.files.is_empty(), ..Stamp::default() }).clone()
     }
 
-    fn start_server(
-        &mut self,
+    /// What the member's launcher makes of its pod's settings.
+    pub fn launch_of(
+        &self,
         roster: &Roster,
-        secrets: &Arc<SecretData>,
+        secrets: &SecretData,
         seat: &Seat,
         stamp: &Stamp,
-    ) -> Result<(), String> {
-        let container = self.containers.get_mut(&seat.name).expect("every pod has one");
-        let disk = self.disks.get_mut(&names::claim(&seat.name)).expect("a pod's claim outlives it");
-        let annotation =
-            container.template()["metadata"]["annotations"][LAUNCH_ANNOTATION].as_str().unwrap_or_default();
-        let settings: LaunchSettings = serde_json::from_str(annotation).map_err(|error| error.to_string())?;
+    ) -> Result<(LaunchSettings, Launch), String> {
+        let annotation = self.containers[&seat.name].template()["metadata"]["annotations"][LAUNCH_ANNOTATION]
+            .as_str()
+            .unwrap_or_default();
+        let mut settings: LaunchSettings = serde_json::from_str(annotation).map_err(|error| error.to_string())?;
+        settings.fill_in(|name| Some(name.to_owned()))?;
         let launch = M::Engine::launch(&Start {
             seat,
             stamp,
@@ -252,8 +272,21 @@ impl<M: Model> World<M> {
             secrets,
             address: self.objects.pods[&seat.name].address.as_deref().unwrap_or_default(),
             directory: &format!("{}/{CURRENT_FOLDER}", M::Engine::INFO.pod.volume_path),
-            container: &Image(&disk.files),
+            container: &Image(&self.disks[&names::claim(&seat.name)].files),
         })?;
+        Ok((settings, launch))
+    }
+
+    fn start_server(
+        &mut self,
+        roster: &Roster,
+        secrets: &Arc<SecretData>,
+        seat: &Seat,
+        stamp: &Stamp,
+    ) -> Result<(), String> {
+        let (settings, launch) = self.launch_of(roster, secrets, seat, stamp)?;
+        let container = self.containers.get_mut(&seat.name).expect("every pod has one");
+        let disk = self.disks.get_mut(&names::claim(&seat.name)).expect("a pod's claim outlives it");
         let on_volume = |files: &Files| {
             let kept = files.iter().filter(|(path, _)| path.starts_with(M::Engine::INFO.pod.volume_path));
             Vec::from_iter(kept.map(|(path, text)| (path.clone(), text.clone())))
@@ -272,7 +305,7 @@ impl<M: Model> World<M> {
                 &launch,
                 &mut disk.files,
             )?;
-            container.serving = true;
+            (container.serving, container.address) = (true, seat.address.clone());
         }
         Ok(())
     }
@@ -349,6 +382,9 @@ impl<M: Model> World<M> {
             store: Some(self.containers.get(name)?.store_mark.to_string()),
             errand: self.containers.get(name)?.errand.as_ref().map(|running| running.report.clone()),
             percent_full: Some(if self.faults.filling.contains(name) { 90 } else { 10 }),
+            used_bytes: vec![if self.faults.filling.contains(name) { 900 << 20 } else { 0 }, 0],
+            address: self.containers.get(name)?.address.clone(),
+            map_count: None,
         })
     }
 }

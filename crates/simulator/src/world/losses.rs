@@ -3,7 +3,7 @@
 use rackwright_core::api::names;
 use rackwright_core::engine::model::{Files, Model};
 use rackwright_core::internal::{Kind, Record};
-use rackwright_core::stored::{MemberState, Seat};
+use rackwright_core::stored::{MemberState, Seat, Stamp};
 
 use super::{Disk, World};
 
@@ -13,6 +13,15 @@ impl<M: Model> World<M> {
         self.delete(Kind::Pod, pod);
         self.faults.dead.remove(pod);
         self.faults.stranded.extend(self.objects.claims.get(&names::claim(pod)).map(|claim| claim.meta.uid.clone()));
+    }
+
+    /// What is left is of no use to a server, and its launcher reports a volume that has no permit.
+    pub fn lose_log(&mut self, pod: &str) {
+        let disk = self.disks.get_mut(&names::claim(pod));
+        if let Some(Disk { stamp: Some(stamp @ Stamp { used: true, .. }), files, .. }) = disk {
+            stamp.volume += "-without-log";
+            files.clear();
+        }
     }
 
     /// Its server stands still, and its launcher goes on.

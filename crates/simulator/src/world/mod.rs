@@ -96,6 +96,10 @@ pub struct Faults {
     /// The operator reaches no pod.
     pub blind: bool,
     pub store_is_down: bool,
+    /// Services wait for their load balancers.
+    pub assigns_no_addresses: bool,
+    /// The storage classes that give no volumes.
+    pub missing_classes: BTreeSet<String>,
     /// Claims stay terminating.
     pub claims_held: bool,
     /// The UIDs of the claims whose volumes went with their nodes.

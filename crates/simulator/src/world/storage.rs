@@ -1,6 +1,7 @@
 //! The storage driver, and what the API server lets it be asked.
 
-use rackwright_core::api::{Quantity, names};
+use rackwright_core::api::Quantity;
+use rackwright_core::api::names::VolumeRole;
 use rackwright_core::engine::model::Model;
 use rackwright_core::internal::{Error, Expansion};
 
@@ -41,10 +42,15 @@ impl<M: Model> World<M> {
     }
 
     pub fn run_resizer(&mut self) {
-        let growing = self.objects.claims.iter_mut().filter(|(_, claim)| claim.capacity != claim.requested);
+        let growing = self
+            .objects
+            .claims
+            .iter_mut()
+            .filter(|(_, claim)| claim.capacity.is_some() && claim.capacity != claim.requested);
         for (name, claim) in growing.filter(|_| matches!(self.faults.driver, Driver::Online | Driver::Remount)) {
             let since = *claim.resize_pending_since.get_or_insert(self.now);
-            let pod = names::pod_of_claim(name).and_then(|pod| self.objects.pods.get(pod)).filter(|pod| pod.running);
+            let pod =
+                VolumeRole::split_claim(name).and_then(|(_, pod)| self.objects.pods.get(pod)).filter(|pod| pod.running);
             let mounts = pod.is_some_and(|pod| self.faults.driver == Driver::Online || pod.created > since);
             if mounts && since < self.now {
                 (claim.capacity, claim.resize_pending_since) = (claim.requested.clone(), None);

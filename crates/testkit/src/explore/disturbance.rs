@@ -109,6 +109,14 @@ impl<M: Model> Situation<M> {
             Edit::Upgrade => json!({"version": M::UPGRADE[1]}),
             Edit::MissingImage => json!({"image": self.spec.get("image").is_none().then_some(MISSING_IMAGE)}),
             Edit::GrowVolumes => json!({"storage": {"size": "2Gi"}}),
+            Edit::MoveVolumes => json!({"storage": {"storageClassName": "faster", "allowRefill": true}}),
+            Edit::Publish => {
+                let is_new = self.spec.get("memberServices").is_none();
+                json!({"memberServices": is_new.then_some(json!({})), "commonMetadata": is_new.then_some(json!({"labels": {"team": "a"}}))})
+            }
+            Edit::WithLogs => {
+                json!({"storage": {"log": M::Engine::INFO.pod.log_folder.map(|_| json!({"size": "1Gi"}))}, "replicas": 3})
+            }
             Edit::Stop => json!({"stopped": self.spec.get("stopped").is_none().then_some(true)}),
             Edit::Replace => return self.ask_for_replacement(),
             Edit::Task => return self.ask_for(TASK, M::TASKS.first().unwrap_or(&"Restart"), true),

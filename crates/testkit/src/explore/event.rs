@@ -41,6 +41,10 @@ pub enum Edit {
     Upgrade,
     MissingImage,
     GrowVolumes,
+    /// Another storage class, with `allowRefill`.
+    MoveVolumes,
+    /// A Service for each member, and common metadata.
+    Publish,
     /// Stops the cluster, or starts it again.
     Stop,
     /// A `Replace` operation on the first member.
@@ -65,6 +69,8 @@ pub enum Edit {
     BackupAndGrow,
     /// Creates a cluster of three from a backup.
     Restore,
+    /// Creates a cluster of three, each with a volume for its log.
+    WithLogs,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -117,7 +123,10 @@ pub enum Fault {
 }
 
 impl Edit {
-    pub const OTHER_THAN_SIZE: [Self; 14] = [
+    /// No random history has these.
+    pub const IN_CASES_ONLY: [Self; 4] = [Self::MoveVolumes, Self::BackupAndGrow, Self::Restore, Self::WithLogs];
+    pub const OTHER_THAN_SIZE: [Self; 15] = [
+        Self::Publish,
         Self::Reconfigure,
         Self::Upgrade,
         Self::MissingImage,

@@ -78,7 +78,8 @@ impl<M: Model> History<M> {
 
     fn possible(&self) -> Vec<Event> {
         let situation = &self.situation;
-        let edits = (1..=LARGEST).map(Edit::Resize).chain(Edit::OTHER_THAN_SIZE).map(Event::Edit);
+        let edits =
+            (1..=LARGEST).map(Edit::Resize).chain(Edit::OTHER_THAN_SIZE).chain(Edit::IN_CASES_ONLY).map(Event::Edit);
         let faults = situation.faults().into_iter().map(Event::Fault);
         situation.motions().into_iter().chain(situation.pending()).chain(edits).chain(faults).collect()
     }

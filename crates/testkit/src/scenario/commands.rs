@@ -147,6 +147,14 @@ impl<M: Model> Script<M> {
                 }
             }
             "wipe" => pods.iter().for_each(|pod| world.wipe(pod)),
+            "wipe-log" => pods.iter().for_each(|pod| {
+                world.delete(Kind::Pod, pod);
+                world.lose_log(pod);
+            }),
+            "delete-log-claim" => pods
+                .iter()
+                .for_each(|pod| world.delete(Kind::PersistentVolumeClaim, &names::VolumeRole::Log.claim(pod))),
+            "delete-service" => pods.iter().for_each(|name| world.delete(Kind::Service, name)),
             "corrupt" => pods.iter().for_each(|pod| world.corrupt(pod)),
             "fail-job" => pods.iter().for_each(|pod| world.disturb_jobs(pod, Mischance::Failure)),
             "hang-job" => pods.iter().for_each(|pod| world.disturb_jobs(pod, Mischance::Hang)),
@@ -228,6 +236,8 @@ fn set_fault(faults: &mut Faults, verb: &str, argument: &str, pods: Vec<String>)
         }
         "fill" => faults.filling = pods.into_iter().collect(),
         "images-have" => faults.pinned = argument.parse().ok(),
+        "no-class" => faults.missing_classes = texts(),
+        "hold-addresses" | "assign-addresses" => faults.assigns_no_addresses = verb == "hold-addresses",
         "no-image" => faults.missing_images = texts(),
         "no-nodes-in" => faults.empty_zones = texts(),
         "hosts-per-zone" => faults.hosts_per_zone = argument.parse().ok(),

@@ -124,9 +124,23 @@ pub fn show<M: Model>(simulation: &mut Simulation<M>, what: &str) -> Result<Vec<
             conditions(&status).into_iter().filter(|it| it.starts_with("Backup") || it.contains("Restor")).collect()
         }
         "volumes" => {
-            let sets = objects.stateful_sets.iter().map(|(name, set)| (name, &set.claim_size));
-            let claims = objects.claims.iter().map(|(name, claim)| (name, &claim.capacity));
-            vec![join(sets.chain(claims).filter_map(|(name, size)| Some(format!("{name}={}", size.as_ref()?))))]
+            let sets =
+                objects.stateful_sets.iter().map(|(name, set)| (name, set.claim_templates.first().map(|it| &it.size)));
+            let claims = objects.claims.iter().map(|(name, claim)| (name, claim.capacity.as_ref()));
+            vec![join(sets.chain(claims).filter_map(|(name, size)| Some(format!("{name}={}", size?))))]
+        }
+        "classes" => vec![join(
+            objects.claims.iter().filter_map(|(name, claim)| Some(format!("{name}={}", claim.class.as_ref()?))),
+        )],
+        "services" => vec![format!("services: {}", join(objects.services.keys().cloned()))],
+        "common" => {
+            let claims = objects.claims.values().map(|it| &it.meta).chain(objects.pods.values().map(|it| &it.meta));
+            let kept =
+                objects.secrets.values().map(|it| &it.meta).chain(objects.config_maps.values().map(|it| &it.meta));
+            let marks = std::collections::BTreeSet::from_iter(
+                claims.chain(kept).map(|meta| meta.common.as_deref().unwrap_or("none")),
+            );
+            marks.into_iter().map(str::to_owned).collect()
         }
         "jobs" => {
             let job = |job: &JobStatus| {

@@ -1,4 +1,4 @@
-# What the Prometheus agent serves. Per-table metrics are left out: there are thousands, and they make a scrape slow.
+# What the Prometheus agent serves. Those of tables are an option: there can be thousands, which slow a scrape.
 lowercaseOutputName: true
 includeObjectNames:
   - org.apache.cassandra.metrics:type=ClientRequest,scope=Read,*

@@ -16,7 +16,21 @@ fn replies() -> Vec<(&'static str, Value)> {
     vec![
         (
             "LocalHostId",
-            of(json!(["NORMAL", "host-1", "4.1.10", true, "digest", hosts, ADDRESSES, [], streams, tasks, 0, ""])),
+            of(json!([
+                "NORMAL",
+                "host-1",
+                "4.1.10",
+                true,
+                "digest",
+                hosts,
+                ADDRESSES,
+                [],
+                streams,
+                tasks,
+                0,
+                "",
+                true
+            ])),
         ),
         ("OperationMode", of(json!(["NORMAL"]))),
         ("NonLocalStrategyKeyspaces", of(json!([["system_auth", "app"]]))),

@@ -7,6 +7,7 @@ use crate::{Nodes, OpenSearch};
 
 const NAMES: [&str; 3] = ["test-os-nodes-a-0", "test-os-nodes-b-0", "test-os-nodes-c-0"];
 const ROLL_CALL: &str = "_nodes/_all";
+const INDEX_SETTINGS: &str = "_all/_settings";
 const EXPLAIN: &str = "allocation/explain";
 
 /// Each with a part of its request, and the objects in it that may gain fields.
@@ -22,7 +23,7 @@ fn replies() -> Vec<(&'static str, Value, &'static [&'static str])> {
                 "last_committed_config": ["A", "B", "C"],
                 "voting_config_exclusions": [{"node_id": "_absent_", "node_name": "gone"}],
             },
-            "indices": {"app": {"settings": {"index": {"version": {"created": "136407927"}}}}},
+
         },
         "routing_table": {"indices": {"app": {"shards": {"0": [copy("A", true), copy("B", false)]}}}},
     });
@@ -46,6 +47,7 @@ fn replies() -> Vec<(&'static str, Value, &'static [&'static str])> {
         ("_cluster/settings", json!({"persistent": {EXCLUDE: b}, "transient": {}}), &[""]),
         ("_cluster/health", health, &[""]),
         ("_cluster/state", state, &["", "/nodes/A", "/metadata", "/routing_table/indices/app/shards/0/0"]),
+        (INDEX_SETTINGS, json!({"app": {"settings": {"index": {"version": {"created": "136407927"}}}}}), &["/app"]),
         (ROLL_CALL, json!({"nodes": {"A": version, "B": version, "C": version}}), &["", "/nodes/B"]),
         (EXPLAIN, explanation, &["", "/node_allocation_decisions/0/deciders/0"]),
     ]
@@ -75,6 +77,7 @@ async fn a_reply_that_is_lost_or_an_error_leaves_its_facts_unknown() {
         for body in [Body::lost(&reply, &mut rng), vec![error.clone(), Body::of(&json!({}))]].concat() {
             let known = node.ask_with(request, body.clone()).await.is_some_and(|(_, state)| match request {
                 ROLL_CALL => state.nodes.values().any(|node| node.version.is_some()),
+                INDEX_SETTINGS => state.all_shards().any(|shard| shard.made_by.is_some()),
                 EXPLAIN => !state.explanations.is_empty(),
                 _ => true,
             });

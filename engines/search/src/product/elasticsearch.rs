@@ -50,6 +50,8 @@ impl Product for Elasticsearch {
         other_roles: &["ingest", "ml", "remote_cluster_client", "transform", "voting_only"],
         password_login: true,
         has_store_plugins: false,
+        user_roles: &["kibana_system", "kibana_admin", "monitoring_user"],
+        local_from: Some((9, 2)),
         login_probe: None,
         switched_on: &[],
         owned: &["xpack.security.authc.realms.file."],
@@ -116,9 +118,11 @@ impl Product for Elasticsearch {
         }
         let mut holders = whole_lines(given("users_roles")) + &format!("superuser:{administrator},{OPERATOR}\n");
         let mut roles = BTreeMap::new();
-        for Login { user, credentials, access } in start.secrets.logins() {
+        for Login { user, credentials, access, roles: built_in } in start.secrets.logins() {
             users += &format!("{}:{}\n", credentials.username, start.container.bcrypt(&credentials.password)?);
-            holders += &format!("{}:{}\n", role_of(&user), credentials.username);
+            holders.extend(
+                built_in.iter().chain([&role_of(&user)]).map(|role| format!("{role}:{}\n", credentials.username)),
+            );
             roles.insert(role_of(&user), role(&access));
         }
         // The server cuts this file into roles at each line that is not indented.

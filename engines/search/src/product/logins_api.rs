@@ -45,13 +45,14 @@ pub async fn write(server: &Server, bundle: &SecretData, remove: &BTreeSet<Key>)
     for key in remove {
         server.send(Method::DELETE, security_api::url(server, key), None, &[StatusCode::NOT_FOUND]).await?;
     }
-    for Login { user, credentials, access } in bundle.logins() {
+    for Login { user, credentials, access, mut roles } in bundle.logins() {
         let name = users::role_of(&user);
         put(ROLES, &name, role(&access)).await?;
+        roles.push(name);
         put(
             USERS,
             &credentials.username,
-            json!({"hash": hash(&credentials).await?, "opendistro_security_roles": [name]}),
+            json!({"hash": hash(&credentials).await?, "opendistro_security_roles": roles}),
         )
         .await?;
     }

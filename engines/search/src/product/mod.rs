@@ -15,7 +15,7 @@ use serde_json::Value;
 
 pub use self::elasticsearch::Elasticsearch;
 pub use self::opensearch::OpenSearch;
-use crate::{Command, HTTP_PORT, Search, TRANSPORT_PORT};
+use crate::{Command, HTTP_PORT, METRICS_PORT, Search, TRANSPORT_PORT};
 
 /// What the keys of `securityConfig` begin with in the bundle.
 pub(crate) const SECURITY_PREFIX: &str = "security.";
@@ -70,6 +70,10 @@ pub struct Dialect {
     pub(crate) password_login: bool,
     /// Whether the clients of object storage are plugins that the image lacks.
     pub(crate) has_store_plugins: bool,
+    /// The built-in roles that `spec.users` can have. The first is for the server of its web interface.
+    pub(crate) user_roles: &'static [&'static str],
+    /// The release from which a node answers from its own cluster state, and frowns on being asked to.
+    pub(crate) local_from: Option<(u32, u32)>,
     /// Fails until a node takes the users' logins.
     pub(crate) login_probe: Option<&'static str>,
     /// The beginnings of the security settings that the operator owns, beside those that it sets.
@@ -84,15 +88,38 @@ impl Dialect {
     }
 }
 
+/// The images' scripts make a setting of each variable with a dot.
+const UNREAD_VARIABLES: &[&str] = &[
+    "DISABLE_SECURITY_PLUGIN",
+    "ELASTIC_PASSWORD",
+    "ES_SETTING_",
+    "OPENSEARCH_INITIAL_ADMIN_PASSWORD",
+    "bootstrap.",
+    "cluster.",
+    "discovery.",
+    "http.",
+    "indices.",
+    "network.",
+    "node.",
+    "plugins.",
+    "xpack.",
+];
+
 /// What the two have in common.
 const INFO: Info = Info {
     jvm: true,
     dotted_config: true,
     client_port: Port { name: "http", number: HTTP_PORT },
-    other_ports: &[Port { name: "transport", number: TRANSPORT_PORT }],
+    other_ports: &[Port { name: "transport", number: TRANSPORT_PORT }, Port { name: "metrics", number: METRICS_PORT }],
     url_scheme: Some(TlsMode::scheme),
     tls: Modes { client: &[TlsMode::Required, TlsMode::Disabled], ..Info::DEFAULT.tls },
-    pod: PodInfo { default_cpu: "250m", default_memory: "2Gi", grace_seconds: 120, ..PodInfo::DEFAULT },
+    pod: PodInfo {
+        default_cpu: "250m",
+        default_memory: "2Gi",
+        grace_seconds: 120,
+        unread_variables: UNREAD_VARIABLES,
+        ..PodInfo::DEFAULT
+    },
     max_members: 1000,
     backups: Some(BackupMethod::Repository),
     ..Info::DEFAULT

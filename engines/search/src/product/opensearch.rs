@@ -28,6 +28,8 @@ impl Product for OpenSearch {
         repository: "docker.io/opensearchproject/opensearch",
         pod: PodInfo {
             volume_path: "/usr/share/opensearch/data",
+            // Its home folder is closed to others.
+            needs_own_user: true,
             scratch: &["/usr/share/opensearch/logs"],
             ..super::INFO.pod
         },
@@ -43,6 +45,8 @@ impl Product for OpenSearch {
         other_roles: &["ingest", "ml", "remote_cluster_client"],
         password_login: false,
         has_store_plugins: true,
+        user_roles: &["kibana_server", "kibana_user", "readall_and_monitor"],
+        local_from: None,
         login_probe: Some("_plugins/_security/health"),
         // Plugins keep their secrets in such indices. Only the demo configuration turns this on.
         switched_on: &["plugins.security.system_indices.enabled"],

@@ -10,6 +10,9 @@ use rackwright_core::engine::LocalFile;
 
 const SNAPSHOTS: &str = "data/version-2";
 const LOGS: &str = "log/version-2";
+const OF_THE_SERVER: &str = "version-2";
+/// Beside each of those, since the log may have a volume of its own.
+const OF_THE_BACKUP: &str = "backup";
 /// A snapshot ends in eight bytes of checksum, and then in this.
 const SNAPSHOT_END: [u8; 5] = [0, 0, 0, 1, b'/'];
 const TRAILER_BYTES: u64 = 13;
@@ -19,12 +22,9 @@ const TRANSACTION_END: u8 = b'B';
 /// It follows the session's id and the client's count.
 const ZXID_AT: usize = 12;
 
-/// Hard links, so that a purge takes nothing from a backup that is being sent.
+/// Hard links, so that a purge takes nothing from a backup that is being sent. It has the server's directory.
 #[derive(Clone)]
-pub struct Links {
-    pub from: PathBuf,
-    pub to: PathBuf,
-}
+pub struct Links(pub PathBuf);
 
 /// By the zxid in the name: the path in the server's directory, and the length.
 pub type Listing = BTreeMap<i64, (String, u64)>;
@@ -32,23 +32,23 @@ pub type Listing = BTreeMap<i64, (String, u64)>;
 impl Links {
     /// Those that may be finished. The logs come first, since a purge keeps what its snapshots need.
     pub fn hold_snapshots(&self) -> io::Result<Listing> {
-        self.hold(&list(&self.from, LOGS, "log")?)?;
-        let snapshots = ended_snapshots(&self.from)?;
+        self.hold(&list(&self.0, LOGS, "log")?)?;
+        let snapshots = ended_snapshots(&self.0)?;
         self.hold(&snapshots).map(|()| snapshots)
     }
 
     /// `None` while the log lacks that write.
     pub fn files_up_to(&self, snapshots: &Listing, zxid: i64) -> io::Result<Option<Vec<LocalFile>>> {
         // If that one came from the leader, the log has a gap after the older ones.
-        if ended_snapshots(&self.from)?.last_key_value() != snapshots.last_key_value() {
+        if ended_snapshots(&self.0)?.last_key_value() != snapshots.last_key_value() {
             return Err(io::Error::other("the server has just written a snapshot"));
         }
-        self.hold(&list(&self.from, LOGS, "log")?)?;
+        self.hold(&list(&self.0, LOGS, "log")?)?;
         let (since, mut files) = self.choose(snapshots)?;
-        let logs = list(&self.to, LOGS, "log")?;
+        let logs = list(&self.0, &LOGS.replacen(OF_THE_SERVER, OF_THE_BACKUP, 1), "log")?;
         let first = logs.range(..=since).next_back().map_or(i64::MIN, |(first, _)| *first);
         for (_, (path, _)) in logs.range(first..).take_while(|(begins, _)| **begins <= zxid) {
-            let (length, has_it) = measure_log(&self.to.join(path), zxid)?;
+            let (length, has_it) = measure_log(&self.held(path), zxid)?;
             files.push(self.file(path, length));
             if has_it {
                 return Ok(Some(files));
@@ -62,7 +62,7 @@ impl Links {
     fn choose(&self, snapshots: &Listing) -> io::Result<(i64, Vec<LocalFile>)> {
         let mut files = Vec::new();
         for (index, (zxid, (path, length))) in snapshots.iter().enumerate().rev() {
-            if is_compressed(path) || matches_checksum(&self.to.join(path), *length)? {
+            if is_compressed(path) || matches_checksum(&self.held(path), *length)? {
                 files.push(self.file(path, *length));
                 if !is_compressed(path) || files.len() == 2 || index == 0 {
                     return Ok((*zxid, files));
@@ -73,13 +73,25 @@ impl Links {
     }
 
     fn hold(&self, files: &Listing) -> io::Result<()> {
-        [SNAPSHOTS, LOGS].iter().try_for_each(|folder| fs::create_dir_all(self.to.join(folder)))?;
-        let mut new = files.values().filter(|(path, _)| !self.to.join(path).exists());
-        new.try_for_each(|(path, _)| fs::hard_link(self.from.join(path), self.to.join(path)))
+        [SNAPSHOTS, LOGS].iter().try_for_each(|folder| fs::create_dir_all(self.held(folder)))?;
+        let mut new = files.values().filter(|(path, _)| !self.held(path).exists());
+        new.try_for_each(|(path, _)| fs::hard_link(self.0.join(path), self.held(path)))
     }
 
     fn file(&self, path: &str, length: u64) -> LocalFile {
-        LocalFile { path: path.to_owned(), source: self.to.join(path), length }
+        LocalFile { path: path.replacen(OF_THE_BACKUP, OF_THE_SERVER, 1), source: self.held(path), length }
+    }
+
+    fn held(&self, path: &str) -> PathBuf {
+        self.0.join(path.replacen(OF_THE_SERVER, OF_THE_BACKUP, 1))
+    }
+
+    pub fn release(&self) -> io::Result<()> {
+        [SNAPSHOTS, LOGS]
+            .map(|folder| self.held(folder))
+            .iter()
+            .filter(|held| held.exists())
+            .try_for_each(fs::remove_dir_all)
     }
 }
 
@@ -189,8 +201,8 @@ mod tests {
 
         /// Each snapshot by its name, and each log with the number of its transactions.
         fn backup(&self, zxid: i64, meanwhile: impl FnOnce()) -> String {
-            let to = tempfile::tempdir_in(self.0.path()).unwrap();
-            let links = Links { from: self.0.path().into(), to: to.path().into() };
+            let links = Links(self.0.path().into());
+            links.release().unwrap();
             let snapshots = links.hold_snapshots().unwrap();
             meanwhile();
             let describe = |file: &LocalFile| match file.path.rsplit('/').next().unwrap() {

@@ -3,9 +3,9 @@
 mod files;
 pub mod restore;
 
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 use std::time::Duration;
-use std::{fs, io};
 
 use rackwright_core::api::Refusal;
 use rackwright_core::engine::{Backups, Setback, Site, Taken, Work};
@@ -21,18 +21,13 @@ use crate::{ZooKeeper, session};
 const LOG_DEADLINE: Duration = Duration::from_secs(30);
 const LOG_POLL: Duration = Duration::from_millis(200);
 
-fn links_in(directory: &Path) -> PathBuf {
-    directory.join("backup")
-}
-
 impl Backups<Self> for ZooKeeper {
     fn take<'a>(&self, site: &'a Site<'a>, backup: &'a str) -> Work<'a, Taken> {
         Box::pin(take(site, backup))
     }
 
     fn release(&self, directory: &Path) -> io::Result<()> {
-        let links = links_in(directory);
-        if links.exists() { fs::remove_dir_all(links) } else { Ok(()) }
+        Links(directory.to_owned()).release()
     }
 
     fn deal(&self, _cluster: &Cluster<Self>, manifest: &Manifest) -> Result<Shares, Refusal> {
@@ -45,7 +40,7 @@ impl Backups<Self> for ZooKeeper {
 
 /// A snapshot has some writes from after it began, so it must have ended before the last write that counts.
 async fn take(site: &Site<'_>, backup: &str) -> Result<Taken, Setback> {
-    let links = Links { from: site.directory.to_owned(), to: links_in(site.directory) };
+    let links = Links(site.directory.to_owned());
     let snapshots = aside(&links, Links::hold_snapshots).await?;
     let zxid = session::write_mark(site.access, &site.seat.name, backup).await?;
     let give_up_at = Instant::now() + LOG_DEADLINE;

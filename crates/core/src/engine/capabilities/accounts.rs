@@ -28,6 +28,11 @@ pub trait Accounts<E: Database> {
         false
     }
 
+    /// The roles that every server has from the start, and that a user can be given.
+    fn roles(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Why no user can be given this resource.
     fn resource_flaw(&self, _resource: &str) -> Option<&'static str> {
         None

@@ -6,7 +6,7 @@ use crate::api::names::Names;
 use crate::api::parse::Spec;
 use crate::api::refusal::Refusal;
 use crate::engine::quorum;
-use crate::view::topology::{Group, Topology};
+use crate::view::topology::{Group, Settings, Topology};
 
 /// The groups that a cluster has, such as datacenters or node pools.
 pub trait Layout<E: Database> {
@@ -24,6 +24,21 @@ pub trait Layout<E: Database> {
     /// The Services for clients. The first is the one in status and in the connection Secret.
     fn services(&self, names: &Names, _topology: &Topology<E>) -> Vec<ClientService> {
         vec![ClientService { name: names.prefix.clone(), group: None, ports: vec![E::INFO.client_port] }]
+    }
+
+    /// What else the clients' Secrets say, by key.
+    fn connection_details(&self, _topology: &Topology<E>) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
+
+    /// The share of these members' memory that is their heap, unless the spec gives one.
+    fn heap_percent(&self, _settings: &Settings) -> u8 {
+        50
+    }
+
+    /// The image's folders that a start changes, of which these members get a copy. Each start finds it as the image has it.
+    fn copied_folders(&self, _settings: &Settings, _uses_bucket: bool) -> Vec<String> {
+        Vec::new()
     }
 
     /// The name of the action that deletes the racks of a group that the spec no longer has.

@@ -1,8 +1,11 @@
 //! What an engine adds to status.
 
+use futures::future::BoxFuture;
+
 use crate::api::database::Database;
 use crate::api::repair::RepairStatus;
 use crate::api::status::{ActionState, ShutdownStatus};
+use crate::stored::secrets::SecretData;
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
 use crate::view::rack::Rack;
@@ -12,6 +15,11 @@ pub trait Reports<E: Database> {
     /// Its own conditions.
     fn conditions(&self, _cluster: &Cluster<E>) -> Vec<Advisory> {
         Vec::new()
+    }
+
+    /// The page for Prometheus, where a launch names a [`metrics_port`](crate::engine::Launch::metrics_port). Runs in the pod.
+    fn metrics<'a>(&self, _secrets: &'a SecretData) -> BoxFuture<'a, Result<String, String>> {
+        Box::pin(async { Ok(String::new()) })
     }
 
     /// Its own status fields.

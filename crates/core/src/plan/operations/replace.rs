@@ -3,35 +3,60 @@
 
 use crate::api::checks::{CLAIM_OURS, MEMBER_JOINED, ONE_AT_A_TIME, PLACE_FREE};
 use crate::api::names;
+use crate::api::names::VolumeRole;
+use crate::api::operation::{ClusterReference, OperationSpec};
 use crate::engine::contract::Engine;
-use crate::plan::step::{Milestone, Next, Step};
+use crate::plan::step::{Milestone, Next, Step, Write};
 use crate::plan::{checks, objects, slot};
+use crate::render;
 use crate::render::object::Kind;
 use crate::stored::life::MemberState;
 use crate::stored::operation::{OperationRecord, OperationType, Work};
 use crate::stored::slot::{Slot, SlotAction};
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
-use crate::view::queue;
-use crate::view::snapshot::{Claim, Pod};
+use crate::view::snapshot::{Claim, Meta, Pod};
 use crate::view::verdict::{Checks, Wait};
+use crate::view::{due, queue};
 
 /// A parameter. With it, the replacement is called off if the member's volume turns out not to be lost.
 pub(in crate::plan) const IF_LOST: &str = "ifLost";
+/// The same, if its volumes turn out to be as the spec has them.
+pub(in crate::plan) const IF_OUTDATED: &str = "ifOutdated";
 
-/// Its pod runs on the volume that was taken for lost, or the spec no longer asks for healing.
+/// The operator's own, with one of those parameters.
+pub(in crate::plan) fn request<E: Engine>(
+    cluster: &Cluster<E>,
+    member: &Member,
+    name: String,
+    condition: &str,
+) -> Step<E::Command> {
+    let spec = OperationSpec {
+        cluster: ClusterReference { kind: E::INFO.kind.to_owned(), name: cluster.names.cluster.clone() },
+        kind: "Replace".to_owned(),
+        members: Some(vec![member.name.to_owned()]),
+        parameters: [(condition.to_owned(), true.to_string())].into(),
+        ..OperationSpec::default()
+    };
+    Step::new(Write::Request { name, spec })
+}
+
+/// What it was asked for on condition of no longer holds.
 pub(super) fn is_uncalled_for<E: Engine>(cluster: &Cluster<E>, entry: &OperationRecord) -> bool {
     let is_off = cluster.topology.spec.shared.healing.replace_lost_members == Some(false);
+    let has = |condition: &str| entry.parameters.contains_key(condition);
     let has_begun = |member: &Member| {
         cluster.record.slot.as_ref().is_some_and(|slot| slot.has(member.name) && slot.begun && slot.claim.is_some())
     };
     let is_spared = |(name, work): (&String, &Work)| {
         cluster.member(name).is_some_and(|member| {
             let is_back = member.pod.is_some_and(|pod| pod.running) && !member.has_lost_volume();
-            (is_back || is_off) && !has_begun(member) && queue::is_untouched(entry, work, member)
+            let is_needless = (has(IF_LOST) && (is_back || is_off))
+                || (has(IF_OUTDATED) && member.claim.is_some() && !due::needs_new_volume(cluster, member));
+            is_needless && !has_begun(member) && queue::is_untouched(entry, work, member)
         })
     };
-    entry.parameters.contains_key(IF_LOST) && entry.members.iter().any(is_spared)
+    entry.kind == OperationType::Replace && entry.members.iter().any(is_spared)
 }
 
 pub(in crate::plan) fn next<E: Engine>(cluster: &Cluster<E>) -> Option<Next<E>> {
@@ -83,20 +108,22 @@ pub(in crate::plan) fn start<E: Engine>(cluster: &Cluster<E>, member: &Member) -
 
 pub(in crate::plan) fn carry_on<E: Engine>(cluster: &Cluster<E>, slot: &Slot, member: &Member) -> Next<E> {
     let old_claim = member.claim.filter(|claim| slot.claim.as_ref() == Some(&claim.meta.uid));
+    let lacks_claim = cluster.rack_of(member).plan().volumes().any(|volume| member.claim_for(volume.role).is_none());
+    if let Some(step) = withdraw_claim(cluster, member).filter(|_| old_claim.is_none() && slot.begun) {
+        return Ok(step);
+    }
     match (old_claim, member.live_pod()) {
-        (Some(claim), _) if !slot.begun || !claim.meta.terminating => delete_claim(cluster, slot, member, claim),
+        (Some(claim), _) if !slot.begun || !claim.meta.terminating => delete_claim(cluster, slot, member),
         (None, _) if !slot.begun => Ok(slot::call_off(cluster)),
         (Some(_), Some(pod)) => delete_pod(cluster, member, pod),
         // A pod that was made in the claim's last moment gets no new one until its StatefulSet looks again.
-        (None, Some(pod)) if member.claim.is_none() && member.is_faulty() => {
-            Ok(Step::delete_as_seen(member.name, &pod.meta))
-        }
+        (None, Some(pod)) if lacks_claim && member.is_faulty() => Ok(Step::delete_as_seen(member.name, &pod.meta)),
         _ => await_refill(cluster, member, old_claim.is_some()),
     }
 }
 
 /// Until the claim is deleted nothing is lost, and the step can be called off.
-fn delete_claim<E: Engine>(cluster: &Cluster<E>, slot: &Slot, member: &Member, claim: &Claim) -> Next<E> {
+fn delete_claim<E: Engine>(cluster: &Cluster<E>, slot: &Slot, member: &Member) -> Next<E> {
     let (true, Ok(passed)) = (is_asked(cluster, member), may_replace(cluster, member).verdict()) else {
         return Ok(slot::call_off(cluster));
     };
@@ -105,10 +132,34 @@ fn delete_claim<E: Engine>(cluster: &Cluster<E>, slot: &Slot, member: &Member, c
     if !slot.begun {
         return Ok(cluster.advance(|record| record.slot = Some(Slot { begun: true, ..slot.clone() })));
     }
-    let name = names::claim(member.name);
+    let Some((role, claim)) = next_claim(member) else { return Ok(slot::call_off(cluster)) };
+    let name = role.claim(member.name);
     let milestone =
         Milestone::on("DeleteClaim", member.name, format!("deleting claim {name} on request")).after(passed);
     Ok(Step::delete(Kind::PersistentVolumeClaim, &name, &claim.meta).telling(milestone))
+}
+
+/// The next of its claims to delete. A log's that is not bound holds nothing, and may have been made again already.
+pub(in crate::plan) fn next_claim<'a>(member: &Member<'a>) -> Option<(VolumeRole, &'a Claim)> {
+    member
+        .claims()
+        .find(|(role, claim)| !claim.meta.terminating && (*role == VolumeRole::Data || claim.capacity.is_some()))
+}
+
+/// A new claim that gets no volume, as for a misspelt class, makes way for that of the corrected spec.
+fn withdraw_claim<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<Step<E::Command>> {
+    let rack = cluster.rack_of(member);
+    let (role, claim) = rack.target.plan.volumes().find_map(|volume| {
+        let claim = member
+            .claim_for(volume.role)
+            .filter(|it| it.volume.is_none() && it.capacity.is_none() && !it.meta.terminating)?;
+        (volume.has_other_class(claim) || claim.requested.as_ref() != Some(volume.size)).then_some((volume.role, claim))
+    })?;
+    let (name, Meta { uid, resource_version, .. }) = (role.claim(member.name), claim.meta.clone());
+    let milestone = Milestone::on("DeleteClaim", member.name, format!("deleting claim {name}, which has no volume"));
+    let write = Write::Delete { kind: Kind::PersistentVolumeClaim, name, uid, version: Some(resource_version) };
+    (render::with_old_claims(cluster, rack).is_none() && objects::rack_applied(cluster, rack).is_ok())
+        .then(|| Step::new(write).telling(milestone))
 }
 
 /// The claim lasts as long as its pod, so a member that may still serve is kept while the others need it.

@@ -15,7 +15,7 @@ use crate::view::queue;
 
 const SHARED: [(OperationType, TaskType); 4] = [
     (OperationType::Restart, TaskType { name: "Restart", parameters: &[] }),
-    (OperationType::Replace, TaskType { name: "Replace", parameters: &[replace::IF_LOST] }),
+    (OperationType::Replace, TaskType { name: "Replace", parameters: &[replace::IF_LOST, replace::IF_OUTDATED] }),
     (OperationType::Recover, TaskType { name: "Recover", parameters: &[recover::ACCEPT_DATA_LOSS] }),
     (OperationType::Unlock, TaskType { name: "Unlock", parameters: &[unlock::PARAMETER] }),
 ];
@@ -84,8 +84,9 @@ pub(crate) fn kind<E: Engine>(spec: &OperationSpec) -> Result<OperationType, Ref
     if kind == OperationType::Unlock {
         unlock::validate::<E>(&spec.parameters)?;
     }
-    if spec.parameters.get(replace::IF_LOST).is_some_and(|value| value != "true") {
-        return Err(Refusal::new(format!("spec.parameters.{}", replace::IF_LOST), "must be \"true\", or left out"));
+    if let Some((key, _)) = spec.parameters.iter().find(|(_, value)| kind == OperationType::Replace && *value != "true")
+    {
+        return Err(Refusal::new(format!("spec.parameters.{key}"), "must be \"true\", or left out"));
     }
     Ok(kind)
 }

@@ -20,7 +20,10 @@ pub(super) struct Changeover {
 impl Changeover {
     /// `current` takes the place of the login that clients have.
     pub fn begin(current: Credentials, former: Option<Credentials>) -> Self {
-        Self { working: former.clone(), account: Account { current, former, published_at: None, access: Vec::new() } }
+        Self {
+            working: former.clone(),
+            account: Account { current, former, published_at: None, access: Vec::new(), roles: Vec::new() },
+        }
     }
 
     /// For an account of the stored bundle. `shown` is what its Secret has.

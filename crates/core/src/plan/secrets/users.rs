@@ -29,6 +29,13 @@ pub(in crate::plan) fn check<E: Engine>(spec: &Spec<E>) -> Vec<Refusal> {
         if user.name == OPERATOR || (user.name == E::INFO.admin && spec.shared.credentials.is_none()) {
             refusals.push(Refusal::new(format!("spec.users[{at}].name"), "is the operator's or the administrator's"));
         }
+        if let Some(role) = user.roles.iter().find(|role| !E::ACCOUNTS.roles().contains(&role.as_str())) {
+            let field = format!("spec.users[{at}].roles");
+            refusals.push(match E::ACCOUNTS.roles() {
+                [] => Refusal::new(field, "this database has none to give; use `access`"),
+                known => Refusal::not_among(&field, role, known.iter().copied()),
+            });
+        }
         for (place, grant) in user.access.iter().enumerate() {
             let flaw = E::ACCOUNTS.resource_flaw(&grant.resource);
             refusals.extend(flaw.map(|flaw| Refusal::new(format!("spec.users[{at}].access[{place}].resource"), flaw)));
@@ -55,6 +62,7 @@ pub(super) fn all<E: Engine>(
         let asked = asked_password(cluster, at, user, account.as_ref(), bundle).map_err(|wait| waits.push(wait));
         if let Some(mut next) = follow(cluster, user, account, asked.ok().flatten()) {
             next.account.access.clone_from(&user.access);
+            next.account.roles.clone_from(&user.roles);
             users.insert(user.name.clone(), next);
         }
     }
