@@ -77,7 +77,7 @@ async fn short_every_example_passes_a_dry_run_and_a_misspelt_kind_is_named() -> 
     run::test("examples", async |namespace| {
         let examples = format!("--filename={}/examples", lab::setting("RACKWRIGHT_DEPLOY")?);
         let applied = namespace.kubectl(&["apply", "--dry-run=server", "--recursive", &examples]).await?;
-        assert_eq!(applied.lines().count(), 12, "{applied}");
+        assert_eq!(applied.lines().count(), 18, "{applied}");
 
         let spec = json!({"cluster": {"kind": "ZookeeperCluster", "name": "coord"}, "type": "Restart"});
         let (api, metadata) = ("rackwright.io/v1alpha1", json!({"name": "typo"}));

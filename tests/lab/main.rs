@@ -5,6 +5,7 @@
 mod backups;
 mod cassandra;
 mod config_text;
+mod dashboards;
 mod drill;
 mod etcd;
 mod installation;
@@ -16,6 +17,7 @@ mod namesakes;
 mod neighbours;
 mod operator_upgrade;
 mod plugin;
+mod production;
 mod search;
 mod security;
 mod zookeeper;

@@ -1,5 +1,7 @@
 //! The metrics, the chart's alerts and the Argo CD health check, against one cluster as things go wrong with it.
 
+use std::net::SocketAddr;
+
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::Pod;
 use rackwright_e2e::argocd::Settings;
@@ -79,19 +81,19 @@ fn rules(chart: &[Value]) -> Result<&Vec<Value>> {
     rules.filter(|rules| !rules.is_empty()).context("the chart has no alerts")
 }
 
-async fn monitoring_objects() -> Result<Vec<Value>> {
+pub async fn monitoring_objects() -> Result<Vec<Value>> {
     let mut helm = Command::new("helm");
     helm.args(["template", OPERATOR_NAME, &format!("{}/helm/rackwright", lab::setting("RACKWRIGHT_DEPLOY")?)]);
     helm.args([
         "--namespace",
         OPERATOR_NAMESPACE,
-        "--set=image.repository=r,monitoring.podMonitors=true,monitoring.alerts=true",
+        "--set=image.repository=r,monitoring.podMonitors=true,monitoring.alerts=true,monitoring.dashboards=true",
     ]);
     let text = command::run(&mut helm, "").await?;
     Ok(serde_saphyr::read(&mut text.as_bytes()).collect::<Result<_, _>>()?)
 }
 
-fn named<'a>(objects: &'a [Value], kind: &str, name: &str) -> Result<&'a Value> {
+pub fn named<'a>(objects: &'a [Value], kind: &str, name: &str) -> Result<&'a Value> {
     let found = objects.iter().find(|object| object["kind"] == kind && object["metadata"]["name"] == name);
     found.with_context(|| format!("the chart has no {kind} {name}"))
 }
@@ -109,8 +111,9 @@ async fn scrape(own: &Namespace, namespace: &str, monitor: &Value) -> Result<Str
         let mut ports =
             pod.spec.iter().flat_map(|spec| &spec.containers).flat_map(|container| &container.ports).flatten();
         let port = ports.find(|port| port.name.as_deref() == wanted).context("the pod lacks the PodMonitor's port")?;
-        let url =
-            format!("http://{}:{}/metrics", pod::address(pod).context("the pod has no address")?, port.container_port);
+        let address =
+            SocketAddr::new(pod::address(pod).context("the pod has no address")?, port.container_port.try_into()?);
+        let url = format!("http://{address}/metrics");
         pages += &http::client([]).timeout(REACTION).build()?.get(url).send().await?.error_for_status()?.text().await?;
     }
     Ok(pages)

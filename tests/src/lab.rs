@@ -1,6 +1,9 @@
 //! The connection to the lab.
 
+use std::fs;
+use std::net::IpAddr;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use kube::config::{KubeConfigOptions, Kubeconfig};
@@ -15,6 +18,20 @@ pub const OPERATOR_NAME: &str = "rackwright";
 /// One of the environment variables that the lab gives to tests.
 pub fn setting(name: &str) -> Result<String> {
     std::env::var(name).with_context(|| format!("{name} is not set: run these tests with `cargo xtask e2e`"))
+}
+
+/// An address of the lab's network, which has one version of IP. Its bridge is the first of node 0, and a node's pods
+/// have 10 to 250.
+pub fn address(node: u8, host: u8) -> IpAddr {
+    static IS_IPV6: LazyLock<bool> =
+        LazyLock::new(|| fs::read_to_string("/etc/resolv.conf").is_ok_and(|it| it.contains("::")));
+    let text = if *IS_IPV6 { format!("fd00:200::{node}:{host}") } else { format!("10.200.{node}.{host}") };
+    text.parse().expect("it is an address")
+}
+
+/// Where pods reach the process of the tests, and nothing else does.
+pub fn bridge() -> IpAddr {
+    address(0, 1)
 }
 
 #[derive(Clone)]

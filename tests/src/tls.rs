@@ -63,7 +63,7 @@ impl Caller {
     }
 
     /// The same, unless this ZooKeeper or Cassandra cluster leaves clients with plaintext alone.
-    pub(crate) async fn if_offered(cluster: &Cluster) -> Result<Option<Self>> {
+    pub async fn if_offered(cluster: &Cluster) -> Result<Option<Self>> {
         let is_offered = match cluster.spec().await?["tls"]["client"]["mode"].as_str() {
             Some(mode) => mode != "Disabled",
             None => cluster.has_safe_defaults().await?,

@@ -23,9 +23,10 @@ pub fn run(filters: &[String], jobs: NonZeroUsize, reuse: bool) -> Result<()> {
         lab.ensure_up()?;
     }
     tools::check_prerequisites()?;
-    // Tests run the Argo CD health check, capture packets, and log in to ZooKeeper with kazoo.
+    // Tests run the Argo CD health check, capture packets, and log in with Python's clients.
     let kazoo = ("/usr/lib/python3/dist-packages/kazoo/client.py", "python3-kazoo");
-    host::install(&[("lua5.1", "lua5.1"), ("tcpdump", "tcpdump"), kazoo])?;
+    let driver = ("/usr/lib/python3/dist-packages/cassandra/cluster.py", "python3-cassandra");
+    host::install(&[("lua5.1", "lua5.1"), ("tcpdump", "tcpdump"), kazoo, driver])?;
     let build = || cargo::executable("test", &["--package", "rackwright-e2e", "--test", "lab", "--no-run"], "lab");
     let (_, tests) = process::both(Payload::download, build)?;
     let listed = Command::new(&tests).arg("--list").args(filters).read().context("failed to list the lab tests")?;
@@ -37,6 +38,7 @@ pub fn run(filters: &[String], jobs: NonZeroUsize, reuse: bool) -> Result<()> {
 
     let has = |module: &str| listed.lines().any(|line| line.starts_with(module));
     let released = has("operator_upgrade::").then(Released::fetch).transpose()?;
+    let prometheus = has("dashboards::").then(tools::prometheus).transpose()?;
     let payload = Payload::build()?;
     let next = has("drill::").then(OperatorImage::next_for_lab).transpose()?;
     let etcd = has("etcd::").then(OperatorImage::etcd_for_lab).transpose()?;
@@ -53,6 +55,7 @@ pub fn run(filters: &[String], jobs: NonZeroUsize, reuse: bool) -> Result<()> {
     command.env("OPENSEARCH_PLUGIN_ZIP", &plugin.path).env("RACKWRIGHT_DEPLOY", &deploy.path);
     command.env("RACKWRIGHT_STORED_BACKUPS", &backups.path);
     command.envs(env::var_os(CHOSEN_DRILLS).map(|chosen| (CHOSEN_DRILLS, chosen)));
+    command.envs(prometheus.map(|folder| ("PROMETHEUS_TOOLS", folder)));
     command.envs(next.map(|next| ("RACKWRIGHT_NEXT_TAG", next.lab_tag())));
     let _etcd_operator = etcd.map(|etcd| provide_etcd(&lab, &etcd, &mut command)).transpose()?;
     let _released_chart = released.map(|released| provide_released(&lab, &released, &mut command)).transpose()?;

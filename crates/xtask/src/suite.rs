@@ -28,6 +28,7 @@ pub fn run() -> Result<()> {
         step(TESTS)
     })?;
     lint_chart()?;
+    lint_workflows()?;
     eprintln!("==> cargo xtask e2e short_");
     e2e::run(&["short_".to_owned()], e2e::DEFAULT_JOBS, false)
 }
@@ -53,7 +54,16 @@ fn lint_chart() -> Result<()> {
         .current_dir(cargo::workspace())
         .env("KUBECONFIG", "/dev/null")
         .args(["lint", "--strict", "deploy/helm/rackwright", "--set=image.repository=registry.example.com/rackwright"])
-        .arg("--set=monitoring.podMonitors=true,monitoring.alerts=true")
+        .arg("--set=monitoring.podMonitors=true,monitoring.alerts=true,monitoring.dashboards=true")
         .run()
         .context("the chart has faults")
+}
+
+fn lint_workflows() -> Result<()> {
+    eprintln!("==> actionlint");
+    Command::new(tools::actionlint()?)
+        .current_dir(cargo::workspace())
+        .arg(".github/workflows/release.yaml")
+        .run()
+        .context("the workflow has faults")
 }

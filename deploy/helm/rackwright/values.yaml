@@ -31,7 +31,8 @@ namespaces: []
 # Mirrors of the databases' official images, such as {zookeeper: registry.example.com/zookeeper}.
 imageRepositories: {}
 
-clusterDomain: cluster.local
+# Empty means that of the operator's own pod.
+clusterDomain: ""
 
 # Names no user or group id in any pod, for a platform that assigns them, such as OpenShift.
 platformAssignsUser: false
@@ -54,6 +55,8 @@ monitoring:
   podMonitors: false
   # A PrometheusRule with alerts on the operator's metrics.
   alerts: false
+  # Grafana dashboards for the operator and each engine, in a ConfigMap that Grafana's sidecar picks up.
+  dashboards: false
   # For all of those, so that your Prometheus selects them, such as {release: kube-prometheus-stack}.
   labels: {}
   # How long a cluster may wait for one check before an alert says so.

@@ -1,6 +1,7 @@
 //! Checks of the ways into a healthy cluster, which several tests share.
 
 use std::collections::BTreeSet;
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -27,7 +28,7 @@ pub async fn only_the_administrator_logs_in<P: Product>(search: &Search<P>, memb
 
     let address = pod::address(&search.cluster.pod(member).await?).context("the pod has no address")?;
     let plain = http::client([]).timeout(Duration::from_secs(10)).build()?;
-    let answer = plain.get(format!("http://{address}:{HTTP_PORT}")).send().await;
+    let answer = plain.get(format!("http://{}", SocketAddr::new(address, HTTP_PORT))).send().await;
     assert!(answer.is_err(), "plain HTTP gave {answer:?}");
     Ok(())
 }

@@ -18,8 +18,6 @@ use tokio::net::TcpListener;
 
 use super::access;
 
-/// Where pods reach the process of the tests.
-const BRIDGE: &str = "10.200.0.1";
 /// The lab's image has none of the plugins that bring their own.
 const SYSTEM_INDEX: &str = ".plugin-secrets";
 const PASSWORD: &str = "only-for-this-test";
@@ -30,7 +28,7 @@ const HASH: &str = "$2a$10$RackwrightLabTestSalt.o1CcliAoABvA9nvbAzMtg.0ol0EVc6O
 async fn opensearch_takes_a_plugin_secure_settings_and_users() -> Result<()> {
     run::test("os-extensions", async |namespace| {
         let zip = tokio::fs::read(lab::setting("OPENSEARCH_PLUGIN_ZIP")?).await?;
-        let (listener, downloads) = (TcpListener::bind((BRIDGE, 0)).await?, AtomicUsize::new(0));
+        let (listener, downloads) = (TcpListener::bind((lab::bridge(), 0)).await?, AtomicUsize::new(0));
         let url = format!("http://{}/plugin.zip", listener.local_addr()?);
         let plugin = json!({"url": url, "sha256": format!("{:x}", Sha256::digest(&zip))});
         let files = |users: &[&str]| {

@@ -36,6 +36,22 @@ async fn elasticsearch_grows_restarts_and_shrinks_in_order_and_keeps_every_docum
     under_load("es-life-cycle", grow_restart_and_shrink::<Elasticsearch>).await
 }
 
+#[tokio::test]
+async fn elasticsearch_goes_from_8_to_9_and_keeps_every_document() -> Result<()> {
+    run::test("es-major", async |namespace| {
+        let (old, new, members) = (Elasticsearch::old_version()?, Elasticsearch::new_version()?, Elasticsearch::THREE);
+        let search = Search::<Elasticsearch>::create(namespace, json!({"version": old}), members).await?;
+        let mut writes = search.write().await?;
+        let writer = Writer::start(&search).await?;
+        search.change(json!({"version": new}), members).await?.ensure_upgrade_reported(&old, &new)?;
+        grow(&search).await?;
+        shrink(&search).await?;
+        writes.extend(writer.finish().await?);
+        search.read_back(&writes).await
+    })
+    .await
+}
+
 /// Creates three racks, makes the changes under a writer, reads everything back and deletes.
 async fn under_load<P: Product>(label: &str, changes: impl AsyncFnOnce(&Search<P>) -> Result<()>) -> Result<()> {
     run::test(label, async |namespace| {

@@ -16,35 +16,38 @@ use super::engines::Guarded;
 use super::ports;
 
 pub const SHORT_LIFETIME: i64 = 120;
+const ANY_USER: u32 = 54321;
+/// No other can enter the folder that its image has the server in.
+const OPENSEARCH_USER: u32 = 1000;
 const FIRST_LOGIN: (&str, &str) = ("keeper", "the first 'one' $\\#:");
 
 #[tokio::test]
 async fn zookeeper() -> Result<()> {
-    everything_changes::<Ensemble>("zk-rotation").await
+    everything_changes::<Ensemble>("zk-rotation", ANY_USER).await
 }
 
 #[tokio::test]
 async fn cassandra() -> Result<()> {
-    everything_changes::<Ring>("cass-rotation").await
+    everything_changes::<Ring>("cass-rotation", ANY_USER).await
 }
 
 #[tokio::test]
 async fn opensearch() -> Result<()> {
-    everything_changes::<Search<OpenSearch>>("os-rotation").await
+    everything_changes::<Search<OpenSearch>>("os-rotation", OPENSEARCH_USER).await
 }
 
 #[tokio::test]
 async fn elasticsearch() -> Result<()> {
-    everything_changes::<Search<Elasticsearch>>("es-rotation").await
+    everything_changes::<Search<Elasticsearch>>("es-rotation", ANY_USER).await
 }
 
-async fn everything_changes<D: Guarded>(label: &str) -> Result<()> {
+async fn everything_changes<D: Guarded>(label: &str, user: u32) -> Result<()> {
     run::test(label, async |namespace| {
         namespace.put_secret("login", &json!({"username": FIRST_LOGIN.0, "password": FIRST_LOGIN.1})).await?;
         let spec = json!({
             "passwordOverlapSeconds": 5,
             "credentials": {"secretName": "login"},
-            "podTemplate": {"spec": {"securityContext": {"runAsUser": 54321, "runAsGroup": 0, "fsGroup": 54321}}},
+            "podTemplate": {"spec": {"securityContext": {"runAsUser": user, "runAsGroup": 0, "fsGroup": user}}},
         });
         let database = D::create(namespace, spec, D::THREE).await?;
         let (cluster, pods) = (database.cluster(), database.cluster().incarnations().await?);

@@ -1,6 +1,7 @@
 //! One ensemble from creation to deletion, under a writing client.
 
 use std::collections::BTreeSet;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -11,11 +12,13 @@ use rackwright_e2e::wait::{REACTION, ROLLOUT, eventually};
 use rackwright_e2e::writer::Writer;
 use rackwright_e2e::zookeeper::manifest::{A0, A1, B0, B1, C0, FIVE, THREE, new_version, old_version};
 use rackwright_e2e::zookeeper::{CLIENT_PORT, Ensemble, METRICS_PORT, client, server};
-use rackwright_e2e::{pod, run};
+use rackwright_e2e::{lab, pod, run};
 use serde_json::json;
 
 /// Inside the lab's network, and given to no node or pod.
-const EXTERNAL_ADDRESS: &str = "10.200.0.200";
+fn external_address() -> IpAddr {
+    lab::address(0, 200)
+}
 
 #[tokio::test]
 async fn short_an_ensemble_keeps_every_write_from_creation_to_deletion() -> Result<()> {
@@ -24,7 +27,7 @@ async fn short_an_ensemble_keeps_every_write_from_creation_to_deletion() -> Resu
             "version": old_version()?,
             "allowSharedHosts": true,
             "storage": {"size": "1Gi", "retention": {"whenDeleted": "Delete"}},
-            "services": [{"name": "outside", "spec": {"externalIPs": [EXTERNAL_ADDRESS]}}],
+            "services": [{"name": "outside", "spec": {"externalIPs": [external_address()]}}],
         });
         let ensemble = Ensemble::create(namespace, spec, THREE).await?;
         let writer = Writer::start(&ensemble).await?;
@@ -56,7 +59,7 @@ async fn check_endpoints(ensemble: &Ensemble) -> Result<()> {
     let secret = ensemble.cluster.namespace.secret("coord-zk-connection").await?;
     assert!(secret["uri"].contains(&endpoint), "the uri does not lead to {endpoint}");
 
-    let external = format!("{EXTERNAL_ADDRESS}:{CLIENT_PORT}");
+    let external = SocketAddr::new(external_address(), CLIENT_PORT).to_string();
     assert_eq!(status.external_client_endpoint.as_ref(), Some(&external));
     let route = ensemble.route(external).await?;
     eventually("the external endpoint answers", REACTION, async || client::connect(&route, Some(&credentials)).await)

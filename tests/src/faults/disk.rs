@@ -4,25 +4,35 @@ use std::os::unix::fs::{MetadataExt, chown};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use k8s_openapi::api::core::v1::PersistentVolume;
+use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim};
 use kube::Api;
 use tokio::fs;
 use tokio::process::Command;
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, claim_name};
 use crate::command;
 
 /// Brings these members back in new pods, with their old claims and volumes but no files.
 pub async fn wipe(cluster: &Cluster, members: &[&str]) -> Result<()> {
-    renew(cluster, members, async |_| Ok(())).await
+    renew(cluster, "data", members, async |_| Ok(())).await
 }
 
-async fn renew(cluster: &Cluster, members: &[&str], prepare: impl AsyncFn(&Path) -> Result<()>) -> Result<()> {
+/// The same for the volume of `storage.log` alone.
+pub async fn wipe_log(cluster: &Cluster, members: &[&str]) -> Result<()> {
+    renew(cluster, "log", members, async |_| Ok(())).await
+}
+
+async fn renew(
+    cluster: &Cluster,
+    role: &str,
+    members: &[&str],
+    prepare: impl AsyncFn(&Path) -> Result<()>,
+) -> Result<()> {
     // A running pod's mount follows its directory through a rename. So the dying server writes into the old
     // directory, and the next pod mounts the empty one.
     let mut discarded = Vec::new();
     for member in members {
-        let directory = directory(cluster, member).await?;
+        let directory = of_claim(cluster, &format!("{role}-{member}")).await?;
         let original = fs::metadata(&directory).await.with_context(|| format!("no {}", directory.display()))?;
         let old = directory.with_added_extension("wiped");
         fs::rename(&directory, &old).await?;
@@ -41,7 +51,18 @@ async fn renew(cluster: &Cluster, members: &[&str], prepare: impl AsyncFn(&Path)
 
 /// Where the member's volume is on its node.
 pub async fn directory(cluster: &Cluster, member: &str) -> Result<PathBuf> {
-    let name = cluster.claim(member).await?.spec.and_then(|spec| spec.volume_name).context("the claim is unbound")?;
+    of_claim(cluster, &claim_name(member)).await
+}
+
+pub async fn of_claim(cluster: &Cluster, claim: &str) -> Result<PathBuf> {
+    let name = cluster
+        .namespace
+        .api::<PersistentVolumeClaim>()
+        .get(claim)
+        .await?
+        .spec
+        .and_then(|spec| spec.volume_name)
+        .context("the claim is unbound")?;
     let volume = Api::<PersistentVolume>::all(cluster.namespace.lab.client.clone()).get(&name).await?;
     Ok(volume.spec.and_then(|spec| spec.local).context("the volume is not local")?.path.into())
 }
@@ -60,7 +81,7 @@ impl Small {
             let arguments = ["-t", "tmpfs", "-o", &options, "volume"];
             command::run(Command::new("mount").args(arguments).arg(directory), "").await.map(drop)
         };
-        renew(cluster, &[member], mount).await?;
+        renew(cluster, "data", &[member], mount).await?;
         Ok(Self(directory(cluster, member).await?))
     }
 

@@ -1,6 +1,7 @@
 //! Who is a member, worked out from successive cluster states.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::SocketAddr;
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
@@ -41,7 +42,7 @@ impl Roll {
         for (id, node) in &state.nodes {
             // The address tells a new pod from its predecessor, which the cluster may still list.
             let is_this = |pod: &&&Pod| {
-                let at = |address| node.transport_address.ends_with(&format!("{address}:{PEER_PORT}"));
+                let at = |address| node.transport_address.ends_with(&SocketAddr::new(address, PEER_PORT).to_string());
                 pod.name_any() == node.name && pod::address(pod).is_some_and(at)
             };
             if let Some(pod) = running.iter().find(is_this) {

@@ -1,7 +1,7 @@
 //! A bucket on a SeaweedFS server of its own.
 
 use std::fs::{self, File};
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::Duration;
 
@@ -13,12 +13,11 @@ use tokio::process::{Child, Command};
 use super::Store;
 use super::valve::Valve;
 use crate::authority::Authority;
+use crate::lab::bridge;
 use crate::namespace::Namespace;
 use crate::wait::{REACTION, eventually};
 use crate::{command, lab};
 
-/// The lab's bridge, which its pods reach and nothing else does.
-const HOST: Ipv4Addr = Ipv4Addr::new(10, 200, 0, 1);
 const ROOT: &str = ":s3:backups/some/path";
 
 pub struct Bucket {
@@ -39,8 +38,8 @@ impl Bucket {
         static NEXT_PORT: AtomicU16 = AtomicU16::new(12000);
         let (port, folder) =
             (NEXT_PORT.fetch_add(5, Ordering::Relaxed), tempfile::tempdir_in(lab::setting("LAB_STATE")?)?);
-        let (valve, authority) = (Valve::before((HOST, port).into(), HOST.into()).await?, Authority::new("storage")?);
-        let identity = authority.issue_for(&HOST.to_string())?;
+        let (valve, authority) = (Valve::before((bridge(), port).into(), bridge()).await?, Authority::new("storage")?);
+        let identity = authority.issue_for(&bridge().to_string())?;
         fs::write(folder.path().join("tls.crt"), identity.certificate)?;
         fs::write(folder.path().join("tls.key"), identity.key)?;
         let mut bucket = Self { valve, key: "first".to_owned(), authority, port, server: None, folder };
@@ -48,13 +47,13 @@ impl Bucket {
     }
 
     pub async fn start(&mut self) -> Result<()> {
-        let (folder, port) = (self.folder.path(), self.port);
+        let (folder, host, port) = (self.folder.path(), bridge(), self.port);
         let credentials = json!({"accessKey": self.key, "secretKey": self.secret()});
         let identities = json!({"identities": [{"name": "all", "credentials": [credentials], "actions": ["Admin"]}]});
         fs::write(folder.join("s3.json"), identities.to_string())?;
         let options = format!(
             "server -dir=. -ip=127.0.0.1 -master.peers=none -master.telemetry=false -master.volumeSizeLimitMB=1024 \
-             -volume.max=64 -s3 -s3.config=s3.json -s3.ip.bind={HOST} -s3.port.iceberg=0 -s3.localSocket=s3.sock \
+             -volume.max=64 -s3 -s3.config=s3.json -s3.ip.bind={host} -s3.port.iceberg=0 -s3.localSocket=s3.sock \
              -filer.localSocket=filer.sock -s3.cert.file=tls.crt -s3.key.file=tls.key"
         );
         let ports = ["s3.port", "s3.port.https", "master.port", "volume.port", "filer.port"].into_iter().zip(port..);
@@ -76,11 +75,11 @@ impl Bucket {
 
     /// Past the valve.
     pub fn endpoint(&self) -> String {
-        format!("http://{}", SocketAddr::from((HOST, self.port)))
+        format!("http://{}", SocketAddr::from((bridge(), self.port)))
     }
 
     pub fn secure_endpoint(&self) -> String {
-        format!("https://{}", SocketAddr::from((HOST, self.port + 1)))
+        format!("https://{}", SocketAddr::from((bridge(), self.port + 1)))
     }
 
     /// It is named so that the search for leaks knows it.

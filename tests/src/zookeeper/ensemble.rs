@@ -1,5 +1,6 @@
 //! A ZooKeeper cluster as tests handle it.
 
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -8,10 +9,9 @@ use serde_json::Value;
 use zookeeper_client::Client;
 
 use super::application::Reconnecting;
-use super::client;
 use super::membership::Membership;
 use super::server::{Server, Survey};
-use super::{CLIENT_PORT, manifest, truth};
+use super::{CLIENT_PORT, client, manifest, truth};
 use crate::cluster::Cluster;
 use crate::compare::sorted;
 use crate::database::Database;
@@ -166,7 +166,7 @@ impl Ensemble {
     }
 
     pub async fn session_with(&self, server: &Server, credentials: Option<&str>) -> Result<Client> {
-        client::connect(&self.route(format!("{}:{CLIENT_PORT}", server.address)).await?, credentials).await
+        client::connect(&self.route(SocketAddr::new(server.address, CLIENT_PORT).to_string()).await?, credentials).await
     }
 
     /// What to give the driver so that it reaches `endpoint`: over TLS, if that is offered.

@@ -39,6 +39,10 @@ mvn --batch-mode --quiet org.apache.maven.plugins:maven-dependency-plugin:3.6.1:
 # Every node unpacks its own copy, so native code for other systems is left out.
 rm -f "root$home"/lib/*-{osx,windows}-*.jar
 
+# The official image has jemalloc, for its start script to preload.
+debian packages --variant=extract --include=libjemalloc2
+install -D -m 644 packages/usr/lib/*/libjemalloc.so.2 root/usr/local/lib/libjemalloc.so
+
 mkdir -p "root$home/bin" root/etc/cassandra root/var/{lib,log}/cassandra
 cat >"root$home/bin/nodetool" <<'END'
 #!/bin/sh

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::architecture::Architecture;
 use super::{Image, Layer};
 use crate::cache::{self, Recipe};
 use crate::host::Program;
@@ -35,23 +36,23 @@ pub struct Database {
 pub const DATABASES: &[Database] = &[
     Database {
         engine: "zookeeper",
-        old_version: "3.8.6",
-        new_version: "3.9.5",
+        old_version: "3.8.7",
+        new_version: "3.9.6",
         script: include_str!("zookeeper.sh"),
         base: &[JAVA],
     },
     Database {
         engine: "cassandra",
         old_version: "4.1.10",
-        new_version: "5.0.6",
+        new_version: "5.0.9",
         script: include_str!("cassandra.sh"),
         base: &[JAVA],
     },
     OPENSEARCH,
     Database {
         engine: "elasticsearch",
-        old_version: "8.19.4",
-        new_version: "8.19.21",
+        old_version: "8.19.21",
+        new_version: "9.2.8",
         script: include_str!("elasticsearch.sh"),
         base: &[JAVA, SEARCH_RUNTIME],
     },
@@ -81,7 +82,7 @@ pub fn databases() -> Result<Vec<Image>> {
     let mut images = Vec::new();
     for database in DATABASES {
         for version in [database.old_version, database.new_version] {
-            let needs = &[MAVEN, ZIP, UNZIP, HARDLINK];
+            let needs = &[MAVEN, MMDEBSTRAP, ZIP, UNZIP, HARDLINK];
             let recipe = Recipe { name: database.engine, script: database.script, version, needs };
             images.push(image(format!("{}:{version}", database.repository()), database.base, &recipe)?);
         }
@@ -113,5 +114,5 @@ fn image(reference: String, base: &[Recipe], recipe: &Recipe) -> Result<Image> {
     let root = cache::root()?;
     let layers = base.iter().chain([recipe]).map(|recipe| Layer::read(&recipe.fetch(&root)?)).collect::<Result<_>>()?;
     let config = serde_json::from_slice(&fs::read(recipe.entry(&root).join("config.json"))?)?;
-    Ok(Image { reference, config, layers })
+    Ok(Image { reference, config, layers, architecture: Architecture::HOST })
 }

@@ -1,5 +1,6 @@
 //! Container images, built without a container engine.
 
+pub mod architecture;
 pub mod catalog;
 pub mod operator;
 pub mod released;
@@ -12,6 +13,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+
+use self::architecture::Architecture;
+
+const BLOBS: &str = "blobs/sha256";
+const INDEX: &str = "index.v1+json";
+const MANIFEST: &str = "manifest.v1+json";
 
 /// An uncompressed tarball of files.
 #[derive(Clone)]
@@ -34,6 +41,7 @@ pub struct Image {
     /// The `config` object of the OCI image configuration.
     config: Value,
     layers: Vec<Layer>,
+    architecture: Architecture,
 }
 
 impl Image {
@@ -43,14 +51,9 @@ impl Image {
     }
 
     fn configuration(&self) -> String {
-        let architecture = match std::env::consts::ARCH {
-            "x86_64" => "amd64",
-            "aarch64" => "arm64",
-            other => other,
-        };
         let diff_ids: Vec<_> = self.layers.iter().map(|layer| format!("sha256:{}", layer.sha256)).collect();
         json!({
-            "architecture": architecture,
+            "architecture": self.architecture.name(),
             "os": "linux",
             "config": self.config,
             "rootfs": {"type": "layers", "diff_ids": diff_ids},
@@ -59,25 +62,54 @@ impl Image {
     }
 }
 
-/// Writes images in the format of `docker save`, each shared layer once.
+/// Writes an OCI archive, with each shared layer once. Images of one name are one index, with an architecture each.
 pub fn write_archive(images: &[&Image], out: impl Write) -> Result<()> {
     let mut archive = tar::Builder::new(out);
-    let mut manifest = Vec::new();
-    let mut layers = BTreeMap::new();
+    let (mut texts, mut layers, mut by_name) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::<_, Vec<Value>>::new());
+    let mut store = |kind: &str, text: String| {
+        let sha256 = format!("{:x}", Sha256::digest(&text));
+        let descriptor = descriptor(kind, &sha256, text.len() as u64);
+        texts.insert(format!("{BLOBS}/{sha256}"), text);
+        descriptor
+    };
+    let document = |kind: &str, mut fields: Value| {
+        (fields["schemaVersion"], fields["mediaType"]) = (json!(2), json!(media_type(kind)));
+        fields.to_string()
+    };
     for image in images {
-        let (name, configuration) = (format!("{}.json", image.id()), image.configuration());
-        append(&mut archive, &name, 0o644, configuration.len() as u64, configuration.as_bytes())?;
-        let digests: Vec<_> = image.layers.iter().map(|layer| &layer.sha256).collect();
-        manifest.push(json!({"Config": name, "RepoTags": [image.reference], "Layers": digests}));
+        let layer = |layer: &Layer| Ok(descriptor("layer.v1.tar", &layer.sha256, layer.path.metadata()?.len()));
+        let (config, own) = (
+            store("config.v1+json", image.configuration()),
+            image.layers.iter().map(layer).collect::<Result<Vec<_>>>()?,
+        );
+        let mut manifest = store(MANIFEST, document(MANIFEST, json!({"config": config, "layers": own})));
+        manifest["platform"] = json!({"os": "linux", "architecture": image.architecture.name()});
+        by_name.entry(&image.reference).or_default().push(manifest);
         layers.extend(image.layers.iter().map(|layer| (&layer.sha256, &layer.path)));
     }
+    let named = Vec::from_iter(by_name.into_iter().map(|(reference, manifests)| {
+        let mut index = store(INDEX, document(INDEX, json!({"manifests": manifests})));
+        index["annotations"] = json!({"io.containerd.image.name": reference});
+        index
+    }));
+    texts.insert("index.json".to_owned(), document(INDEX, json!({"manifests": named})));
+    texts.insert("oci-layout".to_owned(), json!({"imageLayoutVersion": "1.0.0"}).to_string());
     for (digest, path) in layers {
         let file = File::open(path)?;
-        append(&mut archive, digest, 0o644, file.metadata()?.len(), file)?;
+        append(&mut archive, &format!("{BLOBS}/{digest}"), 0o644, file.metadata()?.len(), file)?;
     }
-    let manifest = serde_json::to_vec(&manifest)?;
-    append(&mut archive, "manifest.json", 0o644, manifest.len() as u64, manifest.as_slice())?;
+    for (name, text) in texts {
+        append(&mut archive, &name, 0o644, text.len() as u64, text.as_bytes())?;
+    }
     Ok(archive.into_inner()?.flush()?)
+}
+
+fn media_type(kind: &str) -> String {
+    format!("application/vnd.oci.image.{kind}")
+}
+
+fn descriptor(kind: &str, sha256: &str, size: u64) -> Value {
+    json!({"mediaType": media_type(kind), "digest": format!("sha256:{sha256}"), "size": size})
 }
 
 /// Adds a file that is root's and has no date, so that equal content gives an equal archive.

@@ -53,6 +53,8 @@ printf '%s\n' root:x:0:0::/root:/bin/bash "opensearch:x:1000:1000::$home:/bin/ba
 printf '%s\n' root:x:0: opensearch:x:1000: >root/etc/group
 chmod -R u=rwX,go=rX "root$home"
 chown -hR 1000:1000 "root$home"
+# The official image has it as its user's home.
+chmod 700 "root$home"
 # The tools and the plugin repeat some large jars.
 hardlink --quiet --ignore-time "root$home"
 layer root

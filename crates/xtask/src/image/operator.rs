@@ -4,12 +4,14 @@ use std::fs::{self, File};
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::slice;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
+use super::architecture::Architecture;
 use super::catalog::MAVEN;
 use super::{Image, Layer};
 use crate::cache::{self, Recipe};
@@ -84,7 +86,7 @@ impl OperatorImage {
     }
 
     pub(super) fn tagged_with(built: &Path, agents: &Recipe) -> Result<Self> {
-        let mut operator = Self::of(built, &[agents.fetch(&cache::root()?)?])?;
+        let mut operator = Self::of(Architecture::HOST, built, &[agents.fetch(&cache::root()?)?])?;
         operator.image.reference = format!("{LAB_REPOSITORY}:{}", operator.lab_tag());
         Ok(operator)
     }
@@ -95,16 +97,21 @@ impl OperatorImage {
 
     /// The etcd example, tagged by content too.
     pub fn etcd_for_lab() -> Result<Self> {
-        let mut operator = Self::of(&etcd_executable()?, &[])?;
+        let mut operator = Self::of(Architecture::HOST, &etcd_executable()?, &[])?;
         operator.image.reference = format!("{LAB_REPOSITORY}-etcd:{}", operator.lab_tag());
         Ok(operator)
     }
 
     /// `base` has the cache entries of the layers under the executable.
-    fn of(built: &Path, base: &[PathBuf]) -> Result<Self> {
+    fn of(architecture: Architecture, built: &Path, base: &[PathBuf]) -> Result<Self> {
         let folder = tempfile::tempdir()?;
         let stripped = folder.path().join("rackwright");
-        Command::new("strip").arg("-o").arg(&stripped).arg(built).read().context("strip, of binutils, is needed")?;
+        let strip = if architecture == Architecture::HOST {
+            "strip".to_owned()
+        } else {
+            format!("{}-linux-gnu-strip", architecture.machine())
+        };
+        Command::new(strip).arg("-o").arg(&stripped).arg(built).read().context("strip, of binutils, is needed")?;
         let segments = Command::new("readelf").arg("--program-headers").arg(&stripped).read()?;
         ensure!(!segments.contains("INTERP"), "the operator was linked dynamically, and would not start in its image");
 
@@ -118,6 +125,7 @@ impl OperatorImage {
         let top = Layer { path, sha256: format!("{:x}", Sha256::digest(layer)) };
         let image = Image {
             reference: String::new(),
+            architecture,
             config: json!({"Entrypoint": ["/rackwright"], "User": "65532:65532"}),
             layers: base.iter().map(|entry| Layer::read(entry)).chain([Ok(top)]).collect::<Result<_>>()?,
         };
@@ -134,7 +142,7 @@ pub fn etcd_executable() -> Result<PathBuf> {
 }
 
 /// Writes a release build to `output`.
-pub fn release(reference: String, output: &Path) -> Result<()> {
+pub fn release(reference: &str, architectures: &[Architecture], output: &Path) -> Result<()> {
     // The lab's cache and installing packages both take root. Maven keeps the downloads anyway.
     Command::new("mvn").arg("--version").read().context("Maven is needed, to fetch the image's Java agents")?;
     Command::new("javac")
@@ -144,9 +152,15 @@ pub fn release(reference: String, output: &Path) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let agents = Recipe { needs: &[], ..AGENTS }.fetch(scratch.path())?;
 
-    let mut operator = OperatorImage::of(&executable(cargo::command(), "release")?, &[agents])?;
-    operator.image.reference = reference;
-    let write = || super::write_archive(&[&operator.image], BufWriter::new(File::create(output)?));
+    let mut operators = Vec::new();
+    for architecture in architectures {
+        let mut operator =
+            OperatorImage::of(*architecture, &architecture.build("rackwright")?, slice::from_ref(&agents))?;
+        operator.image.reference = reference.to_owned();
+        operators.push(operator);
+    }
+    let images = Vec::from_iter(operators.iter().map(|operator| &operator.image));
+    let write = || super::write_archive(&images, BufWriter::new(File::create(output)?));
     write().with_context(|| format!("failed to write {}", output.display()))
 }
 

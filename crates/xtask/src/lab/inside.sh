@@ -1,6 +1,18 @@
-# Starts Kubernetes with $1 nodes. Runs once, in $LAB_STATE, as root of the lab's new namespaces.
+# Starts Kubernetes with $1 nodes, on version $2 of IP. Runs once, in $LAB_STATE, as root of the lab's new namespaces.
 set -euo pipefail
-nodes=$1 lab=$(dirname "$0") host=10.200.0.1
+nodes=$1 lab=$(dirname "$0")
+
+# `pod_network` is a format, for a node's number and then an address's.
+if [[ $2 == 6 ]]; then
+  pod_network=fd00:200::%d:%d prefix=64 anywhere=::/0 services=fd00:96::/112 api=fd00:96::1 in_url=[%s]
+  settings=(net.ipv6.conf.all.forwarding=1 net.bridge.bridge-nf-call-ip6tables=1) at_once=nodad
+else
+  pod_network=10.200.%d.%d prefix=16 anywhere=0.0.0.0/0 services=10.96.0.0/16 api=10.96.0.1 in_url=%s
+  settings=(net.ipv4.ip_forward=1 net.bridge.bridge-nf-call-iptables=1) at_once=
+fi
+address() { printf "$pod_network" "$1" "$2"; }
+url() { printf "https://$in_url:%d" "$1" "$2"; }
+host=$(address 0 1)
 
 # start NAME COMMAND...: leaves daemons/NAME.pid, and a script that starts the daemon again when run by `setsid --fork`.
 start() {
@@ -42,12 +54,12 @@ private_host() {
   mount --make-rshared /
   ip link set lo up
   # Without an address of its own the bridge takes its lowest port's, which changes as pods come and go.
-  ip link add cni0 address 02:00:0a:c8:00:01 type bridge
-  ip address add $host/16 dev cni0
+  ip link add cni0 address 02:00:0a:c8:00:01 type bridge mcast_snooping 0
+  ip address add "$host/$prefix" dev cni0 $at_once
   ip link set cni0 up
-  ip route add default dev cni0
+  ip route add $anywhere dev cni0
   # Both settings belong to the lab's network namespace.
-  sysctl -qw net.ipv4.ip_forward=1 net.bridge.bridge-nf-call-iptables=1 ||
+  sysctl -qw "${settings[@]}" ||
     { echo "the lab needs the kernel's bridge filter; run \`modprobe br_netfilter\`" && return 1; }
 }
 
@@ -57,14 +69,14 @@ credentials() {
   openssl req -x509 -newkey rsa:2048 -nodes -days 365 -subj /CN=lab-ca -keyout ca.key -out ca.crt 2>>log/openssl.log
   openssl req -x509 -newkey rsa:2048 -nodes -days 365 -subj /CN=lab -keyout api.key -out api.crt \
     -CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE \
-    -addext "subjectAltName=IP:$host,IP:10.96.0.1,DNS:kubernetes.default.svc" 2>>log/openssl.log
+    -addext "subjectAltName=IP:$host,IP:$api,DNS:kubernetes.default.svc" 2>>log/openssl.log
   local token
   token=$(openssl rand -hex 16)
   echo "$token,admin,admin,system:masters" >tokens.csv
   cat >"$KUBECONFIG" <<END
 apiVersion: v1
 kind: Config
-clusters: [{name: lab, cluster: {server: "https://$host:6443", certificate-authority-data: $(base64 -w0 ca.crt)}}]
+clusters: [{name: lab, cluster: {server: "$(url "$host" 6443)", certificate-authority-data: $(base64 -w0 ca.crt)}}]
 users: [{name: admin, user: {token: "$token"}}]
 contexts: [{name: lab, context: {cluster: lab, user: admin}}]
 current-context: lab
@@ -89,7 +101,7 @@ END
   start apiserver kube-apiserver --etcd-servers=http://127.0.0.1:2379 --advertise-address=$host \
     --tls-cert-file=api.crt --tls-private-key-file=api.key --token-auth-file=tokens.csv --authorization-mode=RBAC \
     --service-account-key-file=sa.key --service-account-signing-key-file=sa.key \
-    --service-account-issuer=https://kubernetes.default.svc --service-cluster-ip-range=10.96.0.0/16 \
+    --service-account-issuer=https://kubernetes.default.svc --service-cluster-ip-range=$services \
     --kubelet-preferred-address-types=InternalIP --enable-admission-plugins=OwnerReferencesPermissionEnforcement \
     --audit-policy-file=audit.yaml --audit-log-path=log/audit.log --audit-log-maxsize=1000
   await apiserver kubectl get --raw /readyz
@@ -111,13 +123,15 @@ oomScoreAdj: 0
 conntrack: {maxPerCore: 0, tcpEstablishedTimeout: 0s, tcpCloseWaitTimeout: 0s}
 END
   start kube-proxy kube-proxy --config=kube-proxy.yaml
+  # It keeps answers for as long as the stock one does.
   cat >Corefile <<END
 . {
   bind $host
-  kubernetes cluster.local in-addr.arpa {
+  kubernetes cluster.local in-addr.arpa ip6.arpa {
     kubeconfig "$KUBECONFIG"
-    ttl 5
+    ttl 30
   }
+  cache 30
 }
 END
   start coredns coredns -conf Corefile
@@ -139,14 +153,15 @@ END
 }
 
 node() {
-  local n=$1 folder=$LAB_STATE/node-$1 address=10.200.$1.1
+  local n=$1 folder=$LAB_STATE/node-$1 address
+  address=$(address "$n" 1)
   mkdir -p "$folder/cni"
-  ip address add "$address/16" dev cni0
+  ip address add "$address/$prefix" dev cni0 $at_once
   cat >"$folder/cni/10-lab.conflist" <<END
 {"cniVersion": "1.0.0", "name": "node-$n", "plugins": [{"type": "bridge", "bridge": "cni0", "hairpinMode": true,
-  "ipam": {"type": "host-local", "dataDir": "$folder/ipam", "routes": [{"dst": "0.0.0.0/0", "gw": "$host"}],
-    "ranges": [[{"subnet": "10.200.0.0/16", "gateway": "$host",
-      "rangeStart": "10.200.$n.10", "rangeEnd": "10.200.$n.250"}]]}}]}
+  "ipam": {"type": "host-local", "dataDir": "$folder/ipam", "routes": [{"dst": "$anywhere", "gw": "$host"}],
+    "ranges": [[{"subnet": "$(address 0 0)/$prefix", "gateway": "$host",
+      "rangeStart": "$(address "$n" 10)", "rangeEnd": "$(address "$n" 250)"}]]}}]}
 END
   cat >"$folder/containerd.toml" <<END
 version = 2
@@ -166,7 +181,7 @@ END
   cat >"$folder/kubelet.yaml" <<END
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
-address: $address
+address: "$address"
 healthzPort: 0
 podLogsDir: "$folder/pod-logs"
 containerRuntimeEndpoint: unix:///run/node-$n/containerd.sock
@@ -181,7 +196,7 @@ makeIPTablesUtilChains: false
 evictionHard: {memory.available: 10Mi}
 imageGCHighThresholdPercent: 100
 clusterDomain: cluster.local
-clusterDNS: [$host]
+clusterDNS: ["$host"]
 resolvConf: ""
 END
   start "containerd-$n" containerd --config "$folder/containerd.toml"
@@ -204,5 +219,5 @@ start provisioner "$lab/xtask" provisioner
 
 for n in $(seq "$nodes"); do await "kubelet-$n" kubectl wait --for=condition=Ready "node/node-$n" --timeout=5s; done
 await controller-manager kubectl get serviceaccount/default configmap/kube-root-ca.crt
-await kube-proxy kubectl get --raw /readyz --server=https://10.96.0.1 --request-timeout=1s
+await kube-proxy kubectl get --raw /readyz --server="$(url $api 443)" --request-timeout=1s
 await coredns timeout 1 getent hosts kubernetes.default.svc.cluster.local

@@ -17,6 +17,7 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use self::init::Init;
+
 pub use self::init::Lifetime;
 pub use self::install::Payload;
 use crate::image::catalog;
@@ -48,6 +49,8 @@ impl Lab {
 
     /// Starts the lab unless it is up already.
     pub fn up(&self, lifetime: Lifetime) -> Result<Teardown<'_>> {
+        let ip_version = &env::var("RACKWRIGHT_LAB_IP").unwrap_or("4".to_owned());
+        ensure!(["4", "6"].contains(&ip_version.as_str()), "RACKWRIGHT_LAB_IP must be 4 or 6, not {ip_version:?}");
         let tools = tools::fetch()?;
         let sandbox = catalog::busybox()?;
 
@@ -65,7 +68,7 @@ impl Lab {
             fs::copy("/proc/self/exe", self.folder.join("xtask"))?;
             fs::write(self.folder.join("inside.sh"), include_str!("inside.sh"))?;
             Init::start(&self.folder, lifetime)?;
-            self.command("bash")?.arg(self.folder.join("inside.sh")).arg(NODES.to_string()).read()?;
+            self.command("bash")?.arg(self.folder.join("inside.sh")).args([&NODES.to_string(), ip_version]).read()?;
             self.load(&[&sandbox])?;
             anyhow::Ok(fs::write(self.folder.join("up"), "")?)
         };

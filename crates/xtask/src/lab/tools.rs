@@ -30,6 +30,16 @@ const CARGO_DENY: Recipe =
 const OBJECT_STORAGE: Recipe =
     Recipe { name: "object-storage", script: include_str!("object-storage.sh"), version: "4.18", needs: &[] };
 
+const PROMETHEUS: Recipe = Recipe {
+    name: "prometheus",
+    script: include_str!("prometheus.sh"),
+    version: "12",
+    needs: &[("mmdebstrap", "mmdebstrap")],
+};
+
+const ACTIONLINT: Recipe =
+    Recipe { name: "actionlint", script: include_str!("actionlint.sh"), version: "1.7", needs: &[] };
+
 /// Names a missing prerequisite now, rather than after minutes of compiling.
 pub fn check_prerequisites() -> Result<()> {
     if !RECIPE.entry(&cache::root()?).exists() {
@@ -41,11 +51,21 @@ pub fn check_prerequisites() -> Result<()> {
 /// The folder that holds `bin` and `cni`.
 pub fn fetch() -> Result<PathBuf> {
     check_prerequisites()?;
-    RECIPE.fetch(&cache::root()?)
+    let version = std::env::var("RACKWRIGHT_KUBERNETES").unwrap_or(RECIPE.version.to_owned());
+    Recipe { version: &version, ..RECIPE }.fetch(&cache::root()?)
 }
 
 pub fn cargo_deny() -> Result<PathBuf> {
     Ok(from_conda(&CARGO_DENY)?.join("cargo-deny"))
+}
+
+pub fn actionlint() -> Result<PathBuf> {
+    Ok(from_conda(&ACTIONLINT)?.join("actionlint"))
+}
+
+/// The folder that holds `prometheus` and `promtool`.
+pub fn prometheus() -> Result<PathBuf> {
+    PROMETHEUS.fetch(&cache::root()?)
 }
 
 /// The folder that holds `weed` and `rclone`.

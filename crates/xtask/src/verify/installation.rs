@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use crate::cargo;
+use crate::image::architecture::Architecture;
 use crate::image::catalog;
 use crate::lab::{Lab, Lifetime};
 use crate::package::{self, CHART, IMAGE, MANIFEST, Options, PLUGIN};
@@ -44,7 +45,7 @@ pub fn chart() -> Result<()> {
 pub fn manifest() -> Result<()> {
     in_a_new_lab(|site| {
         site.run(&format!("kubectl apply --server-side -f {MANIFEST}"))?;
-        site.runs_a_cluster("  image: lab.local/zookeeper:3.9.5\n")?;
+        site.runs_a_cluster("  image: lab.local/zookeeper:3.9.6\n")?;
         site.keeps_the_cluster_through(|| {
             let refused = site.run(&format!("kubectl delete -f {MANIFEST}")).is_err();
             ensure!(refused, "the CRDs could be deleted");
@@ -56,7 +57,12 @@ pub fn manifest() -> Result<()> {
 fn in_a_new_lab(test: impl FnOnce(&Site) -> Result<()>) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let output = folder.path().join("package");
-    package::run(&Options { repository: "lab.local/packaged".to_owned(), output: output.clone() })?;
+    package::run(&Options {
+        repository: "lab.local/packaged".to_owned(),
+        output: output.clone(),
+        architectures: vec![Architecture::HOST],
+        downloads: None,
+    })?;
     let mut databases = catalog::databases()?;
     databases.retain(|image| image.reference.contains("zookeeper"));
 

@@ -1,5 +1,6 @@
 //! Tries a release as its users get it, from outside the checkout.
 
+mod architectures;
 mod installation;
 mod source;
 
@@ -12,6 +13,8 @@ pub enum Part {
     Chart,
     /// The same for the one-file manifest
     Manifest,
+    /// Package for amd64 and arm64, and run each image's `plan` and each plugin under QEMU
+    Architectures,
     /// `cargo install --git` the last commit
     Install,
     /// Build the engine of docs/writing-an-engine.md on the last commit, and run its tests
@@ -23,6 +26,7 @@ pub fn run(chosen: &[Part]) -> Result<()> {
         match part {
             Part::Chart => installation::chart()?,
             Part::Manifest => installation::manifest()?,
+            Part::Architectures => architectures::run()?,
             Part::Install => source::install()?,
             Part::Guide => source::guide()?,
         }

@@ -14,6 +14,10 @@ spec:
     metadata:
       labels:
         {{- include "rackwright.labels" . | nindent 8 }}
+        # It calls the members' pods by address, under mutual TLS of its own, so it stays out of a service mesh.
+        sidecar.istio.io/inject: "false"
+      annotations:
+        linkerd.io/inject: disabled
     spec:
       serviceAccountName: {{ .Release.Name | quote }}
       securityContext:
@@ -53,7 +57,9 @@ spec:
             {{- end }}
             - --image-repository={{ $engine }}={{ $repository }}
             {{- end }}
-            - --cluster-domain={{ .Values.clusterDomain }}
+            {{- with .Values.clusterDomain }}
+            - --cluster-domain={{ . }}
+            {{- end }}
             {{- if include "rackwright.guardsCrds" . }}
             - --guard-crds
             {{- end }}

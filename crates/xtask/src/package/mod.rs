@@ -1,5 +1,7 @@
 //! What a release consists of: the image, the chart, the one-file manifest and the plugin.
 
+mod plugin;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,6 +9,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
+use crate::image::architecture::Architecture;
 use crate::lab::tools;
 use crate::process::Run;
 use crate::{cargo, image};
@@ -37,6 +40,12 @@ pub struct Options {
     /// The folder to write to
     #[arg(long, value_name = "FOLDER", default_value = "target/package")]
     pub output: PathBuf,
+    /// What the image and the plugin are built for. Database pods copy from that image, so it needs those of all nodes
+    #[arg(long, value_enum, value_delimiter = ',', default_value = "amd64,arm64")]
+    pub architectures: Vec<Architecture>,
+    /// Where you will publish these files; with it, a manifest for krew is written too
+    #[arg(long, value_name = "URL")]
+    pub downloads: Option<String>,
 }
 
 fn repository(text: &str) -> Result<String> {
@@ -47,16 +56,17 @@ fn repository(text: &str) -> Result<String> {
     Ok(text.to_owned())
 }
 
-pub fn run(Options { repository, output }: &Options) -> Result<()> {
+pub fn run(Options { repository, output, architectures, downloads }: &Options) -> Result<()> {
+    architectures.iter().try_for_each(|architecture| architecture.prepare())?;
     fs::create_dir_all(output).with_context(|| format!("failed to create {}", output.display()))?;
     chart_and_manifest(repository, output)?;
-    image::operator::release(format!("{repository}:{VERSION}"), &output.join(IMAGE))?;
-    fs::copy(cargo::static_executable(cargo::command(), "release", "rackwright", PLUGIN)?, output.join(PLUGIN))?;
-    let sums = Command::new("sha256sum").current_dir(output).args([IMAGE, CHART, MANIFEST, PLUGIN]).read()?;
-    fs::write(output.join("SHA256SUMS"), sums)?;
-    eprintln!("Wrote {IMAGE}, {CHART}, {MANIFEST} and {PLUGIN} to {}", output.display());
+    image::operator::release(&format!("{repository}:{VERSION}"), architectures, &output.join(IMAGE))?;
+    let mut files = Vec::from([IMAGE, CHART, MANIFEST].map(str::to_owned));
+    files.extend(plugin::write(architectures, downloads.as_deref(), output)?);
+    fs::write(output.join("SHA256SUMS"), Command::new("sha256sum").current_dir(output).args(&files).read()?)?;
+    eprintln!("Wrote to {}: {}", output.display(), files.join(", "));
     eprintln!(
-        "Push the image: skopeo copy docker-archive:{} docker://{repository}:{VERSION}",
+        "Push the image: skopeo copy --all oci-archive:{} docker://{repository}:{VERSION}",
         output.join(IMAGE).display()
     );
     Ok(())
@@ -71,7 +81,7 @@ fn chart_and_manifest(repository: &str, output: &Path) -> Result<()> {
 
     let versions = [format!("--version={VERSION}"), format!("--app-version={VERSION}")];
     helm()?.arg("package").arg(&chart).args(versions).arg("--destination").arg(output).read()?;
-    let place = ["--namespace=rackwright-system", "--kube-version=1.33.0"];
+    let place = ["--namespace=rackwright-system", "--kube-version=1.31.0"];
     let objects = helm()?.args(["template", "rackwright"]).arg(output.join(CHART)).args(place).read()?;
     Ok(fs::write(output.join(MANIFEST), PREAMBLE.to_owned() + &objects)?)
 }
