@@ -36,7 +36,7 @@ pub struct Database {
 pub const DATABASES: &[Database] = &[
     Database {
         engine: "zookeeper",
-        old_version: "3.8.7",
+        old_version: "3.8.6",
         new_version: "3.9.6",
         script: include_str!("zookeeper.sh"),
         base: &[JAVA],

@@ -4,6 +4,8 @@ home=/apache-zookeeper-$VERSION-bin
 # The Prometheus provider is a plug-in whose interface is the same in 3.8 and 3.9. Not every mirror carries it for
 # every release, so both images use this one.
 metrics_provider=3.9.3
+# Only the prompt of zkCli.sh uses it, and the releases' parents name it in different ways.
+line_editor=3.25.1
 
 # dependency GROUP ARTIFACT [VERSION]
 dependency() {
@@ -28,7 +30,7 @@ cat >pom.xml <<END
     $(dependency io.dropwizard.metrics metrics-core)
     $(dependency org.eclipse.jetty jetty-server)
     $(dependency org.eclipse.jetty jetty-servlet)
-    $(dependency org.jline jline)
+    $(dependency org.jline jline $line_editor)
     $(dependency org.xerial.snappy snappy-java)
   </dependencies>
 </project>
