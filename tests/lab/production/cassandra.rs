@@ -8,6 +8,7 @@ use rackwright_e2e::cassandra::Ring;
 use rackwright_e2e::cassandra::manifest::{A0, C0, THREE};
 use rackwright_e2e::database::Database;
 use rackwright_e2e::faults::{disk, process};
+use rackwright_e2e::wait::ROLLOUT;
 use rackwright_e2e::{lab, run};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -71,7 +72,8 @@ async fn the_python_driver_works_through_member_services_alone() -> Result<()> {
         ring.cluster.delete_pods(&[C0]).await?;
         ring.recovers(THREE).await?;
         drop(driver.stdin.take());
-        let outcome: Value = serde_json::from_str(&said.next_line().await?.context("the driver has ended")?)?;
+        let last = tokio::time::timeout(ROLLOUT, said.next_line()).await.context("the driver never uses every host")?;
+        let outcome: Value = serde_json::from_str(&last?.context("the driver has ended")?)?;
         ensure!(outcome["written"].as_u64() > Some(20), "{outcome}");
         assert_eq!(
             [&outcome["lost"], &outcome["used"], &outcome["known"]],
