@@ -4,6 +4,7 @@ pub use crate::api::backup::BackupSummary;
 pub use crate::api::cluster_backup::{BACKUP_KIND, BACKUP_PLURAL, BackupPhase, BackupRequestSpec, BackupStatus};
 pub use crate::api::crd::{API_GROUP, API_VERSION, backup_crd, operation_crd};
 pub use crate::api::embedded::read_metadata;
+pub use crate::api::join::{OutsiderState, OutsiderStatus};
 pub use crate::api::operation::{
     ClusterReference, OPERATION_KIND, OPERATION_PLURAL, OperationMember, OperationPhase, OperationSpec,
     OperationStatus, WorkState,
@@ -15,8 +16,8 @@ pub use crate::api::status::{
 };
 pub use crate::engine::contract::crd;
 pub use crate::engine::launch::{
-    COPIES_DIRECTORY, CURRENT_FOLDER, LAUNCHER_PORT, LOG_DIRECTORY, MOUNTED_DIRECTORY, REPORT_PORT, SETTINGS_FILE,
-    SHARES_FOLDER,
+    COPIES_DIRECTORY, CURRENT_FOLDER, LAUNCHER_PORT, LOG_DIRECTORY, MOUNTED_DIRECTORY, RELAY_PORT, REPORT_PORT,
+    SETTINGS_FILE, SHARES_FOLDER,
 };
 pub use crate::engine::permit::{Permit, live_note, permit};
 pub use crate::pass::memory::Memory;

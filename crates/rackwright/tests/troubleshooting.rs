@@ -17,6 +17,7 @@ const SHARED: [(&str, &[&Check]); 4] = [
     ("Members", checks::OF_MEMBERS),
     ("The spec, the record and Secrets", checks::OF_THE_SPEC),
     ("Backups and restores", checks::OF_BACKUPS),
+    ("Moving in", checks::OF_MOVING_IN),
 ];
 const OWN: [(&str, &[&Check]); 3] = [
     ("ZooKeeper", ZooKeeper::CHECKS),

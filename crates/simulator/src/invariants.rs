@@ -12,6 +12,7 @@ use rackwright_core::engine::quorum::majority;
 use rackwright_core::internal::{ClusterStatus, Kind, OperationSpec, OperationWrite, Record, WorkState, Write};
 use rackwright_core::stored::{MemberState, PEER, Seat, SlotAction};
 
+use crate::outsiders;
 use crate::world::{DEADLINE, World};
 
 #[derive(Clone, Default)]
@@ -38,7 +39,10 @@ pub struct Invariants {
 }
 
 /// The operations of this type that a user has created.
-fn requests<'a, M: Model>(world: &'a World<M>, kind: &'a str) -> impl Iterator<Item = (&'a String, &'a OperationSpec)> {
+pub(crate) fn requests<'a, M: Model>(
+    world: &'a World<M>,
+    kind: &'a str,
+) -> impl Iterator<Item = (&'a String, &'a OperationSpec)> {
     world.requests.iter().filter(move |(_, spec)| spec.kind.eq_ignore_ascii_case(kind))
 }
 
@@ -48,7 +52,7 @@ fn covers(spec: &OperationSpec, seat: &Seat) -> bool {
         && spec.members.as_ref().map_or(spec.group.is_some() || spec.rack.is_some(), |it| it.contains(&seat.name))
 }
 
-fn ensure(holds: bool, violation: impl FnOnce() -> String) -> Result<(), String> {
+pub(crate) fn ensure(holds: bool, violation: impl FnOnce() -> String) -> Result<(), String> {
     if holds { Ok(()) } else { Err(violation()) }
 }
 
@@ -75,7 +79,7 @@ fn is_checked_first<M: Model>(world: &World<M>, record: &Record) -> bool {
 }
 
 fn is_task(spec: &OperationSpec) -> bool {
-    !["Restart", "Replace", "Unlock", "Recover"].iter().any(|shared| spec.kind.eq_ignore_ascii_case(shared))
+    !["Restart", "Replace", "Unlock", "Recover", "TakeOver"].iter().any(|shared| spec.kind.eq_ignore_ascii_case(shared))
 }
 
 impl Invariants {
@@ -150,13 +154,15 @@ impl Invariants {
         };
         let (truth, spec) = (world.database.truth(), &resource.spec);
         let retention = &spec["storage"]["retention"];
-        let erasing = resource.deleting && retention["whenDeleted"] == "Delete";
+        let erasing =
+            resource.deleting && retention["whenDeleted"] == "Delete" && !outsiders::can_be_left(world, &truth);
         ensure(resource.deleting || (spec["paused"] != true && !resource.paused_by_annotation), || {
             format!("{} while paused", write.key())
         })?;
         if !erasing && !self.overtaken {
             self.keeps_deleted_claims(world, write)?;
         }
+        outsiders::before_write(world, &truth, write, self.overtaken)?;
         match write {
             Write::Apply { object, .. } if object.kind == Kind::PodDisruptionBudget => {
                 self.unguarded = false;
@@ -297,11 +303,11 @@ impl Invariants {
 
     /// A command can take a member down as well, as a drain does.
     pub fn after_command<M: Model>(&mut self, world: &World<M>, before: &Truth, after: &Truth) -> Result<(), String> {
+        outsiders::after_command(world, before, after)?;
         before.awaited.difference(&after.members).try_for_each(|name| self.before_giving_up(world, name))?;
-        let mut stopped = before
-            .up
-            .difference(&after.up)
-            .filter(|name| after.members.contains(*name) && before.members == after.members);
+        let mut stopped = before.up.difference(&after.up).filter(|name| {
+            after.members.contains(*name) && (&before.members, &before.outsiders) == (&after.members, &after.outsiders)
+        });
         stopped.try_for_each(|name| self.before_taking_down(world, before, name))
     }
 

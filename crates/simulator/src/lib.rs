@@ -9,6 +9,7 @@ pub mod certificates;
 pub mod invariants;
 pub mod large;
 mod leap;
+mod outsiders;
 mod platform;
 pub mod preview;
 pub mod simulation;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rackwright_core::stored::SecretData;
 use rustls::ClientConfig;
-use tokio::io::copy_bidirectional;
+use tokio::io::{AsyncRead, AsyncWrite, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio_rustls::TlsConnector;
@@ -39,19 +39,35 @@ impl Dialer {
 
     /// For a database's driver that makes its own connections.
     pub async fn bridge(&self, to: SocketAddr) -> io::Result<Bridge> {
+        let dialer = self.clone();
+        Bridge::new(move || {
+            let dialer = dialer.clone();
+            async move { dialer.connect(to).await }
+        })
+        .await
+    }
+}
+
+impl Bridge {
+    pub(crate) async fn new<Connecting, S>(connect: impl Fn() -> Connecting + Send + 'static) -> io::Result<Self>
+    where
+        Connecting: Future<Output = io::Result<S>> + Send + 'static,
+        S: AsyncRead + AsyncWrite + Send + Unpin,
+    {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let (address, dialer) = (listener.local_addr()?, self.clone());
+        let address = listener.local_addr()?;
         let task = tokio::spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((mut driver, _)) = listener.accept().await {
-                let dialer = dialer.clone();
+                let connecting = connect();
                 connections.spawn(async move {
                     driver.set_nodelay(true)?;
-                    copy_bidirectional(&mut driver, &mut dialer.connect(to).await?).await
+                    let mut server = connecting.await?;
+                    copy_bidirectional(&mut driver, &mut server).await
                 });
             }
         });
-        Ok(Bridge { address, _task: AbortOnDropHandle::new(task) })
+        Ok(Self { address, _task: AbortOnDropHandle::new(task) })
     }
 }
 

@@ -30,6 +30,12 @@ pub fn client(bundle: &SecretData) -> Result<Client, String> {
     builder.connect_timeout(CONNECT_DEADLINE).tcp_keepalive(KEEP_ALIVE).build().map_err(describe)
 }
 
+/// A client for `http` URLs whose host is a [`Bridge`](crate::Bridge).
+pub fn bridged_client() -> Result<Client, String> {
+    let builder = Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
+    builder.tls_backend_preconfigured(settings::anonymous_client()).build().map_err(describe)
+}
+
 /// Fails if there is no reply, or if it is over 64 MiB.
 pub async fn send(request: RequestBuilder) -> Result<Reply, String> {
     let (mut reply, mut body) = (request.send().await.map_err(describe)?, Vec::new());

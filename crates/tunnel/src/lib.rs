@@ -6,8 +6,10 @@
 
 mod dial;
 pub mod http;
+mod relay;
 mod serve;
 mod settings;
 
 pub use dial::{Bridge, Dialer};
+pub use relay::{Relay, Stream, serve_relay};
 pub use serve::{serve, serve_plaintext};

@@ -37,7 +37,7 @@ pub async fn serve_plaintext(listener: TcpListener, port: u16) -> Infallible {
     .await
 }
 
-async fn accept_each<Carried>(listener: TcpListener, carry: impl Fn(TcpStream) -> Carried) -> Infallible
+pub(crate) async fn accept_each<Carried>(listener: TcpListener, carry: impl Fn(TcpStream) -> Carried) -> Infallible
 where
     Carried: Future<Output = io::Result<(u64, u64)>> + Send + 'static,
 {

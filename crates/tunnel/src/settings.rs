@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use rackwright_core::internal::{CA, MEMBER_PAIR, OPERATOR_PAIR};
-use rackwright_core::stored::{Pair, SecretData, cryptography};
+use rackwright_core::stored::{PEER, Pair, SecretData, cryptography};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::verify_server_cert_signed_by_trust_anchor;
-use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::{ParsedCertificate, WebPkiClientVerifier};
@@ -19,8 +19,35 @@ pub fn client(bundle: &SecretData, authority: Option<RootCertStore>) -> Result<C
         // A launcher takes P-384 if that is offered at all, and that would be most of a pass's time.
         provider.kx_groups.retain(|group| group.name() == NamedGroup::X25519);
     }
+    showing(bundle, OPERATOR_PAIR, authority, provider)
+}
+
+/// Calls as one member calls another.
+pub fn peer_client(bundle: &SecretData) -> Result<ClientConfig, String> {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(certificates(bundle, PEER.trusted)?);
+    showing(bundle, PEER.pair, Some(roots), cryptography())
+}
+
+/// Shows nothing, and takes a server only under its own name, since these authorities may sign for anyone.
+pub fn outside_client(authorities: &str) -> Result<ClientConfig, String> {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(CertificateDer::pem_slice_iter(authorities.as_bytes()).flatten());
+    if roots.is_empty() {
+        return Err("the Secret of caSecretName has no certificate in PEM under ca.crt".to_owned());
+    }
+    let builder = ClientConfig::builder_with_provider(cryptography().into()).with_safe_default_protocol_versions();
+    Ok(builder.map_err(|error| error.to_string())?.with_root_certificates(roots).with_no_client_auth())
+}
+
+fn showing(
+    bundle: &SecretData,
+    shown: Pair,
+    authority: Option<RootCertStore>,
+    provider: CryptoProvider,
+) -> Result<ClientConfig, String> {
     let verifier = Arc::new(AnyName { authority, algorithms: provider.signature_verification_algorithms });
-    let (chain, key) = pair(bundle, OPERATOR_PAIR)?;
+    let (chain, key) = pair(bundle, shown)?;
     ClientConfig::builder_with_provider(provider.into())
         .with_safe_default_protocol_versions()
         .and_then(|builder| {

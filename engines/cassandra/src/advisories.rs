@@ -38,7 +38,7 @@ impl Reports<Self> for Cassandra {
     fn reason(&self, command: &Command) -> Option<&'static str> {
         Some(match command.request {
             Request::SetRoles { .. } | Request::SetUsers { .. } => "SetRoles",
-            Request::Replicate { .. } => "AlterKeyspace",
+            Request::Replicate { .. } | Request::Alter { .. } | Request::Farewell { .. } => "AlterKeyspace",
             Request::Repair(_) | Request::RepairRoles { .. } => "RepairData",
             Request::CleanUp { .. } => "Cleanup",
             Request::Rebuild { .. } => "Rebuild",

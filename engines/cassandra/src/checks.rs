@@ -59,10 +59,14 @@ rackwright_core::checks! {
     }
 
     REPLICATION_KEPT "replication-kept" {
-        meaning: "A keyspace needs the member that is to leave.",
-        remedy: "Lower its replication, or revert the shrink.",
+        meaning: "A keyspace needs the member that is to leave, or the outsiders.",
+        remedy: "Change its replication as the message says, or revert the shrink.",
     }
 
+    CLIENTS_MOVED "clients-moved" {
+        meaning: "Clients still use a datacenter that a move takes out of the keyspaces.",
+        remedy: "Give each driver a datacenter that stays as its local one, and stop tools such as Reaper on the other.",
+    }
     PEERS_ANSWER "peers-answer" {
         meaning: "A departure cannot be confirmed while a member is silent.",
         remedy: "Bring that member back, or let the operator reach port 18778.",

@@ -5,7 +5,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::keyspaces::Replication;
 use crate::repair::segment::Segment;
+
+const KEYSPACES_NAMED: usize = 5;
 
 /// One request to Cassandra.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,6 +23,8 @@ pub(crate) enum Request {
     /// Sets the operator's role and the administrator's, and shuts the stock one and the former ones out.
     SetRoles {
         former: BTreeSet<String>,
+        /// As for `Replicate`.
+        lacks_quorum: bool,
     },
     /// Sets these users' passwords and every user's permissions, and drops the former ones.
     SetUsers {
@@ -29,8 +34,19 @@ pub(crate) enum Request {
     /// Sets the replication of the system keyspaces.
     Replicate {
         copies: BTreeMap<String, usize>,
-        /// A dead member was removed, and too few are left for the quorum that a login reads.
+        /// The datacenters whose copies stay as they are.
+        outside: BTreeSet<String>,
+        /// The member's datacenter lacks the quorum that a login reads: it has no copy yet, or a dead member was removed.
         lacks_quorum: bool,
+    },
+    /// Changes users' keyspaces for a move.
+    Alter {
+        keyspaces: BTreeMap<String, Alteration>,
+    },
+    /// Goes to an outsider, and takes these datacenters out of every keyspace and drops these roles.
+    Farewell {
+        datacenters: BTreeSet<String>,
+        roles: BTreeSet<String>,
     },
     Repair(Segment),
     RepairRoles {
@@ -74,6 +90,13 @@ pub(crate) enum Request {
         tables: Vec<String>,
         datacenter: String,
     },
+}
+
+/// It is refused if the keyspace has been changed since it was planned.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Alteration {
+    pub from: Replication,
+    pub to: BTreeMap<String, usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -123,6 +146,10 @@ impl Command {
     }
 }
 
+fn factors(copies: &BTreeMap<String, usize>) -> String {
+    Vec::from_iter(copies.iter().map(|(datacenter, copies)| format!("{datacenter}={copies}"))).join(" ")
+}
+
 impl fmt::Display for Command {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let member = &self.member;
@@ -130,11 +157,14 @@ impl fmt::Display for Command {
             Request::SetRoles { .. } => write!(out, "set the administrator's role and disable the stock one"),
             Request::SetUsers { .. } => write!(out, "set the users' roles and permissions"),
             Request::Repair(segment) => segment.describe(member, out),
-            Request::Replicate { copies, .. } => {
-                let copies: Vec<String> =
-                    copies.iter().map(|(datacenter, copies)| format!("{datacenter}={copies}")).collect();
-                write!(out, "replicate the system keyspaces as {}", copies.join(" "))
+            Request::Replicate { copies, .. } => write!(out, "replicate the system keyspaces as {}", factors(copies)),
+            Request::Alter { keyspaces } => {
+                let mut each =
+                    keyspaces.iter().map(|(name, alteration)| format!("{name} as {}", factors(&alteration.to)));
+                let named = Vec::from_iter(each.by_ref().take(KEYSPACES_NAMED)).join(", ");
+                write!(out, "replicate {named}{}", each.next().map_or("", |_| " and others"))
             }
+            Request::Farewell { .. } => write!(out, "take the members' datacenters and roles out of the ring"),
             Request::RepairRoles { copies } => write!(out, "repair system_auth on {member}, its copy number {copies}"),
             Request::CleanUp { .. } => write!(out, "clean up {member}"),
             Request::Rebuild { keyspace, source, .. } => write!(out, "rebuild {keyspace} from {source} on {member}"),

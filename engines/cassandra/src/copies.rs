@@ -7,6 +7,7 @@ use rackwright_core::view::{Cluster, Member, Wait};
 use crate::checks::COPIES_ELSEWHERE;
 use crate::definitions::Definitions;
 use crate::keyspaces::{AUTH, Replication};
+use crate::outside::spread;
 use crate::repair::due;
 use crate::repair::ledger::{self, Copies, Ledger};
 use crate::spec::{datacenter_of, joined_in};
@@ -21,16 +22,18 @@ pub struct AtRisk {
     pub unrepaired: Vec<String>,
 }
 
-/// A keyspace has no more copies in a datacenter than that has members.
+/// A keyspace has no more copies in a datacenter than that has nodes. One that no member has is the outsiders' concern.
 pub fn has_several(cluster: &Cluster<Cassandra>, replication: &Replication) -> bool {
     match replication {
+        // Some of its ranges have no copy on any member, so none could repair them.
+        Replication::Simple(_) if cluster.has_outsiders() => false,
         Replication::Simple(copies) => {
             cluster.members.iter().filter(|it| it.is_joined()).take(*copies).nth(1).is_some()
         }
         Replication::ByDatacenter(factors) => {
             let mut placed =
                 factors.iter().flat_map(|(datacenter, copies)| joined_in(cluster, datacenter).take(*copies));
-            placed.nth(1).is_some()
+            placed.next().is_some() && (placed.next().is_some() || spread::copies_outside(cluster, replication) > 0)
         }
     }
 }

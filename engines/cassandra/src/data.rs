@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::command::Request;
 use crate::keyspaces::{Keyspaces, Replication};
+use crate::outside::hosts;
 use crate::repair::ledger::{self, Copies};
 use crate::spec::{datacenter_in, datacenter_of, datacenters, joined_in};
 use crate::{Cassandra, Command};
@@ -37,8 +38,12 @@ impl Holders {
     fn of(cluster: &Cluster<Cassandra>, keyspace: &str, replication: &Replication) -> Self {
         let placed = placed_in(cluster, replication);
         // One that is first seen in several may have been altered while nobody looked, so only the oldest is trusted.
-        let oldest =
-            || placed.iter().min_by_key(|datacenter| joined_in(cluster, datacenter).map(|member| member.id).min());
+        let oldest = || {
+            placed.iter().min_by_key(|datacenter| {
+                let first = joined_in(cluster, datacenter).map(|member| member.id).min();
+                (first.is_some() == hosts::came_first(&cluster.roster), first)
+            })
+        };
         let first_seen = || Self {
             datacenters: oldest().map(|datacenter| (*datacenter).to_owned()).into_iter().collect(),
             ..Self::default()
@@ -78,8 +83,12 @@ impl Holders {
     }
 }
 
-fn placed_in<'a>(cluster: &Cluster<'a, Cassandra>, replication: &Replication) -> Vec<&'a str> {
-    datacenters(cluster).into_iter().filter(|datacenter| replication.copies_in(datacenter) > 0).collect()
+fn placed_in<'a>(cluster: &'a Cluster<Cassandra>, replication: &Replication) -> Vec<&'a str> {
+    datacenters(cluster)
+        .into_iter()
+        .chain(hosts::datacenters(&cluster.roster))
+        .filter(|datacenter| replication.copies_in(datacenter) > 0)
+        .collect()
 }
 
 /// What must be written down while it can be seen.
@@ -95,7 +104,7 @@ pub fn notes(cluster: &Cluster<Cassandra>) -> Vec<NoteChange> {
 }
 
 /// Each keyspace with the datacenter that has yet to get its data.
-pub fn not_rebuilt<'a>(cluster: &Cluster<'a, Cassandra>, keyspaces: &'a Keyspaces) -> Vec<(&'a str, &'a str)> {
+pub fn not_rebuilt<'a>(cluster: &'a Cluster<Cassandra>, keyspaces: &'a Keyspaces) -> Vec<(&'a str, &'a str)> {
     let lacking = keyspaces.of_users().flat_map(|(name, replication)| {
         let holders = Holders::of(cluster, name, replication);
         placed_in(cluster, replication)

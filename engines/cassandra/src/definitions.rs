@@ -81,7 +81,7 @@ pub async fn observe(access: &Access, member: &str, keyspaces: &Keyspaces, schem
 }
 
 async fn read(access: &Access, member: &str) -> Result<BTreeMap<String, Definition>, String> {
-    let session = cql::connect(access, member, &access.secrets.operator()?).await?;
+    let session = cql::connect(access, member, &crate::roles::operator(access)?).await?;
     let written = async |column: &str, table: &str| {
         session
             .rows::<(String, i64)>(format!("SELECT keyspace_name, WRITETIME({column}) FROM system_schema.{table}"))
@@ -111,7 +111,7 @@ async fn tables(session: &cql::Connection) -> Result<Vec<(String, String, i32)>,
 
 /// The keyspace's tables that have a `gc_grace_seconds`, and one below this.
 pub async fn tables_below(access: &Access, member: &str, keyspace: &str, below: u32) -> Result<Vec<String>, String> {
-    let all = tables(&cql::connect(access, member, &access.secrets.operator()?).await?).await?;
+    let all = tables(&cql::connect(access, member, &crate::roles::operator(access)?).await?).await?;
     let due = all.into_iter().filter(|(name, _, grace)| name == keyspace && (1..below).contains(&grace.unsigned_abs()));
     Ok(due.map(|(_, table, _)| table).collect())
 }

@@ -11,6 +11,8 @@ use serde::Deserialize;
 use crate::definitions::Definitions;
 use crate::identity;
 use crate::keyspaces::Keyspaces;
+use crate::outside::ask::Survey;
+use crate::outside::hosts;
 
 /// What stands before the host ID of a node that is no member.
 pub const STRANGER: &str = "host ";
@@ -25,6 +27,14 @@ pub struct Facts {
     pub(crate) definitions: Definitions,
     /// By receipt, for those that were asked after.
     pub(crate) repairs: BTreeMap<String, Repair>,
+    /// By host ID, for the hosts that are no members. This and the rest are known only while there may be outsiders.
+    pub(crate) datacenters: BTreeMap<String, String>,
+    /// Every host runs 5.0.
+    pub(crate) all_run_five: bool,
+    /// Made only while no member is a witness.
+    pub(crate) survey: Option<Result<Survey, String>>,
+    /// Asked for only while one side is being taken out of the keyspaces.
+    pub(crate) requests: Option<Result<u64, String>>,
 }
 
 /// One node's own view.
@@ -140,16 +150,25 @@ impl Gossip {
 impl Facts {
     /// The nodes that can speak of a member: the others, or itself if no other can.
     pub(crate) fn witnesses<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Node> + Clone + use<'a> {
-        speaking_of(self.nodes.iter().filter(|(_, node)| node.is_witness()), name)
+        speaking_of(self.all_witnesses(), name)
+    }
+
+    fn all_witnesses(&self) -> impl Iterator<Item = (&str, &Node)> + Clone {
+        let outsider = self.survey.iter().flatten().map(|survey| ("", &survey.node));
+        self.nodes
+            .iter()
+            .map(|(name, node)| (name.as_str(), node))
+            .filter(|(_, node)| node.is_witness())
+            .chain(outsider)
     }
 
     /// Two witnesses for each view of the ring, so that one is left when the other is the member in question.
-    fn representatives(&self) -> Vec<(&String, &Node)> {
+    fn representatives(&self) -> Vec<(&str, &Node)> {
         let mut holders: BTreeMap<*const Gossip, usize> = BTreeMap::new();
-        let is_needed = |(_, node): &(&String, &Node)| {
+        let is_needed = |(_, node): &(&str, &Node)| {
             *holders.entry(Arc::as_ptr(&node.gossip)).and_modify(|count| *count += 1).or_insert(1) <= 2
         };
-        self.nodes.iter().filter(|(_, node)| node.is_witness()).filter(is_needed).collect()
+        self.all_witnesses().filter(is_needed).collect()
     }
 
     /// What its server says, else what it last had.
@@ -167,9 +186,14 @@ impl Facts {
             let gossips = views_of_the_ring(speaking_of(witnesses.iter().copied(), &seat.name));
             members.push(view(own, host, &gossips));
         }
-        let listed =
-            views_of_the_ring(witnesses.iter().map(|(_, node)| *node)).into_iter().flat_map(|it| it.hosts.keys());
-        let strangers: BTreeSet<&String> = listed.filter(|host| !ours.contains(host.as_str())).collect();
+        let gossips = views_of_the_ring(witnesses.iter().map(|(_, node)| *node));
+        let mut outsiders = hosts::outsiders(self, roster, &gossips);
+        outsiders.iter_mut().for_each(|all| all.retain(|(outsider, _)| !ours.contains(outsider.id.as_str())));
+        let mut strangers: BTreeSet<&String> =
+            gossips.iter().flat_map(|it| it.hosts.keys()).filter(|host| !ours.contains(host.as_str())).collect();
+        for (outsider, _) in outsiders.iter().flatten() {
+            strangers.remove(&outsider.id);
+        }
         let all_answer = || roster.seats.iter().all(|seat| self.nodes.contains_key(&seat.name));
         Observation {
             serving: if witnesses.is_empty() { all_answer().then_some(false) } else { Some(true) },
@@ -177,6 +201,7 @@ impl Facts {
             strangers: strangers.into_iter().map(|host| format!("{STRANGER}{host}")).collect(),
             moving_data: self.nodes.values().any(|node| node.is_streaming() || node.runs(Compaction::Cleanup)),
             recovering: false,
+            outsiders,
         }
     }
 }
@@ -211,7 +236,7 @@ fn view(own: Option<&Node>, host: Option<&str>, gossips: &[&Gossip]) -> MemberVi
     MemberView { listed, liveness, version, ..MemberView::default() }
 }
 
-fn speaking_of<'a, Nodes: Iterator<Item = (&'a String, &'a Node)> + Clone>(
+fn speaking_of<'a, Nodes: Iterator<Item = (&'a str, &'a Node)> + Clone>(
     witnesses: Nodes,
     name: &'a str,
 ) -> impl Iterator<Item = &'a Node> + Clone + use<'a, Nodes> {

@@ -24,13 +24,15 @@ pub const VALIDATIONS: &str =
 pub const LOGIN_CONSISTENCY: (&str, &str) = ("org.apache.cassandra.auth:type=AuthProperties", "ReadConsistencyLevel");
 /// The agent in `java/` has it, while the cluster is being restored.
 const IMPORTER: &str = "io.rackwright:type=Importer";
-const GOSSIPER: &str = "org.apache.cassandra.net:type=Gossiper";
+pub const GOSSIPER: &str = "org.apache.cassandra.net:type=Gossiper";
+const SNITCH: &str = "org.apache.cassandra.db:type=EndpointSnitchInfo";
 const MESSAGING: &str = "org.apache.cassandra.net:type=MessagingService";
 
 /// A bean and one of its operations. An overloaded one needs its signature, and the policy matches that text.
 pub struct Operation(&'static str, &'static str);
 
 pub const REPLICATION_OF: Operation = Operation(STORAGE_SERVICE, "getKeyspaceReplicationInfo");
+pub const DATACENTER_OF: Operation = Operation(SNITCH, "getDatacenter");
 pub const CLEAN_UP: Operation =
     Operation(STORAGE_SERVICE, "forceKeyspaceCleanup(int,java.lang.String,[Ljava.lang.String;)");
 pub const REBUILD: Operation =
@@ -56,7 +58,8 @@ pub const CLEAR_SNAPSHOT: Operation = Operation(STORAGE_SERVICE, "clearSnapshot(
 pub const IMPORT_SSTABLES: Operation = Operation(IMPORTER, "load");
 pub const STREAM_SSTABLES: Operation = Operation(STORAGE_SERVICE, "bulkLoad");
 
-const ALLOWED: [Operation; 19] = [
+const ALLOWED: [Operation; 20] = [
+    DATACENTER_OF,
     IMPORT_SSTABLES,
     STREAM_SSTABLES,
     CLEAR_SNAPSHOT,
@@ -94,9 +97,10 @@ pub fn policy() -> String {
             operations.map(|operation| format!("<operation>{}</operation>", operation.1)).collect();
         format!("<mbean><name>{name}</name><attribute mode=\"read\">*</attribute>{operations}</mbean>\n")
     };
-    let beans = [STORAGE_SERVICE, COMPACTION_MANAGER, STREAM_MANAGER, VALIDATIONS, GOSSIPER, MESSAGING, IMPORTER]
-        .map(bean)
-        .concat();
+    let beans =
+        [STORAGE_SERVICE, COMPACTION_MANAGER, STREAM_MANAGER, VALIDATIONS, GOSSIPER, MESSAGING, SNITCH, IMPORTER]
+            .map(bean)
+            .concat();
     let (bean, attribute) = LOGIN_CONSISTENCY;
     let written = format!("<mbean><name>{bean}</name><attribute>{attribute}</attribute></mbean>\n");
     format!("<restrict><http><method>post</method></http><commands/><allow>\n{beans}{written}</allow></restrict>\n")

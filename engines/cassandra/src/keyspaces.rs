@@ -1,6 +1,6 @@
 //! The keyspaces and their replication.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -50,6 +50,19 @@ impl Replication {
 
     pub fn may_be_in(&self, datacenter: &str) -> bool {
         matches!(self, Self::Simple(_)) || self.copies_in(datacenter) > 0
+    }
+
+    /// The other datacenters' copies, if it has any in one that goes.
+    pub fn without(&self, goes: impl Fn(&str) -> bool) -> Option<BTreeMap<String, usize>> {
+        let Self::ByDatacenter(factors) = self else { return None };
+        factors.keys().find(|datacenter| goes(datacenter))?;
+        Some(factors.clone().into_iter().filter(|(datacenter, _)| !goes(datacenter)).collect())
+    }
+
+    /// These copies, with those that it has in the outsiders' datacenters.
+    pub fn beside(&self, outside: &BTreeSet<String>, own: &BTreeMap<String, usize>) -> BTreeMap<String, usize> {
+        let kept = outside.iter().map(|datacenter| (datacenter.clone(), self.copies_in(datacenter)));
+        kept.filter(|(_, copies)| *copies > 0).chain(own.clone()).collect()
     }
 
     /// Whether some member may replicate a range under this that it did not under `before`.

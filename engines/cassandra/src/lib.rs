@@ -24,6 +24,7 @@ mod membership;
 mod metrics;
 mod model;
 mod observe;
+mod outside;
 mod perform;
 mod placement;
 mod recovery;
@@ -39,18 +40,17 @@ mod upgrade;
 mod upkeep;
 mod users;
 
-use rackwright_core::api::{BackupMethod, Check, Info, Modes, NoFields, PodInfo, Port, Refusal};
-use rackwright_core::engine::{
-    Accounts, Backups, Healing, Jobs, Launch, Layout, Recovery, Reports, Restarts, Start, Tasks, Upkeep,
-};
-use rackwright_core::stored::{Roster, Seat, SecretData};
-use rackwright_core::view::{Access, Checks, Cluster, Member, Observation, Performed, Progress, Topology};
-use rackwright_core::{Database, Engine};
-
 pub use command::Command;
 pub use facts::Facts;
 pub use metrics::MetricsSpec;
 pub use model::Ring;
+use rackwright_core::api::{BackupMethod, Check, Info, Modes, NoFields, PodInfo, Port, Refusal};
+use rackwright_core::engine::{
+    Accounts, Backups, Healing, Jobs, Joining, Launch, Layout, Recovery, Reports, Restarts, Start, Tasks, Upkeep,
+};
+use rackwright_core::stored::{Roster, Seat, SecretData};
+use rackwright_core::view::{Access, Checks, Cluster, Member, Observation, Performed, Progress, Topology};
+use rackwright_core::{Database, Engine};
 pub use repair::settings::RepairSpec;
 pub use spec::{CassandraRack, CassandraSpec, Datacenter};
 
@@ -105,6 +105,7 @@ impl Engine for Cassandra {
     const HEALING: &'static dyn Healing<Self> = &Self;
     const RECOVERY: &'static dyn Recovery<Self> = &Self;
     const BACKUPS: &'static dyn Backups<Self> = &Self;
+    const JOINING: &'static dyn Joining<Self> = &Self;
     const ACCOUNTS: &'static dyn Accounts<Self> = &Self;
     const UPKEEP: &'static dyn Upkeep<Self> = &Self;
     const JOBS: &'static dyn Jobs<Self> = &Self;

@@ -1,7 +1,7 @@
 //! When a member may join, leave or be replaced, and what that takes.
 
-use rackwright_core::api::checks::MEMBERS_KNOWN;
-use rackwright_core::stored::MemberState;
+use rackwright_core::api::checks::{JOIN_POSSIBLE, MEMBERS_KNOWN, OLD_SIDE_ACTS};
+use rackwright_core::stored::{MemberState, MoveStage};
 use rackwright_core::view::{Checks, Cluster, Member, Progress, Wait};
 
 use crate::checks::{
@@ -10,6 +10,7 @@ use crate::checks::{
 };
 use crate::command::Request;
 use crate::facts::{Compaction, Mode};
+use crate::outside::{obstacles, parting};
 use crate::spec::{datacenter_of, joined_in};
 use crate::{Cassandra, Command, copies, data, identity, placement, upkeep};
 
@@ -46,7 +47,8 @@ pub fn ring_is_up(cluster: &Cluster<Cassandra>, member: &Member) -> Checks {
             format!("{} cannot get its data while {} is down; bring that back first", member.name, other.name);
         Wait::on(RING_UP, other.name, message)
     });
-    Checks::new().unless(RING_UP, down.or_else(|| lacks_source(cluster, member, &lost)))
+    let outsider = || cluster.absent_outsider().filter(|_| !is_replaced);
+    Checks::new().unless(RING_UP, down.or_else(outsider).or_else(|| lacks_source(cluster, member, &lost)))
 }
 
 fn lacks_source(cluster: &Cluster<Cassandra>, member: &Member, others: &[&Member]) -> Option<Wait> {
@@ -81,6 +83,9 @@ pub fn may_replace(cluster: &Cluster<Cassandra>, member: &Member) -> Checks {
 pub fn may_join(cluster: &Cluster<Cassandra>, member: &Member) -> Checks {
     let name = member.name;
     let checks = ring_is_up(cluster, member).and(ring_is_quiet(cluster));
+    if let Some(clash) = obstacles::clash(cluster, datacenter_of(cluster, member)) {
+        return checks.require(JOIN_POSSIBLE, false, || clash);
+    }
     if !member.has_lost_volume() {
         return checks;
     }
@@ -138,7 +143,9 @@ pub fn replication_obstacle(cluster: &Cluster<Cassandra>, member: &Member) -> Op
 }
 
 pub fn may_remove(cluster: &Cluster<Cassandra>, member: &Member) -> Checks {
-    ring_is_quiet(cluster).unless(REPLICATION_KEPT, replication_obstacle(cluster, member))
+    let is_called_off = cluster.move_stage() == Some(MoveStage::Leaving);
+    let parting = is_called_off.then(|| parting::obstacle(cluster)).flatten();
+    ring_is_quiet(cluster).unless(REPLICATION_KEPT, parting.or_else(|| replication_obstacle(cluster, member)))
 }
 
 /// A call that returns proves nothing. A member has left when none of the others lists its host ID.
@@ -148,7 +155,11 @@ pub fn leave(cluster: &Cluster<Cassandra>, member: &Member) -> Progress<Command>
     let answers = |other: &Member| facts.nodes.get(other.name).is_some_and(|node| node.is_witness());
     let mut staying = cluster.members.iter().filter(|other| other.name != name && other.is_joined() && other.wanted);
     let witnesses = facts.witnesses(name);
-    let is_unwitnessed = !facts.nodes.iter().any(|(other, node)| other != name && node.is_witness());
+    // The last member to leave the outsiders speaks for itself, until one of them is asked.
+    let is_unwitnessed = match cluster.has_outsiders() {
+        true => witnesses.clone().next().is_none(),
+        false => !facts.nodes.iter().any(|(other, node)| other != name && node.is_witness()),
+    };
     if let Some(silent) =
         staying.find(|other| !answers(other)).map(|other| other.name).or(is_unwitnessed.then_some("its peers"))
     {
@@ -195,6 +206,15 @@ fn remove_dead(cluster: &Cluster<Cassandra>, member: &Member, host: Option<&str>
     let at_risk = || copies::obstacle(cluster, member, way_out(member, &by_hand)).filter(|_| !cluster.gives_up(member));
     match cluster.facts.keyspaces.as_ref().map_or(Some(upkeep::disagreement()), |_| at_risk()) {
         Some(wait) => Progress::Wait(wait),
+        None if cluster.permitted().all(|other| other.name == name)
+            && (member.is_down_for_long || member.has_lost_volume()) =>
+        {
+            let message = format!(
+                "{name} is dead, and no member is left to remove it; run `nodetool removenode {}` on an outsider",
+                host.unwrap_or_default()
+            );
+            Progress::Wait(Wait::on(OLD_SIDE_ACTS, name, message))
+        }
         None if member.is_down_for_long || member.has_lost_volume() => {
             send_about_dead(cluster, member, host, |host, _| Request::RemoveDead {
                 pod: name.to_owned(),

@@ -13,13 +13,13 @@ use rackwright_core::view::Access;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::definitions;
 use crate::facts::{Compaction, Facts, Gossip, Mode, Node, Stream};
 use crate::jolokia::{
     Agent, COMPACTION_MANAGER, REPLICATION_OF, Reply, STORAGE_SERVICE, STREAM_MANAGER, VALIDATIONS, exec, read,
 };
 use crate::keyspaces::{Keyspaces, Replication};
 use crate::repair::sessions;
+use crate::{definitions, outside};
 
 const DEADLINE: Option<Duration> = Some(Duration::from_secs(5));
 
@@ -57,7 +57,9 @@ pub async fn facts(access: &Access) -> Facts {
         definitions = definitions::observe(access, name, &known, &nodes[name].schema).await;
         keyspaces = Some(known);
     }
-    Facts { nodes, keyspaces, definitions, repairs }
+    let mut facts = Facts { nodes, keyspaces, definitions, repairs, ..Facts::default() };
+    outside::ask::observe(access, &mut facts).await;
+    facts
 }
 
 /// A node whose schema is everyone's. Different versions give one schema different digests.

@@ -12,7 +12,7 @@ use crate::jolokia::{self, Agent, Operation, STORAGE_SERVICE, exec, read};
 use crate::keyspaces::{AUTH, Replication};
 use crate::repair::segment::{Goal, Segment, Span};
 use crate::repair::sessions;
-use crate::{cql, observe, users};
+use crate::{cql, observe, outside, users};
 
 const QUICK: Option<Duration> = Some(Duration::from_secs(30));
 const REBUILD_POLL: Duration = Duration::from_secs(5);
@@ -20,14 +20,22 @@ const REBUILD_POLL: Duration = Duration::from_secs(5);
 const SNAPSHOTS_LISTED: usize = 20;
 
 pub async fn perform(access: &Access, command: &Command) -> Result<Performed, String> {
+    if let Request::Farewell { datacenters, roles } = &command.request {
+        return outside::ask::farewell(access, datacenters, roles).await.map(|()| Performed::Done);
+    }
     let agent = Agent::of(access, &command.member)?;
     let run =
         async |operation: Operation, arguments: Value| agent.call::<Value>(exec(operation, arguments), None).await;
     let outcome = match &command.request {
-        Request::SetRoles { former, .. } => cql::set_roles(access, &command.member, former).await,
+        Request::SetRoles { former, lacks_quorum } => {
+            let set = cql::set_roles(access, &command.member, former);
+            if *lacks_quorum { with_logins_from_one_copy(&agent, set).await } else { set.await }
+        }
+        Request::Alter { keyspaces } => cql::alter(access, &command.member, keyspaces).await,
+        Request::Farewell { .. } => unreachable!("it goes to no member"),
         Request::SetUsers { changed, former } => users::write(access, &command.member, changed, former).await,
-        Request::Replicate { copies, lacks_quorum } => {
-            let replicate = cql::replicate(access, &command.member, copies);
+        Request::Replicate { copies, outside, lacks_quorum } => {
+            let replicate = cql::replicate(access, &command.member, copies, outside);
             if *lacks_quorum { with_logins_from_one_copy(&agent, replicate).await } else { replicate.await }
         }
         Request::Repair(segment) => return sessions::begin(access, &command.member, segment).await,

@@ -4,14 +4,31 @@ use std::collections::BTreeSet;
 
 use rackwright_core::api::checks::OPERATOR_GRANTED;
 use rackwright_core::engine::{Accounts, Chore, Start};
-use rackwright_core::stored::{Credentials, Note, OPERATOR_PASSWORD, PASSWORD, SecretData, USERNAME};
-use rackwright_core::view::{Checks, Cluster};
+use rackwright_core::stored::{
+    Credentials, Note, NoteChange, OPERATOR, OPERATOR_PASSWORD, PASSWORD, Roster, SecretData, USERNAME,
+};
+use rackwright_core::view::{Access, Checks, Cluster};
 use serde::{Deserialize, Serialize};
 
 use crate::command::Request;
+use crate::outside::hosts;
 use crate::{CQL, Cassandra, Command, users};
 
 const WRITTEN: Note<Written> = Note::new("administrator");
+
+const GUEST: Note<Guest> = Note::new("guest");
+
+/// The roles of a ring that was there before the members.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Guest {
+    /// Another operator may have the usual name.
+    operator: String,
+    /// Those of the operator's own names that the ring had.
+    found: BTreeSet<String>,
+    /// Its applications may log in with the stock role.
+    has_logins: bool,
+}
 
 /// What the operator has written, or may have.
 #[derive(Default, Serialize, Deserialize)]
@@ -25,7 +42,40 @@ fn written(cluster: &Cluster<Cassandra>) -> Written {
     WRITTEN.get(&cluster.roster.notes).unwrap_or_default()
 }
 
-pub fn chore(cluster: &Cluster<Cassandra>, coordinator: &str) -> Option<Chore<Command>> {
+pub fn as_guest(datacenter: &str, found: &BTreeSet<String>, has_logins: bool) -> NoteChange {
+    GUEST.set(&Guest { operator: format!("{OPERATOR}_{datacenter}"), found: found.clone(), has_logins })
+}
+
+pub fn found_there(roster: &Roster) -> BTreeSet<String> {
+    GUEST.get(&roster.notes).map(|guest| guest.found).unwrap_or_default()
+}
+
+/// The operator's login over CQL.
+pub fn operator(access: &Access) -> Result<Credentials, String> {
+    let login = access.secrets.operator()?;
+    Ok(Credentials {
+        username: GUEST.get(&access.roster.notes).map_or(login.username, |guest| guest.operator),
+        ..login
+    })
+}
+
+/// The roles that the operator writes.
+pub fn own_names(access: &Access) -> Result<Vec<String>, String> {
+    let logins = access.secrets.logins().into_iter().map(|login| login.credentials).chain(access.secrets.credentials());
+    Ok(logins.chain([operator(access)?]).map(|login| login.username).collect())
+}
+
+pub fn spares_stock_role(roster: &Roster) -> bool {
+    GUEST.get(&roster.notes).is_some_and(|guest| guest.has_logins || roster.open_outside().is_some())
+}
+
+/// A ring that took no logins still has the stock superuser, with the password that everyone knows.
+pub fn disable_unused_stock_role(cluster: &Cluster<Cassandra>) -> Option<NoteChange> {
+    GUEST.get(&cluster.roster.notes).filter(|guest| !guest.has_logins)?;
+    Some(WRITTEN.set(&Written { administrator: None, ..written(cluster) }))
+}
+
+pub fn chore(cluster: &Cluster<Cassandra>, coordinator: &str, lacks_quorum: bool) -> Option<Chore<Command>> {
     let (bundle, mut written) = (cluster.secrets()?, written(cluster));
     let (administrator, operator) = (bundle.digest(&[USERNAME, PASSWORD]), bundle.digest(&[OPERATOR_PASSWORD]));
     let name = bundle.text(USERNAME)?;
@@ -38,7 +88,7 @@ pub fn chore(cluster: &Cluster<Cassandra>, coordinator: &str) -> Option<Chore<Co
         return None;
     }
     written.names.remove(name);
-    let request = Request::SetRoles { former: written.names };
+    let request = Request::SetRoles { former: written.names, lacks_quorum };
     let done = Written { administrator, operator, names: [name.to_owned()].into() };
     Some(Chore::DoAndNote(Command::to(coordinator, request), WRITTEN.set(&done)))
 }
@@ -55,7 +105,7 @@ pub fn is_administrator(bundle: &SecretData, name: &str) -> bool {
 /// What the agent in `java/` needs, on the starts of a founder that may have no role yet.
 pub fn first_role(start: &Start) -> Result<Option<String>, String> {
     let is_known = WRITTEN.get(&start.roster.notes).is_some_and(|written| written.operator.is_some());
-    if is_known || !start.roster.founders.contains(&start.seat.name) {
+    if is_known || hosts::came_first(start.roster) || !start.roster.founders.contains(&start.seat.name) {
         return Ok(None);
     }
     let Credentials { username, password } = start.secrets.operator()?;

@@ -1,6 +1,6 @@
 //! The system keyspaces' replication, which follows the roles that it needs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rackwright_core::engine::Chore;
 use rackwright_core::stored::{MemberState, NoteFamily};
@@ -8,6 +8,7 @@ use rackwright_core::view::{Cluster, Member};
 
 use crate::command::Request;
 use crate::keyspaces::{AUTH, Keyspaces, Replication, SYSTEM};
+use crate::outside::hosts;
 use crate::spec::{datacenter_of, datacenters, joined_in};
 use crate::{Cassandra, Command};
 
@@ -23,12 +24,13 @@ pub fn next(cluster: &Cluster<Cassandra>, keyspaces: &Keyspaces) -> Option<Vec<C
     // After the removal of a dead member, its datacenter may have too few left for a login's quorum.
     let takes_logins = |member: &&Member| {
         let datacenter = datacenter_of(cluster, member);
-        joined_in(cluster, datacenter).count() > roles.copies_in(datacenter) / 2
+        let copies = roles.copies_in(datacenter);
+        joined_in(cluster, datacenter).count() > copies / 2 && (copies > 0 || !cluster.has_outsiders())
     };
     let other = || cluster.permitted().filter(takes_logins).min_by_key(seniority);
     let able = Some(oldest).filter(takes_logins).or_else(other);
     let (coordinator, lacks_quorum) = (able.unwrap_or(oldest).name, able.is_none());
-    if let Some(chore) = crate::roles::chore(cluster, coordinator) {
+    if let Some(chore) = crate::roles::chore(cluster, coordinator, lacks_quorum) {
         return Some(vec![chore]);
     }
     let repairs =
@@ -37,9 +39,17 @@ pub fn next(cluster: &Cluster<Cassandra>, keyspaces: &Keyspaces) -> Option<Vec<C
         return Some(repairs);
     }
     let copies = wanted_copies(cluster, roles);
-    let fitting = Replication::ByDatacenter(copies.clone());
-    let fit = SYSTEM.iter().filter_map(|name| keyspaces.0.get(*name)).all(|replication| *replication == fitting);
-    (!fit).then(|| vec![Chore::Do(Command::to(coordinator, Request::Replicate { copies, lacks_quorum }))])
+    let outside: BTreeSet<String> = hosts::datacenters(&cluster.roster).into_iter().map(str::to_owned).collect();
+    let fits = |present: &Replication| *present == Replication::ByDatacenter(present.beside(&outside, &copies));
+    // A stranger may be of a datacenter that would lose its logins.
+    let stays =
+        SYSTEM.iter().filter_map(|name| keyspaces.0.get(*name)).all(fits) || !cluster.observation.strangers.is_empty();
+    (!stays).then(|| vec![Chore::Do(Command::to(coordinator, Request::Replicate { copies, outside, lacks_quorum }))])
+}
+
+/// Whether the members take logins, which those of a joined ring do once they have a copy of its roles.
+pub fn has_roles(cluster: &Cluster<Cassandra>) -> bool {
+    !hosts::came_first(&cluster.roster) || REPAIRED.all(&cluster.roster.notes).any(|(_, copies)| copies != "0")
 }
 
 /// One more copy at a time, each repaired before the next: a login's quorum then always includes a full copy.
@@ -59,7 +69,7 @@ fn wanted_copies(cluster: &Cluster<Cassandra>, roles: &Replication) -> BTreeMap<
 fn repair_roles(cluster: &Cluster<Cassandra>, roles: &Replication, datacenter: &str) -> Option<Chore<Command>> {
     let (note, copies) = (REPAIRED.of(datacenter), roles.copies_in(datacenter));
     let repaired = note.get(&cluster.roster.notes).unwrap_or(0);
-    if copies > repaired && cluster.permitted().count() > 1 {
+    if copies > repaired && (cluster.permitted().count() > 1 || cluster.has_outsiders()) {
         let newest = joined_in(cluster, datacenter).max_by_key(|member| member.id)?;
         return Some(Chore::DoAndNote(Command::to(newest.name, Request::RepairRoles { copies }), note.set(&copies)));
     }

@@ -7,6 +7,7 @@ use rackwright_core::view::{Cluster, Member, Rack, Wait};
 
 use crate::checks::SEEDS_STAGED;
 use crate::command::Request;
+use crate::outside::hosts;
 use crate::spec::{datacenters, joined_in};
 use crate::{Cassandra, Command};
 
@@ -68,6 +69,11 @@ pub fn chore(cluster: &Cluster<Cassandra>) -> Option<Chore<Command>> {
     Some(Chore::DoAndNote(command, LOADED.set(&seeds.to_owned())))
 }
 
+/// For when the outsiders have left the members' files.
+pub fn reload() -> NoteChange {
+    LOADED.unset()
+}
+
 pub fn note_settled(cluster: &Cluster<Cassandra>) -> Option<NoteChange> {
     let complete =
         !cluster.members.is_empty() && cluster.members.iter().all(|member| member.state == MemberState::Joined);
@@ -92,5 +98,12 @@ pub fn for_launch<'a>(start: &Start<'a>) -> Vec<&'a str> {
     let seeds: Vec<&str> =
         joined().filter(|seat| listed.contains(&seat.name.as_str())).map(|seat| seat.host.as_str()).collect();
     // None of a frozen list may be left.
-    if seeds.is_empty() { joined().take(PER_DATACENTER).map(|seat| seat.host.as_str()).collect() } else { seeds }
+    let own =
+        if seeds.is_empty() { joined().take(PER_DATACENTER).map(|seat| seat.host.as_str()).collect() } else { seeds };
+    let outside = hosts::datacenters(start.roster)
+        .into_iter()
+        .flat_map(|it| hosts::in_datacenter(start.roster, it).take(PER_DATACENTER));
+    // This pod may have the address that an outsider had.
+    let outside = outside.map(|outsider| outsider.address.host.as_str()).filter(|address| *address != start.address);
+    own.into_iter().chain(outside).collect()
 }

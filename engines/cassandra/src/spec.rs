@@ -33,6 +33,9 @@ pub struct CassandraSpec {
     /// Set this to "5.0" after an upgrade from 4.1 to adopt the new formats. There is then no going back.
     #[schemars(extend("enum" = ["5.0"]))]
     pub finalized_version: Option<String>,
+    /// The keyspaces that get copies here once the members of `bootstrap.join` have joined. Default: all, as for a TakeOver.
+    #[schemars(length(max = 1000), inner(length(max = 222)))]
+    pub join_keyspaces: Option<Vec<String>>,
     /// Continuous repair, which is on by default.
     #[serde(default)]
     pub repair: RepairSpec,

@@ -45,6 +45,10 @@ fn founded_on(cluster: &Cluster<Cassandra>) -> Option<u32> {
     noted.or_else(|| Some(cluster.permitted().next()?.revision.version.major))
 }
 
+pub fn with_formats_of(major: u32) -> NoteChange {
+    FOUNDED_ON.set(&major)
+}
+
 pub fn note_format(cluster: &Cluster<Cassandra>) -> Option<NoteChange> {
     Some(FOUNDED_ON.set(&founded_on(cluster)?))
 }
@@ -58,7 +62,10 @@ pub fn next_stage(cluster: &Cluster<Cassandra>) -> Option<Chore<Command>> {
         _ => return None,
     };
     let all_on_five = cluster.permitted().all(|member| member.view.version.is_some_and(|version| version.major >= 5));
-    let ready = all_on_five && cluster.is_up_to_date() && cluster.permitted().all(|member| member.is_healthy());
+    let ready = all_on_five
+        && (cluster.facts.all_run_five || !cluster.has_outsiders())
+        && cluster.is_up_to_date()
+        && cluster.permitted().all(|member| member.is_healthy());
     ready.then(|| Chore::Note(STAGE_NOTE.set(&next.to_owned())))
 }
 

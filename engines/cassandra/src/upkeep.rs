@@ -10,6 +10,7 @@ use rackwright_core::view::{Checks, Cluster, Member, Wait};
 
 use crate::checks::{SCHEMA_AGREED, UPKEEP_DONE};
 use crate::facts::Mode;
+use crate::outside::{hosts, parting, spread};
 use crate::repair::{due, ledger, snapshots};
 use crate::{Cassandra, Command, copies, data, identity, schema, seeds, upgrade, users};
 
@@ -19,7 +20,9 @@ impl Upkeep<Self> for Cassandra {
         let notes = notes
             .chain(cluster.facts.definitions.note())
             .chain(upgrade::note_format(cluster))
-            .chain(seeds::note_settled(cluster));
+            .chain(seeds::note_settled(cluster))
+            .chain(hosts::note(cluster))
+            .chain(parting::forget(cluster));
         let work = seeds::chore(cluster).map(|chore| vec![chore]).or_else(|| has_room(cluster).then(|| next(cluster)));
         notes.map(Chore::Note).chain(users::chore(cluster)).chain(work.into_iter().flatten()).collect()
     }
@@ -48,7 +51,10 @@ impl Upkeep<Self> for Cassandra {
 /// Work on the data is not safe unless every member is up and on one version.
 fn is_whole(cluster: &Cluster<Cassandra>) -> bool {
     let mut members = cluster.permitted().peekable();
-    !cluster.mixed_versions && members.peek().is_some() && members.all(|member| member.is_joined() && member.is_up())
+    !cluster.mixed_versions
+        && cluster.absent_outsider().is_none()
+        && members.peek().is_some()
+        && members.all(|member| member.is_joined() && member.is_up())
 }
 
 /// The next work that must not overlap a change of the ring, or be cut short by a restart.
@@ -60,11 +66,17 @@ fn next(cluster: &Cluster<Cassandra>) -> Vec<Chore<Command>> {
         // What is due is unknown, as after each change of the schema. One that lasts may need a restart to cure it.
         return Vec::from_iter((!cluster.is_stalled()).then(|| Chore::Wait(disagreement())));
     };
-    let for_copies =
-        || data::next_rebuild(cluster, keyspaces).or_else(|| due::urgent(cluster)).map(|chore| vec![chore]);
+    let for_copies = || {
+        let rebuild = || data::next_rebuild(cluster, keyspaces);
+        spread::next(cluster, keyspaces).or_else(rebuild).or_else(|| due::urgent(cluster)).map(|chore| vec![chore])
+    };
     let work =
         schema::next(cluster, keyspaces).or_else(for_copies).unwrap_or_else(|| data::cleanups(cluster, keyspaces));
-    if work.is_empty() { Vec::from_iter(upgrade::next_stage(cluster)) } else { work }
+    if work.is_empty() {
+        parting::next(cluster, keyspaces).into_iter().chain(upgrade::next_stage(cluster)).collect()
+    } else {
+        work
+    }
 }
 
 /// A removal or a replacement that has the slot waits for upkeep as well, so that goes on while its member serves.

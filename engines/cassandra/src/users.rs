@@ -68,7 +68,8 @@ pub fn chore(cluster: &Cluster<Cassandra>) -> Option<Chore<Command>> {
     if written.roles.is_empty() && cluster.topology.spec.shared.users.is_empty() {
         return None;
     }
-    let member = observe::schema_witness(&cluster.facts.nodes).filter(|_| roles::has_operator(cluster))?;
+    let member = observe::schema_witness(&cluster.facts.nodes)
+        .filter(|_| roles::has_operator(cluster) && crate::schema::has_roles(cluster))?;
     let wanted = wanted(bundle, Some(&cluster.facts.nodes[member].schema));
     if wanted == written {
         return None;
@@ -107,7 +108,7 @@ pub async fn write(
     changed: &BTreeSet<String>,
     former: &BTreeSet<String>,
 ) -> Result<(), String> {
-    let session = cql::connect(access, member, &access.secrets.operator()?).await?;
+    let session = cql::connect(access, member, &crate::roles::operator(access)?).await?;
     for name in former {
         cql::run(&session, format!("DROP ROLE IF EXISTS {}", literal(name))).await?;
     }

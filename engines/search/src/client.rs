@@ -4,8 +4,10 @@ use std::iter;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use rackwright_core::stored::{OPERATOR, OPERATOR_PASSWORD, SecretData};
+use rackwright_core::api::Endpoint;
+use rackwright_core::stored::{Credentials, SecretData};
 use rackwright_tunnel::http::{self, Method, Reply, StatusCode, Url};
+use rackwright_tunnel::{Bridge, Relay};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -14,34 +16,62 @@ use crate::Product;
 #[derive(Clone)]
 pub struct Client {
     http: http::Client,
-    password: Option<String>,
+    login: Option<Credentials>,
     deadline: Duration,
 }
 
 pub struct Server {
     client: Client,
     root: Url,
+    _bridge: Option<Bridge>,
 }
 
 impl Client {
     /// `deadline` is for each call.
     pub fn new<P: Product>(secrets: &SecretData, deadline: Duration) -> Result<Self, String> {
-        let password = P::DIALECT.password_login.then(|| secrets.require(OPERATOR_PASSWORD)).transpose()?;
-        Ok(Self { http: http::client(secrets)?, password: password.map(str::to_owned), deadline })
+        let login = P::DIALECT.password_login.then(|| secrets.operator()).transpose()?;
+        Ok(Self { http: http::client(secrets)?, login, deadline })
     }
 
     pub fn at(&self, address: SocketAddr) -> Server {
-        Server { client: self.clone(), root: format!("https://{address}/").parse().expect("an address makes a URL") }
+        Server {
+            client: self.clone(),
+            root: format!("https://{address}/").parse().expect("an address makes a URL"),
+            _bridge: None,
+        }
     }
 }
 
 impl Server {
+    /// Whichever outsider answers at this address, with their administrator's login.
+    pub async fn outside(
+        relay: &Relay,
+        address: &Endpoint,
+        secrets: &SecretData,
+        deadline: Duration,
+    ) -> Result<Self, String> {
+        let bridge = relay.bridge(address).await?;
+        let root = format!("http://{}/", bridge.address).parse().expect("an address makes a URL");
+        let mut server = Self {
+            client: Client { http: http::bridged_client()?, login: None, deadline },
+            root,
+            _bridge: Some(bridge),
+        };
+        // With no login first, so that no password is sent in the clear to a port that expects TLS.
+        http::send(server.client.http.get(server.url("_nodes/_local/process")).timeout(deadline)).await.map_err(
+            |_| format!("{address} does not answer in HTTP; if it needs TLS, set spec.bootstrap.join.caSecretName"),
+        )?;
+        server.client.login = secrets.outside_login();
+        Ok(server)
+    }
+
     #[cfg(test)]
     pub fn plaintext(address: SocketAddr) -> Self {
         let _ = rackwright_core::stored::cryptography().install_default();
         let http = http::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
         Self {
-            client: Client { http, password: None, deadline: Duration::MAX },
+            client: Client { http, login: None, deadline: Duration::MAX },
+            _bridge: None,
             root: format!("http://{address}/").parse().unwrap(),
         }
     }
@@ -71,8 +101,8 @@ impl Server {
         tolerated: &[StatusCode],
     ) -> Result<Vec<u8>, String> {
         let mut request = self.client.http.request(method, url).timeout(self.client.deadline);
-        if let Some(password) = &self.client.password {
-            request = request.basic_auth(OPERATOR, Some(password));
+        if let Some(login) = &self.client.login {
+            request = request.basic_auth(&login.username, Some(&login.password));
         }
         if let Some(body) = body {
             request = request.json(body);

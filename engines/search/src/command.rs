@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::client::{self, Client, Server};
 use crate::facts::{ENABLE, EXCLUDE, EXCLUDED_MARK, HELD_MARK, Settings};
 use crate::product::{logins_api, security_api};
-use crate::{HTTP_PORT, Product};
+use crate::{HTTP_PORT, Product, outside};
 
 /// Over the server's own 30 seconds, so that its reason is the one shown.
 const DEADLINE: Duration = Duration::from_secs(40);
@@ -22,7 +22,7 @@ const PRIMARIES: &str = "primaries";
 /// One request to the cluster.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Command {
-    /// The member that it is sent to.
+    /// The node that it is sent to.
     pub(crate) member: String,
     pub(crate) request: Request,
 }
@@ -106,15 +106,14 @@ impl Request {
 }
 
 pub async fn perform<P: Product>(access: &Access, command: &Command) -> Result<(), String> {
-    let address = access.socket(&command.member, HTTP_PORT)?;
-    let server = Client::new::<P>(&access.secrets, DEADLINE)?.at(address);
+    let server = reach::<P>(access, &command.member, DEADLINE).await?;
     let mut exclusions = server.url("_cluster/voting_config_exclusions");
     match &command.request {
         Request::Drain { .. } | Request::Release => change_settings(&server, &command.request).await,
         Request::Hold => {
             // A flush only shortens the recovery, and blocks while any shard is missing.
-            let impatient = Client::new::<P>(&access.secrets, FLUSH_DEADLINE)?.at(address);
-            let _ = impatient.send(Method::POST, server.url("_flush"), None, &[]).await;
+            let impatient = reach::<P>(access, &command.member, FLUSH_DEADLINE).await?;
+            let _ = impatient.send(Method::POST, impatient.url("_flush"), None, &[]).await;
             change_settings(&server, &command.request).await
         }
         Request::ExcludeVotes { ids, .. } => {
@@ -134,6 +133,14 @@ pub async fn perform<P: Product>(access: &Access, command: &Command) -> Result<(
             security_api::write(&server, &access.secrets, remove, secret).await
         }
     }
+}
+
+/// An outsider that is elected does not know the operator's login, and any other passes a request on to it.
+async fn reach<P: Product>(access: &Access, node: &str, deadline: Duration) -> Result<Server, String> {
+    if access.roster.is_outsiders(node) {
+        return outside::server(access, deadline).await;
+    }
+    Ok(Client::new::<P>(&access.secrets, deadline)?.at(access.socket(node, HTTP_PORT)?))
 }
 
 /// A write cannot be made conditional, so the settings are read again at the last moment.

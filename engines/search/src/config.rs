@@ -1,7 +1,5 @@
 //! `opensearch.yml` or `elasticsearch.yml`: the user's settings, and the keys that the operator owns.
 
-use std::collections::BTreeMap;
-
 use rackwright_core::api::{Layer, Refusal, TlsMode, dotted, is_same_setting, jvm};
 use rackwright_core::engine::{Advisory, Start};
 use rackwright_core::view::{Cluster, Topology};
@@ -9,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::backup::clients;
 use crate::spec::Roles;
-use crate::{HTTP_PORT, Product, Search, TRANSPORT_PORT, founding};
+use crate::{HTTP_PORT, Product, Search, TRANSPORT_PORT, founding, joining};
 
 pub const MMAP_ATTRIBUTE: &str = "mmap";
 const LEAST_MAP_COUNT: u64 = 262_144;
@@ -99,7 +97,7 @@ Some("an unprivileged pod cannot lock its heap, and the server would not start; 
 
 /// As JSON, which is YAML in which text is always quoted.
 pub fn yaml<P: Product>(start: &Start) -> String {
-    let mut settings = BTreeMap::from([("cluster.routing.allocation.awareness.attributes".to_owned(), json!("zone"))]);
+    let mut settings = joining::awareness(start);
     settings.extend(P::DIALECT.switched_on.iter().map(|key| ((*key).to_owned(), json!(true))));
     let security = settings_of(&P::security_settings(start.settings.client_tls));
     settings.extend(start.settings.config.clone().into_iter().filter(|(key, _)| !is_owned::<P>(&security, key)));

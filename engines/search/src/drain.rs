@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rackwright_core::api::ShutdownStatus::{self, Complete, InProgress, NotStarted, Stalled};
 use rackwright_core::engine::Chore;
-use rackwright_core::stored::MemberState;
+use rackwright_core::stored::{MemberState, MoveStage};
 use rackwright_core::view::{Cluster, Member, Wait};
 
 use crate::checks::DRAINED;
@@ -24,29 +24,45 @@ pub fn exclude_leavers<P: Product>(cluster: &Cluster<Search<P>>) -> Option<Chore
         MemberState::Left => ours.contains(member.name),
         _ => !member.wanted && (may_begin || ours.contains(member.name)),
     };
-    let names: BTreeSet<&str> = cluster.members.iter().filter(drains).map(|member| member.name).collect();
+    let retired = cluster.roster.outsiders().iter().filter(|_| cluster.move_stage() == Some(MoveStage::TakingOver));
+    let leavers = cluster.members.iter().filter(drains).map(|member| member.name);
+    let names: BTreeSet<&str> = leavers.chain(retired.map(|outsider| outsider.name.as_str())).collect();
     let in_place = names.is_subset(&excluded) && ours.is_subset(&names);
     let request = Request::Drain { names: names.into_iter().map(str::to_owned).collect() };
     (!in_place).then(|| Chore::Do(Command::to(&state.manager, request)))
 }
 
 pub fn obstacle<P: Product>(cluster: &Cluster<Search<P>>, member: &Member) -> Option<Wait> {
-    let message = match progress(cluster, member) {
+    let wait = obstacle_of(cluster, member.name, spec::holds_data(cluster, member))?;
+    Some(Wait { member: Some(member.name.to_owned()), ..wait })
+}
+
+/// The same for any node, by its name.
+pub fn obstacle_of<P: Product>(cluster: &Cluster<Search<P>>, name: &str, holds_data: bool) -> Option<Wait> {
+    let message = match progress_of(cluster, name, holds_data) {
         Some((Complete, _)) => return None,
         Some((Stalled, why)) => format!("{why}; make room for it, or revert the shrink"),
         Some((_, why)) => why,
         None => "the elected manager does not say where the shards are".to_owned(),
     };
-    Some(Wait::on(DRAINED, member.name, format!("{} cannot leave yet: {message}", member.name)))
+    Some(Wait::new(DRAINED, format!("{name} cannot leave yet: {message}")))
 }
 
 pub fn progress<P: Product>(cluster: &Cluster<Search<P>>, member: &Member) -> Option<(ShutdownStatus, String)> {
-    let (state, name) = (cluster.facts.state.as_ref()?, member.name);
+    progress_of(cluster, member.name, spec::holds_data(cluster, member))
+}
+
+fn progress_of<P: Product>(
+    cluster: &Cluster<Search<P>>,
+    name: &str,
+    holds_data: bool,
+) -> Option<(ShutdownStatus, String)> {
+    let state = cluster.facts.state.as_ref()?;
     let is = |status, why: &str| Some((status, why.to_owned()));
     if !state.settings.names(EXCLUDE).contains(name) {
         return is(NotStarted, "it is excluded from allocation once all new members have joined, on one version");
     }
-    if !spec::holds_data(cluster, member) {
+    if !holds_data {
         return is(Complete, "it holds no shards");
     }
     if state.settings.transient.contains_key(EXCLUDE) {
@@ -56,8 +72,7 @@ pub fn progress<P: Product>(cluster: &Cluster<Search<P>>, member: &Member) -> Op
     if all.iter().flat_map(|shard| &shard.copies).any(|copy| copy.is_in_motion_on(name)) {
         return is(InProgress, "its shards are moving");
     }
-    let data_nodes = cluster.permitted().filter(|other| spec::holds_data(cluster, other)).map(|other| other.name);
-    let staying = state.staying(&data_nodes.collect::<Vec<_>>());
+    let staying = state.staying(&spec::data_nodes(cluster).collect::<Vec<_>>());
     let is_held_by_zones = state.explanations.get(name).is_some_and(is_held_by_zones);
     // Such an index wants a copy in each rack, and so keeps one in a rack that is to go. The others are all that it needs.
     let is_spare = |shard: &Shard| {

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rackwright_core::api::Version;
+use rackwright_core::api::{Endpoint, Version};
 use rackwright_core::engine::quorum::majority;
 use rackwright_core::stored::{Roster, Seat};
 use rackwright_core::view::{Liveness, MemberView, Observation};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::outside::{self, Scouting};
 use crate::shards::{Place, Shard};
 
 pub const ENABLE: &str = "cluster.routing.allocation.enable";
@@ -17,12 +18,19 @@ pub const EXCLUDE: &str = "cluster.routing.allocation.exclude._name";
 pub const HELD_MARK: &str = "cluster.metadata.rackwright.held";
 pub const EXCLUDED_MARK: &str = "cluster.metadata.rackwright.excluded";
 
+/// The placeholder in a voting exclusion.
+pub const ABSENT: &str = "_absent_";
+
 /// What the nodes said.
 #[derive(Clone, Debug, Default, Hash)]
 pub struct Facts {
     /// By member, for those that answered.
     pub(crate) voices: BTreeMap<String, Voice>,
     pub(crate) state: Option<State>,
+    /// Found out only before the first member joins.
+    pub(crate) scouting: Option<Scouting>,
+    /// Why the outsiders did not tell the state, if they were asked.
+    pub(crate) outside_trouble: Option<String>,
 }
 
 /// What a node says of itself.
@@ -58,6 +66,11 @@ pub(crate) struct Node {
     /// Known if it has just answered the manager.
     pub version: Option<Version>,
     pub mmap_disabled: bool,
+    /// Its transport's.
+    pub address: Option<Endpoint>,
+    /// These two are known when the version is.
+    pub is_eligible: bool,
+    pub holds_data: bool,
 }
 
 /// For a node that was not in the cluster, the half that was not given is a placeholder. The id is filled in when a
@@ -81,13 +94,21 @@ pub(crate) struct Explanation {
     pub vetoes: Vec<Vec<(String, String)>>,
 }
 
+/// A setting that is a list may have been written as text with commas.
+pub fn list(value: &Value) -> impl Iterator<Item = &str> {
+    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    items
+        .iter()
+        .filter_map(Value::as_str)
+        .flat_map(|text| text.split(','))
+        .map(str::trim)
+        .filter(|name| !name.is_empty())
+}
+
 impl Settings {
-    /// A persistent list, which may have been written as text with commas.
+    /// A persistent list.
     pub fn names(&self, key: &str) -> BTreeSet<&str> {
-        let value = self.persistent.get(key).unwrap_or(&Value::Null);
-        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        let names = items.iter().filter_map(Value::as_str).flat_map(|text| text.split(','));
-        names.map(str::trim).filter(|name| !name.is_empty()).collect()
+        self.persistent.get(key).into_iter().flat_map(list).collect()
     }
 
     pub fn is_held(&self) -> bool {
@@ -135,12 +156,16 @@ impl Facts {
 
     pub(crate) fn interpret(&self, roster: &Roster) -> Observation {
         let state = self.state.as_ref();
-        let strangers = state.iter().flat_map(|state| state.nodes.keys()).filter(|name| roster.seat(name).is_none());
+        let strangers = state
+            .iter()
+            .flat_map(|state| state.nodes.keys())
+            .filter(|name| roster.seat(name).is_none() && !roster.is_outsiders(name));
         let mut copies = state.iter().flat_map(|state| state.all_shards()).flat_map(|shard| &shard.copies);
         Observation {
             serving: if state.is_some() { Some(true) } else { self.lacks_quorum(roster).then_some(false) },
             members: roster.seats.iter().map(|seat| self.view(seat)).collect(),
             strangers: strangers.map(|name| format!("node {name}")).collect(),
+            outsiders: state.filter(|_| roster.open_outside().is_some()).map(|state| outside::all(state, roster)),
             moving_data: copies.any(|copy| matches!(copy.place, Place::Initializing(_) | Place::Relocating { .. })),
             recovering: state.is_some_and(|state| state.lacks_copies() && (state.busy || state.settings.is_held())),
         }
@@ -150,7 +175,8 @@ impl Facts {
         let voters = || roster.seats.iter().filter(|seat| seat.voter && seat.state.is_joined());
         let maybe_serving =
             voters().filter(|seat| self.voices.get(&seat.name).is_none_or(|voice| voice.manager.is_some()));
-        maybe_serving.count() < majority(voters().count())
+        let outside = roster.outsiders().iter().filter(|outsider| outsider.voter).count();
+        maybe_serving.count() + outside < majority(voters().count() + outside)
     }
 
     fn view(&self, seat: &Seat) -> MemberView {

@@ -24,7 +24,13 @@ pub fn launch<P: Product>(start: &Start) -> Result<Launch, String> {
 
     let mut live_files = P::security_files(start)?;
     let managers = start.roster.seats.iter().filter(|seat| seat.voter);
-    let hosts = managers.map(|seat| format!("{}:{TRANSPORT_PORT}\n", seat.host)).collect();
+    let outside = start
+        .roster
+        .outsiders()
+        .iter()
+        .filter(|outsider| outsider.voter)
+        .map(|outsider| format!("{}\n", outsider.address));
+    let hosts = managers.map(|seat| format!("{}:{TRANSPORT_PORT}\n", seat.host)).chain(outside).collect();
     live_files.insert("unicast_hosts.txt".to_owned(), hosts);
     for side in [PEER, CLIENT] {
         live_files.insert(chain_file(side), start.secrets.require(side.pair.certificate)?.to_owned());

@@ -10,10 +10,12 @@ mod config;
 mod drain;
 mod facts;
 mod founding;
+mod joining;
 mod launch;
 mod metrics;
 mod model;
 mod observe;
+mod outside;
 mod product;
 mod recovery;
 mod replace;
@@ -29,21 +31,20 @@ mod voting;
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use rackwright_core::api::{Check, Info, NoFields, Refusal};
-use rackwright_core::engine::{
-    Accounts, Backups, Healing, Launch, Layout, Recovery, Reports, Restarts, Start, Upkeep, quorum,
-};
-use rackwright_core::stored::{Roster, Seat, SecretData};
-use rackwright_core::view::{Access, Checks, Cluster, Member, Observation, Performed, Progress, Topology};
-use rackwright_core::{Database, Engine};
-
-use crate::checks::DRAINED;
-
 pub use command::Command;
 pub use facts::Facts;
 pub use model::Nodes;
 pub use product::{Elasticsearch, OpenSearch, Product};
+use rackwright_core::api::{Check, Info, NoFields, Refusal};
+use rackwright_core::engine::{
+    Accounts, Backups, Healing, Joining, Launch, Layout, Recovery, Reports, Restarts, Start, Upkeep, quorum,
+};
+use rackwright_core::stored::{Roster, Seat, SecretData};
+use rackwright_core::view::{Access, Checks, Cluster, Member, Observation, Performed, Progress, Topology};
+use rackwright_core::{Database, Engine};
 pub use spec::{NodePool, Plugin, SearchSpec, SearchStatus};
+
+use crate::checks::DRAINED;
 
 const HTTP_PORT: u16 = 9200;
 const TRANSPORT_PORT: u16 = 9300;
@@ -71,6 +72,7 @@ impl<P: Product> Engine for Search<P> {
     const HEALING: &'static dyn Healing<Self> = &Self(PhantomData);
     const RECOVERY: &'static dyn Recovery<Self> = &Self(PhantomData);
     const BACKUPS: &'static dyn Backups<Self> = &Self(PhantomData);
+    const JOINING: &'static dyn Joining<Self> = &Self(PhantomData);
     const ACCOUNTS: &'static dyn Accounts<Self> = &Self(PhantomData);
     const UPKEEP: &'static dyn Upkeep<Self> = &Self(PhantomData);
     const REPORTS: &'static dyn Reports<Self> = &Self(PhantomData);

@@ -5,8 +5,8 @@ use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use futures::future::join_all;
-use rackwright_core::api::Version;
-use rackwright_core::stored::SecretData;
+use rackwright_core::api::{Endpoint, Version};
+use rackwright_core::stored::{MoveStage, SecretData};
 use rackwright_core::view::{Access, tunnel_entrance};
 use rackwright_tunnel::http::{Method, StatusCode};
 use serde::Deserialize;
@@ -17,7 +17,7 @@ use crate::config::MMAP_ATTRIBUTE;
 use crate::facts::{EXCLUDE, Exclusion, Explanation, Facts, Node, Settings, State, Voice};
 use crate::founding::UUID;
 use crate::shards::{Place, Shard, ShardCopy};
-use crate::{HTTP_PORT, Product};
+use crate::{HTTP_PORT, Product, TRANSPORT_PORT, outside};
 
 const DEADLINE: Duration = Duration::from_secs(6);
 /// What a node says for its cluster's UUID until it has been in one.
@@ -55,7 +55,23 @@ pub async fn facts<P: Product>(access: &Access) -> Facts {
         Some((name, manager)) => state::<P>(&manager, access.at_rest).await.ok().filter(|state| state.manager == name),
         None => None,
     };
-    Facts { state: state.filter(|state| state.uuid != NO_UUID && uuid.is_none_or(|uuid| *uuid == state.uuid)), voices }
+    let mut facts = Facts { state, voices, ..Facts::default() };
+    if facts.state.is_none() && access.roster.open_outside().is_some() {
+        facts.outside_trouble = ask_outsiders::<P>(access, &mut facts).await.err();
+    }
+    facts.state.take_if(|state| state.uuid == NO_UUID || uuid.is_some_and(|uuid| *uuid != state.uuid));
+    facts
+}
+
+async fn ask_outsiders<P: Product>(access: &Access, facts: &mut Facts) -> Result<(), String> {
+    let server = outside::server(access, DEADLINE).await?;
+    let state = state::<P>(&server, access.at_rest).await.map_err(|why| outside::explain(&why))?;
+    if access.roster.open_outside().is_some_and(|outside| outside.stage == MoveStage::Scouting) {
+        facts.scouting =
+            Some(outside::scout::<P>(access, &server, &state).await.map_err(|why| outside::explain(&why))?);
+    }
+    facts.state = Some(state);
+    Ok(())
 }
 
 async fn followed<P: Product>(server: &Server, version: Option<Version>) -> Result<Option<String>, String> {
@@ -95,10 +111,12 @@ async fn state<P: Product>(manager: &Server, at_rest: bool) -> Result<State, Str
     let with_shards = !at_rest || health.status != "green";
 
     let elected = format!("{}_node", P::DIALECT.manager);
-    let fields = format!("{elected},cluster_uuid,nodes.*.name,nodes.*.attributes,metadata.cluster_coordination");
+    let fields = format!(
+        "{elected},cluster_uuid,nodes.*.name,nodes.*.transport_address,nodes.*.attributes,metadata.cluster_coordination"
+    );
     // The manager writes out every mapping of the indices that are named, however little of it the reply keeps.
     let query = format!("_cluster/state/{elected},nodes,metadata/{NO_INDEX}?filter_path={fields}");
-    let roll_call = "_nodes/_all/process?timeout=3s&filter_path=nodes.*.version";
+    let roll_call = "_nodes/_all/process?timeout=3s&filter_path=nodes.*.version,nodes.*.roles";
     let (mut reply, answers) = futures::try_join!(manager.get::<Value>(&query), manager.get::<Value>(roll_call))?;
     let with_shards = with_shards && add_shards(manager, &mut reply).await.is_some();
     let mut state = read_state::<P>(&reply, &answers, with_shards).ok_or("the cluster state is incomplete")?;
@@ -131,8 +149,19 @@ fn read_state<P: Product>(reply: &Value, answers: &Value, with_shards: bool) -> 
     for (id, node) in reply["nodes"].as_object()? {
         let version = version(&answers["nodes"][id]["version"]);
         let mmap_disabled = node["attributes"][MMAP_ATTRIBUTE].is_string();
+        let address = node["transport_address"].as_str().and_then(|text| Endpoint::parse(text, TRANSPORT_PORT));
+        let roles = || crate::facts::list(&answers["nodes"][id]["roles"]);
+        // OpenSearch still takes the manager's former name.
+        let is_eligible = roles().any(|role| [P::DIALECT.manager, "master"].contains(&role));
+        let holds_data = roles().any(|role| P::DIALECT.data_roles.iter().any(|(data, _)| role == *data));
         // For a moment, a wiped member's old node may be listed beside its new one.
-        if nodes.insert(node["name"].as_str()?.to_owned(), Node { id: id.clone(), version, mmap_disabled }).is_some() {
+        if nodes
+            .insert(
+                node["name"].as_str()?.to_owned(),
+                Node { id: id.clone(), version, mmap_disabled, address, is_eligible, holds_data },
+            )
+            .is_some()
+        {
             return None;
         }
     }

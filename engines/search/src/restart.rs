@@ -110,7 +110,7 @@ fn copies_are_safe<P: Product>(cluster: &Cluster<Search<P>>, state: &State, memb
         let wrong = shards::indices(state.all_shards().filter(|shard| is_wrong(shard)));
         Checks::new().unless(check, wrong.map(|indices| Wait::new(check, format!("a shard of {indices} {otherwise}"))))
     };
-    let several = cluster.permitted().filter(|other| spec::holds_data(cluster, other)).nth(1).is_some();
+    let several = spec::data_nodes(cluster).nth(1).is_some();
     let upgrading = members.iter().all(|member| member.revision.version != cluster.topology.spec.shared.version);
     let copied = || state.all_shards().filter(|shard| several && shard.copies.len() > 1);
     let sole_holders: BTreeSet<&str> = copied().filter_map(Shard::sole_holder).collect();

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::product::SECURITY_PREFIX;
-use crate::{Product, Search, users};
+use crate::{Product, Search, outside, users};
 
 pub const POOLS: GroupList = GroupList { field: "nodePools", noun: "node pool", default: "nodes" };
 /// What the keys of `secureSettings` begin with in the bundle.
@@ -115,6 +115,12 @@ pub fn tier_of<P: Product>(cluster: &Cluster<Search<P>>, member: &Member) -> Opt
 
 pub fn holds_data<P: Product>(cluster: &Cluster<Search<P>>, member: &Member) -> bool {
     tier_of(cluster, member).is_some()
+}
+
+/// The names of the members and the outsiders that hold shards.
+pub fn data_nodes<'c, P: Product>(cluster: &'c Cluster<Search<P>>) -> impl Iterator<Item = &'c str> {
+    let members = cluster.permitted().filter(|member| holds_data(cluster, member)).map(|member| member.name);
+    members.chain(outside::data_nodes(&cluster.roster))
 }
 
 impl<P: Product> Layout<Self> for Search<P> {

@@ -30,6 +30,9 @@ pub fn check_change<P: Product>(cluster: &Cluster<Search<P>>, wanted: &Topology<
     let flaw = match started.last() {
         Some(newest) if *newest > version => Some(no_way_back(*newest)),
         _ if version == cluster.topology.spec.shared.version => None,
+        _ if cluster.has_outsiders() && !started.is_empty() => {
+            Some("cannot change while there are outsiders, to which no shard could then move".to_owned())
+        }
         _ => P::version_flaw(&Vec::from_iter(started), version).or_else(|| too_old(cluster, version)),
     };
     flaw.map(|flaw| Refusal::new("spec.version", flaw))

@@ -23,6 +23,7 @@ impl Reports<ZooKeeper> for ZooKeeper {
         Some(match command.change {
             Change::Add { .. } | Change::Remove { .. } => "Reconfigure",
             Change::Confirm => "ConfirmWrite",
+            Change::Erase => "DeleteZnodes",
             Change::Grant => "SetACL",
             Change::Make { .. } => "CreateZnodes",
         })

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rackwright_core::api::Version;
+use rackwright_core::api::{Endpoint, Version};
 use rackwright_core::engine::quorum::majority;
-use rackwright_core::stored::{Roster, Seat};
+use rackwright_core::stored::{MemberState, Outsider, Roster, Seat};
 use rackwright_core::view::{Liveness, MemberView, Observation};
+use serde::{Deserialize, Serialize};
 
 use crate::membership::Membership;
 
@@ -15,12 +16,29 @@ const TOLERATED_LAG: i64 = 10_000;
 /// What the members said.
 #[derive(Clone, Debug, Default, Hash)]
 pub struct Facts {
-    /// By member, for those that answered.
+    /// By member and by outsider, for those that answered.
     pub(crate) replies: BTreeMap<String, Reply>,
     /// Read only while it is needed, because that takes a session.
     pub(crate) meta_root: Option<MetaRoot>,
     /// The voters whose names lead to their present pods in every cache. Looked up only during a disruptive step.
     pub(crate) resolved: BTreeSet<String>,
+    /// Found out only before the first member joins.
+    pub(crate) scouting: Scouting,
+}
+
+/// What there is to know of an ensemble that is to be joined.
+#[derive(Clone, Debug, Default, Hash)]
+pub(crate) struct Scouting {
+    /// What is wrong whatever the spec says, each with its remedy.
+    pub obstacles: Vec<String>,
+    pub takes_anonymous_clients: bool,
+}
+
+/// Where a session is opened.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Door {
+    Member(String),
+    Outsider(Endpoint),
 }
 
 #[derive(Clone, Debug, Hash)]
@@ -88,6 +106,30 @@ impl Facts {
         newest.filter(|(_, leader)| leader.synced_voters + 1 >= majority(leader.membership.voters().count()))
     }
 
+    /// The leader, if it is ours. An outsider that leads does not know the operator's login, but takes a member's word for it.
+    pub(crate) fn door(&self, roster: &Roster) -> Option<Door> {
+        let (name, leader) = self.leader()?;
+        let Some(outside) = roster.open_outside().filter(|_| roster.seat(name).is_none()) else {
+            return Some(Door::Member(name.to_owned()));
+        };
+        let tally = Tally::of(self, leader);
+        let members =
+            self.serving().filter(|(_, server)| tally.is_in_sync(server)).filter_map(|(name, _)| roster.seat(name));
+        let member =
+            members.min_by_key(|seat| seat.state != MemberState::Joined).map(|seat| Door::Member(seat.name.clone()));
+        let server = leader.membership.servers.get(&leader.id)?;
+        member
+            .or_else(|| Some(Door::Outsider(server.at(server.client_port.or(Some(outside.addresses.first()?.port))?))))
+    }
+
+    /// The leader is last, since its removal is an election.
+    fn outsiders(&self, roster: &Roster, tally: &Tally) -> Vec<(Outsider, Liveness)> {
+        let mut servers = Vec::from_iter(tally.leader.membership.outsiders(roster));
+        servers.sort_by_key(|(id, _)| *id == tally.leader.id);
+        let own = |id: u32| self.serving().map(|(_, server)| server).find(|server| server.id == id);
+        servers.into_iter().map(|(id, server)| (server.outsider(id), tally.liveness(id, own(id)))).collect()
+    }
+
     pub(crate) fn interpret(&self, roster: &Roster) -> Observation {
         let leader = self.leader().map(|(_, leader)| leader);
         let tally = leader.map(|leader| Tally::of(self, leader));
@@ -105,11 +147,14 @@ impl Facts {
             }
         };
         let listed = leader.iter().flat_map(|leader| &leader.membership.servers);
-        let strangers = listed.filter(|(id, _)| roster.seats.iter().all(|seat| seat.id != **id));
+        let strangers = listed.filter(|(id, server)| {
+            roster.seats.iter().all(|seat| seat.id != **id) && !roster.is_outsiders(&server.host)
+        });
         Observation {
             serving: if leader.is_some() { Some(true) } else { self.lacks_quorum(roster).then_some(false) },
             members: roster.seats.iter().map(view).collect(),
             strangers: strangers.map(|(id, server)| format!("server.{id} ({})", server.pod())).collect(),
+            outsiders: tally.as_ref().map(|tally| self.outsiders(roster, tally)),
             ..Observation::default()
         }
     }
@@ -117,7 +162,8 @@ impl Facts {
     fn lacks_quorum(&self, roster: &Roster) -> bool {
         let voters = || roster.seats.iter().filter(|seat| seat.voter && seat.state.is_joined());
         let maybe_serving = voters().filter(|seat| !matches!(self.replies.get(&seat.name), Some(Reply::NotServing)));
-        maybe_serving.count() < majority(voters().count())
+        let outside = roster.outsiders().iter().filter(|outsider| outsider.voter).count();
+        maybe_serving.count() + outside < majority(voters().count() + outside)
     }
 }
 

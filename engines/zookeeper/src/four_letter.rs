@@ -25,11 +25,18 @@ pub async fn ask_all(access: &Access) -> BTreeMap<String, Reply> {
     let Ok(dialer) = &Dialer::new(&access.secrets) else { return BTreeMap::new() };
     let questions = access.addresses.keys().map(|name| async move {
         let address = access.socket(name, CLIENT_PORT).ok()?;
-        let ask = |word| ask(dialer.connect(address), word);
-        let (srvr, mntr, conf) = futures::join!(ask("srvr"), ask("mntr"), ask("conf"));
-        Some((name.clone(), parse(&srvr?, &mntr?, &conf?)?))
+        Some((name.clone(), ask_each(|| dialer.connect(address)).await?))
     });
     join_all(questions).await.into_iter().flatten().collect()
+}
+
+pub async fn ask_each<S, Connecting>(connect: impl Fn() -> Connecting) -> Option<Reply>
+where
+    S: AsyncRead + AsyncWrite + Unpin,
+    Connecting: Future<Output = io::Result<S>>,
+{
+    let (srvr, mntr, conf) = futures::join!(ask(connect(), "srvr"), ask(connect(), "mntr"), ask(connect(), "conf"));
+    parse(&srvr?, &mntr?, &conf?)
 }
 
 /// A joiner and a removed server serve as well, but are not in their own configuration. `ruok` proves nothing.

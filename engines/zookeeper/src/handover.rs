@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use rackwright_core::engine::{Restarts, quorum};
+use rackwright_core::stored::MoveStage;
 use rackwright_core::view::{Access, Checks, Cluster, Member, Progress, Wait};
 
 use crate::checks::SUCCESSOR_RESOLVES;
@@ -26,7 +27,8 @@ pub fn has_outlasted_caches(reply: &Reply) -> bool {
 
 /// The voters whose names lead to their present pods.
 pub async fn resolve_voters(access: &Access) -> BTreeSet<String> {
-    let voters = access.roster.seats.iter().filter(|seat| seat.voter && access.disrupting);
+    let is_taking_over = access.roster.open_outside().is_some_and(|outside| outside.stage == MoveStage::TakingOver);
+    let voters = access.roster.seats.iter().filter(|seat| seat.voter && (access.disrupting || is_taking_over));
     let lookups = voters.map(|seat| async {
         let address: IpAddr = access.addresses.get(&seat.name)?.parse().ok()?;
         // The last dot spares a query for each search domain.
@@ -38,8 +40,12 @@ pub async fn resolve_voters(access: &Access) -> BTreeSet<String> {
 }
 
 pub fn obstacle(cluster: &Cluster<ZooKeeper>, member: &Member) -> Option<Wait> {
-    let mut successors = cluster.members.iter().filter(|other| member.view.leader && other.voter && other.is_up());
-    let lost = successors.find(|other| other.name != member.name && !cluster.facts.resolved.contains(other.name))?;
+    member.view.leader.then(|| unresolved_successor(cluster, member.name))?
+}
+
+pub fn unresolved_successor(cluster: &Cluster<ZooKeeper>, leader: &str) -> Option<Wait> {
+    let mut successors = cluster.members.iter().filter(|other| other.voter && other.is_up());
+    let lost = successors.find(|other| other.name != leader && !cluster.facts.resolved.contains(other.name))?;
     let message = format!("the name of {} may not lead to its pod yet, and it may be the next leader", lost.name);
     Some(Wait::on(SUCCESSOR_RESOLVES, lost.name, message))
 }

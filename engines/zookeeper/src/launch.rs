@@ -112,6 +112,7 @@ fn committed_membership(start: &Start, paths: &Paths) -> Option<String> {
 fn first_membership(start: &Start) -> String {
     let joined = start.roster.seats.iter().filter(|seat| seat.state.is_joined());
     let mut servers: BTreeMap<u32, Server> = joined.map(|seat| (seat.id, Server::of(seat))).collect();
+    servers.extend(start.roster.outsiders().iter().filter_map(Server::outside));
     if matches!(start.seat.state, MemberState::Joining | MemberState::Leaving) {
         servers.insert(start.seat.id, Server { voter: false, ..Server::of(start.seat) });
     }

@@ -10,11 +10,13 @@ mod config;
 mod facts;
 mod four_letter;
 mod handover;
+mod joining;
 mod known_keys;
 mod launch;
 mod logins;
 mod membership;
 mod model;
+mod outside;
 mod reconfigure;
 mod recovery;
 mod session;
@@ -22,16 +24,15 @@ mod spec;
 mod tls;
 mod users;
 
+pub use facts::Facts;
+pub use model::Ensemble;
 use rackwright_core::api::{BackupMethod, Check, Info, Modes, NoFields, PodInfo, Port, Refusal};
 use rackwright_core::engine::{
-    Accounts, Backups, Healing, Launch, Layout, Recovery, Reports, Restarts, Start, Upkeep, quorum,
+    Accounts, Backups, Healing, Joining, Launch, Layout, Recovery, Reports, Restarts, Start, Upkeep, quorum,
 };
 use rackwright_core::stored::{Roster, Seat, SecretData};
 use rackwright_core::view::{Access, Checks, Cluster, Member, Observation, Performed, Progress, Topology};
 use rackwright_core::{Database, Engine};
-
-pub use facts::Facts;
-pub use model::Ensemble;
 pub use reconfigure::Command;
 pub use spec::{ZooKeeperSpec, ZooKeeperStatus};
 
@@ -89,6 +90,7 @@ impl Engine for ZooKeeper {
     const HEALING: &'static dyn Healing<Self> = &Self;
     const RECOVERY: &'static dyn Recovery<Self> = &Self;
     const BACKUPS: &'static dyn Backups<Self> = &Self;
+    const JOINING: &'static dyn Joining<Self> = &Self;
     const ACCOUNTS: &'static dyn Accounts<Self> = &Self;
     const UPKEEP: &'static dyn Upkeep<Self> = &Self;
     const REPORTS: &'static dyn Reports<Self> = &Self;
@@ -109,11 +111,12 @@ impl Engine for ZooKeeper {
     async fn observe(access: &Access) -> Facts {
         let (replies, mut resolved) = futures::join!(four_letter::ask_all(access), handover::resolve_voters(access));
         resolved.retain(|name| replies.get(name).is_some_and(handover::has_outlasted_caches));
-        let mut facts = Facts { replies, resolved, meta_root: None };
+        let mut facts = Facts { replies, resolved, ..Facts::default() };
+        outside::observe(access, &mut facts).await;
         if reconfigure::needs_meta_root(access)
-            && let Some((leader, _)) = facts.leader()
+            && let Some(door) = facts.door(&access.roster)
         {
-            facts.meta_root = session::read_meta_root(access, leader).await;
+            facts.meta_root = session::read_meta_root(access, &door).await;
         }
         facts
     }

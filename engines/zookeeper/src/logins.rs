@@ -27,8 +27,11 @@ pub fn token(login: &Credentials) -> String {
     format!("{}:{}", login.username, login.password)
 }
 
-/// The note to make, unless it is there.
+/// The note to make, unless it is there. The ACL of the outsiders' configuration stays as it is.
 fn due(cluster: &Cluster<ZooKeeper>) -> Option<String> {
+    if cluster.roster.open_outside().is_some() {
+        return None;
+    }
     cluster.secrets()?.digest(&[OPERATOR_PASSWORD]).filter(|digest| GRANTED.text(&cluster.roster.notes) != Some(digest))
 }
 

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use rackwright_core::engine::{Chore, Upkeep};
-use rackwright_core::stored::{MemberState, Note, Roster};
+use rackwright_core::stored::{MemberState, MoveStage, Note, Roster};
 use rackwright_core::view::{Access, Cluster, Liveness, Member, Progress, Wait};
 use serde::{Deserialize, Serialize};
 
 use crate::checks::{JOINER_IN_SYNC, LEADER_ELECTED, REMOVAL_CONFIRMED};
-use crate::facts::MetaRoot;
+use crate::facts::{Door, MetaRoot};
 use crate::membership::Server;
 use crate::{ZooKeeper, handover, logins, users};
 
@@ -21,8 +21,7 @@ const DEPARTURE: Note<String> = Note::new("departure");
 /// One write to the ensemble.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Command {
-    /// The member that it is sent to.
-    pub(crate) leader: String,
+    pub(crate) door: Door,
     /// The configuration that it was planned on. A change is refused under any other.
     pub(crate) version: i64,
     pub(crate) change: Change,
@@ -40,6 +39,8 @@ pub(crate) enum Change {
     },
     /// Writes the configuration's version to the metadata root, which it creates if need be.
     Confirm,
+    /// Deletes that root.
+    Erase,
     /// Puts the operator's own login into the ACLs.
     Grant,
     /// Creates the users' znodes, and those above them.
@@ -54,6 +55,7 @@ impl fmt::Display for Command {
             Change::Add { id, server } => write!(formatter, "add {} as server.{id}, {}", server.pod(), server.role()),
             Change::Remove { id, pod } => write!(formatter, "remove {pod}, server.{id}"),
             Change::Confirm => write!(formatter, "write to {META_ROOT}"),
+            Change::Erase => write!(formatter, "delete {META_ROOT}"),
             Change::Grant => write!(formatter, "give the operator its own access"),
             Change::Make { .. } => write!(formatter, "create the users' znodes"),
         }
@@ -65,19 +67,25 @@ pub fn has_meta_root(roster: &Roster) -> bool {
 }
 
 pub fn needs_meta_root(access: &Access) -> bool {
-    !has_meta_root(&access.roster) || access.roster.seats.iter().any(|seat| seat.state == MemberState::Leaving)
+    match access.roster.open_outside().map(|outside| outside.stage) {
+        Some(MoveStage::Scouting) => false,
+        Some(MoveStage::TakingOver | MoveStage::Farewell) => true,
+        _ => {
+            !has_meta_root(&access.roster) || access.roster.seats.iter().any(|seat| seat.state == MemberState::Leaving)
+        }
+    }
 }
 
 pub fn command(cluster: &Cluster<ZooKeeper>, change: Change) -> Option<Command> {
-    let (leader, serving) = cluster.facts.leader()?;
-    Some(Command { leader: leader.to_owned(), version: serving.membership.version, change })
+    let version = cluster.facts.leader()?.1.membership.version;
+    Some(Command { door: cluster.facts.door(&cluster.roster)?, version, change })
 }
 
-fn send(cluster: &Cluster<ZooKeeper>, change: Change) -> Progress<Command> {
+pub fn send(cluster: &Cluster<ZooKeeper>, change: Change) -> Progress<Command> {
     command(cluster, change).map_or_else(no_leader, Progress::Do)
 }
 
-fn no_leader() -> Progress<Command> {
+pub fn no_leader() -> Progress<Command> {
     Progress::Wait(Wait::new(LEADER_ELECTED, "no leader with a quorum answers"))
 }
 
@@ -109,12 +117,17 @@ pub fn leave(cluster: &Cluster<ZooKeeper>, member: &Member) -> Progress<Command>
         let remove = || send(cluster, Change::Remove { id, pod: member.name.to_owned() });
         return handover::obstacle(cluster, member).map_or_else(remove, Progress::Wait);
     }
+    confirm(cluster, leader.membership.version, Some(member.name))
+}
+
+/// Commits a write under this version of the configuration.
+pub fn confirm(cluster: &Cluster<ZooKeeper>, version: i64, about: Option<&str>) -> Progress<Command> {
     match cluster.facts.meta_root {
-        Some(MetaRoot::Present { confirmed: Some(version) }) if version == leader.membership.version => Progress::Done,
+        Some(MetaRoot::Present { confirmed }) if confirmed == Some(version) => Progress::Done,
         Some(_) => send(cluster, Change::Confirm),
         None => {
             let message = format!("the operator cannot open a session to read {META_ROOT}; see the leader's log");
-            Progress::Wait(Wait::on(REMOVAL_CONFIRMED, member.name, message))
+            Progress::Wait(Wait { member: about.map(str::to_owned), ..Wait::new(REMOVAL_CONFIRMED, message) })
         }
     }
 }
@@ -150,6 +163,7 @@ fn departure_version(cluster: &Cluster<ZooKeeper>, id: u32) -> Option<i64> {
 /// A server that comes back into the configuration after its member has gone is a voter that will never vote.
 fn remove_revenant(cluster: &Cluster<ZooKeeper>) -> Option<Chore<Command>> {
     let servers = &cluster.facts.leader()?.1.membership.servers;
-    let (id, server) = servers.iter().find(|(id, _)| cluster.is_retired(**id))?;
+    let (id, server) =
+        servers.iter().find(|(id, server)| cluster.is_retired(**id) && !cluster.roster.is_outsiders(&server.host))?;
     command(cluster, Change::Remove { id: *id, pod: server.pod().to_owned() }).map(Chore::Do)
 }

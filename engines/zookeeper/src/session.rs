@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures::future::try_join_all;
-
+use rackwright_core::api::Endpoint;
 use rackwright_core::stored::OPERATOR;
 use rackwright_core::view::Access;
-use rackwright_tunnel::Dialer;
+use rackwright_tunnel::{Dialer, Relay};
 use zookeeper_client::{Acl, Acls, AuthId, Client, CreateMode, EnsembleUpdate, Error, Permission};
 
-use crate::facts::MetaRoot;
+use crate::facts::{Door, MetaRoot};
 use crate::membership::Membership;
 use crate::reconfigure::{Change, Command, META_ROOT};
 use crate::{CLIENT_PORT, logins};
@@ -19,8 +19,8 @@ const DEADLINE: Duration = Duration::from_secs(5);
 /// Whoever may write to it may reconfigure.
 const CONFIG_NODE: &str = "/zookeeper/config";
 
-pub async fn read_meta_root(access: &Access, leader: &str) -> Option<MetaRoot> {
-    let read = in_session(access, leader, async |client| match client.get_data(META_ROOT).await {
+pub async fn read_meta_root(access: &Access, door: &Door) -> Option<MetaRoot> {
+    let read = in_session(access, door, async |client| match client.get_data(META_ROOT).await {
         Ok((data, _)) => {
             Ok(MetaRoot::Present { confirmed: i64::from_str_radix(&String::from_utf8_lossy(&data), 16).ok() })
         }
@@ -34,10 +34,11 @@ pub async fn perform(access: &Access, command: &Command) -> Result<(), String> {
     let version = command.version;
     let operator = AuthId::new("digest", &logins::digest(&access.secrets.operator()?));
     let acls = [Acl::new(Permission::READ, AuthId::anyone()), Acl::new(Permission::ALL, operator)];
-    in_session(access, &command.leader, async |client| match &command.change {
+    in_session(access, &command.door, async |client| match &command.change {
         Change::Add { id, server } => reconfigure(client, *id, Some(&server.line(*id)), version).await,
         Change::Remove { id, .. } => reconfigure(client, *id, None, version).await,
         Change::Confirm => confirm(client, version, &acls).await,
+        Change::Erase => erase(client).await,
         Change::Grant => grant(client, &acls).await,
         Change::Make { paths } => make(client, paths).await,
     })
@@ -51,7 +52,7 @@ pub async fn write_mark(access: &Access, member: &str, backup: &str) -> Result<i
         Err(Error::NoNode) => client.create(&path, backup.as_bytes(), &options).await.map(|(stat, _)| stat),
         written => written,
     };
-    in_session(access, member, write).await.map(|stat| stat.mzxid)
+    in_session(access, &Door::Member(member.to_owned()), write).await.map(|stat| stat.mzxid)
 }
 
 /// Gives server `id` this line, or none. It sends the whole list, since an incremental change demands a client port.
@@ -84,6 +85,35 @@ async fn make(client: &Client, paths: &BTreeSet<String>) -> Result<(), Error> {
     try_join_all(paths.iter().map(|path| client.mkdir(path, &options))).await.map(drop)
 }
 
+async fn erase(client: &Client) -> Result<(), Error> {
+    for child in client.list_children(META_ROOT).await? {
+        client.delete(&format!("{META_ROOT}/{child}"), None).await?;
+    }
+    client.delete(META_ROOT, None).await
+}
+
+/// No command says whether it is on. So it is asked for the servers that it has, under a version that no configuration has.
+pub async fn takes_reconfiguration(access: &Access, door: &Door) -> Result<bool, String> {
+    let probe = async |client: &Client| {
+        let present = String::from_utf8_lossy(&client.get_config().await?.0).into_owned();
+        let ensemble = Vec::from_iter(present.lines().filter(|line| line.starts_with("server."))).into_iter();
+        match client.update_ensemble(EnsembleUpdate::New { ensemble }, Some(i64::MAX)).await {
+            Err(Error::ReconfigDisabled) => Ok(false),
+            Ok(_) | Err(Error::BadVersion) => Ok(true),
+            Err(error) => Err(error),
+        }
+    };
+    in_session(access, door, probe).await
+}
+
+pub async fn takes_anonymous_clients(relay: &Relay, server: &Endpoint) -> bool {
+    let Ok(bridge) = relay.bridge(server).await else { return false };
+    let read = async {
+        Client::connector().with_fail_eagerly().connect(&bridge.address.to_string()).await?.check_stat("/").await
+    };
+    matches!(tokio::time::timeout(DEADLINE, read).await, Ok(Ok(_)))
+}
+
 async fn confirm(client: &Client, version: i64, acls: &[Acl]) -> Result<(), Error> {
     let data = format!("{version:x}");
     match client.set_data(META_ROOT, data.as_bytes(), None).await {
@@ -97,12 +127,21 @@ async fn confirm(client: &Client, version: i64, acls: &[Acl]) -> Result<(), Erro
 
 async fn in_session<T>(
     access: &Access,
-    member: &str,
+    door: &Door,
     call: impl AsyncFnOnce(&Client) -> Result<T, Error>,
 ) -> Result<T, String> {
-    let bridge = Dialer::new(&access.secrets)?.bridge(access.socket(member, CLIENT_PORT)?).await;
-    let bridge = bridge.map_err(|error| error.to_string())?;
-    let tokens = [access.secrets.operator()?, access.administrator()?].map(|login| logins::token(&login));
+    let (member, bridge, administrator) = match door {
+        Door::Member(member) => {
+            let bridge = Dialer::new(&access.secrets)?.bridge(access.socket(member, CLIENT_PORT)?).await;
+            (member.clone(), bridge.map_err(|error| error.to_string())?, Some(access.administrator()?))
+        }
+        Door::Outsider(server) => {
+            (server.to_string(), Relay::of(access)?.bridge(server).await?, access.secrets.outside_login())
+        }
+    };
+    let tokens = Vec::from_iter(
+        [access.secrets.operator()?].into_iter().chain(administrator).map(|login| logins::token(&login)),
+    );
     let exchange = async {
         let connector = Client::connector().with_fail_eagerly();
         let connector =

@@ -8,6 +8,7 @@ use super::patterns::DNS_LABEL;
 use super::refusal::Refusal;
 use super::schedule::Schedule;
 use super::store::StoreSpec;
+use crate::api::join::JoinSpec;
 
 /// Where backups go, when they are taken, and how long they stay.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -43,6 +44,8 @@ pub struct Keep {
 pub struct Bootstrap {
     /// With the data of a backup.
     pub restore: Option<RestoreSpec>,
+    /// As more members of a cluster that runs elsewhere. Until a TakeOver, deleting this resource has them leave it.
+    pub join: Option<JoinSpec>,
 }
 
 /// The backup that a cluster is founded from.

@@ -362,8 +362,37 @@ crate::checks! {
     }
 }
 
+crate::checks! {
+    /// Those of a cluster that has joined another.
+    OF_MOVING_IN;
+    JOIN_POSSIBLE "join-possible" {
+        meaning: "The cluster of `bootstrap.join` does not answer, or cannot be joined as it is. No member has started.",
+        remedy: "The message has each obstacle with its remedy; see [Moving in](moving-in.md).",
+    }
+    OUTSIDERS_UP "outsiders-up" (unlockable: true) {
+        meaning: "A member that the operator does not manage is not seen to be up.",
+        remedy: "Bring it back, or remove it from the database by the old side's means.",
+    }
+    OUTSIDERS_GONE "outsiders-gone" {
+        meaning: "The outsiders need the members to run, or would have to take part in a backup.",
+        remedy: "Ask for a `TakeOver` first.",
+    }
+    TAKE_OVER_READY "take-over-ready" {
+        meaning: "The members do not have all the data or enough votes yet.",
+        remedy: "Let them finish, or add members. Nothing of the outsiders has changed, and the operation can be cancelled.",
+    }
+    OLD_SIDE_ACTS "old-side-acts" {
+        meaning: "The next step of a move is one that only the old side can take.",
+        remedy: "Take the step that the message names.",
+    }
+    MOVE_CALLED_OFF "move-called-off" {
+        meaning: "The resource is being deleted, and its members first leave the cluster that they joined.",
+        remedy: "Keep that cluster up. If it is gone for good, remove the finalizer `rackwright.io/leave-outsiders`.",
+    }
+}
+
 /// An engine's own checks, and then these. One of its own takes the place of a shared one of that name.
 pub fn with_shared(own: &[&'static Check]) -> impl Iterator<Item = &'static Check> + Clone {
-    let shared = [OF_KUBERNETES, OF_MEMBERS, OF_THE_SPEC, OF_BACKUPS].into_iter().flatten();
+    let shared = [OF_KUBERNETES, OF_MEMBERS, OF_THE_SPEC, OF_BACKUPS, OF_MOVING_IN].into_iter().flatten();
     own.iter().chain(shared.filter(|check| !own.contains(check))).copied()
 }

@@ -31,6 +31,8 @@ pub const NUDGE_ANNOTATION: &str = "rackwright.io/nudged-at";
 pub const COMMON_ANNOTATION: &str = "rackwright.io/common-metadata";
 const CLAIM_PREFIX: &str = "data-";
 pub(crate) const FINALIZER: &str = "rackwright.io/delete-volumes";
+/// Holds a resource's deletion until its members have left the cluster that they joined.
+pub(crate) const LEAVE_FINALIZER: &str = "rackwright.io/leave-outsiders";
 
 /// A StatefulSet with a longer name is accepted and never gets a pod: its revision label passes 63 characters.
 pub(crate) const MAX_RACK_OBJECT_NAME: usize = 52;

@@ -20,12 +20,15 @@ pub struct NetworkPolicySpec {
     /// The same for the metrics port.
     #[schemars(schema_with = "super::embedded::free_form_objects")]
     pub metrics: Option<Vec<NetworkPolicyPeer>>,
+    /// The same for the ports between members, while the cluster has outsiders.
+    #[schemars(schema_with = "super::embedded::free_form_objects")]
+    pub outsiders: Option<Vec<NetworkPolicyPeer>>,
 }
 
 /// A misspelt selector would select everything.
 pub(super) fn check_shape(spec: &Value) -> Vec<Refusal> {
     let mut refusals = Vec::new();
-    for list in ["clients", "metrics"] {
+    for list in ["clients", "metrics", "outsiders"] {
         for (at, peer) in spec["networkPolicy"][list].as_array().into_iter().flatten().enumerate() {
             let field = format!("spec.networkPolicy.{list}[{at}]");
             match read_strictly::<NetworkPolicyPeer>(peer, &field) {

@@ -18,7 +18,7 @@ pub const OPERATION_PLURAL: &str = "clusteroperations";
 pub struct OperationSpec {
     /// The cluster, which must be in the same namespace.
     pub cluster: ClusterReference,
-    /// Restart, Replace, Unlock, Recover, or one of the engine's tasks. Case does not matter.
+    /// Restart, Replace, Unlock, Recover, TakeOver, or one of the engine's tasks. Case does not matter.
     #[serde(rename = "type")]
     #[schemars(length(min = 1, max = 63))]
     pub kind: String,

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use super::backup::BackupSummary;
 use super::repair::RepairStatus;
+use crate::api::join::OutsiderStatus;
 use crate::support::json;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -40,6 +41,9 @@ pub struct ClusterStatus {
     pub certificates_expire_at: Option<Timestamp>,
     /// Each group with its racks and members.
     pub groups: Vec<GroupStatus>,
+    /// The database's members that the operator does not manage.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outsiders: Vec<OutsiderStatus>,
     /// Rolled up from the racks' actions.
     pub last_action: Option<LastAction>,
     /// The members that are joining, restarting or leaving.

@@ -5,6 +5,7 @@ use super::capabilities::admission::Admission;
 use super::capabilities::backups::Backups;
 use super::capabilities::healing::Healing;
 use super::capabilities::jobs::Jobs;
+use super::capabilities::joining::Joining;
 use super::capabilities::layout::Layout;
 use super::capabilities::recovery::Recovery;
 use super::capabilities::reports::Reports;
@@ -49,6 +50,8 @@ pub trait Engine: Database {
     const RECOVERY: &'static dyn Recovery<Self> = &Plain;
     /// Backups, and founding a cluster from one.
     const BACKUPS: &'static dyn Backups<Self> = &Plain;
+    /// Joining a cluster that runs elsewhere, and taking it over.
+    const JOINING: &'static dyn Joining<Self> = &Plain;
     /// Logins, and the user's other Secrets.
     const ACCOUNTS: &'static dyn Accounts<Self> = &Plain;
     /// Work that nobody asks for, and notes.
@@ -133,6 +136,7 @@ impl<E: Database> Restarts<E> for Plain {}
 impl<E: Database> Healing<E> for Plain {}
 impl<E: Database> Recovery<E> for Plain {}
 impl<E: Database> Backups<E> for Plain {}
+impl<E: Database> Joining<E> for Plain {}
 impl<E: Database> Accounts<E> for Plain {}
 impl<E: Database> Upkeep<E> for Plain {}
 impl<E: Database> Jobs<E> for Plain {}

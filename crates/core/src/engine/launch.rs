@@ -13,6 +13,8 @@ use crate::stored::secrets::{CLIENT, Credentials, PEER, SecretData, Side};
 pub const LAUNCHER_PORT: u16 = 7979;
 /// Where it answers the operator, on loopback and through a tunnel.
 pub const REPORT_PORT: u16 = 7980;
+/// Where it relays the operator's calls to outsiders, in the same way.
+pub const RELAY_PORT: u16 = 7981;
 /// Where the volume of `storage.log` is mounted.
 pub const LOG_DIRECTORY: &str = "/var/lib/rackwright-log";
 /// Where an init container fills the copies of the image's folders, each under its number.

@@ -14,6 +14,7 @@ pub use self::capabilities::admission::Admission;
 pub use self::capabilities::backups::{Backups, LocalFile, RepositorySnapshot, Setback, Site, Taken, Work};
 pub use self::capabilities::healing::Healing;
 pub use self::capabilities::jobs::{JobState, Jobs, Sighting};
+pub use self::capabilities::joining::Joining;
 pub use self::capabilities::layout::{ClientService, Layout};
 pub use self::capabilities::recovery::{Recovery, Way};
 pub use self::capabilities::reports::{Advisory, Reports};

@@ -5,13 +5,12 @@ use std::hash::Hash;
 
 use super::contract::Engine;
 use super::launch::Launch;
+pub use super::server_jobs::{Mischance, ServerJobs};
 use crate::api::check::Check;
 use crate::api::database::Database;
 use crate::api::version::Version;
 use crate::view::calls::Performed;
 use crate::view::observation::Access;
-
-pub use super::server_jobs::{Mischance, ServerJobs};
 
 /// A volume's files, by absolute path. A model keeps its servers' durable state here, so a wipe loses it.
 pub type Files = BTreeMap<String, String>;
@@ -46,6 +45,8 @@ pub trait Model: Clone + Default + Hash + Send + Sync + 'static {
     const UPGRADE: [&'static str; 2];
     /// The [`script`](Self::script) commands that give a cluster of three data with several copies.
     const DATA: &'static [&'static str] = &[];
+    /// What a spec needs besides `bootstrap.join` to join its outsiders, as a merge patch in JSON.
+    const JOIN: &'static str = "{}";
     /// The checks that one fault can leave the operator waiting on until a person acts.
     const STANDSTILLS: &'static [&'static Check] = &[];
     /// The types of its own operations that exploration asks for.
@@ -96,6 +97,9 @@ pub trait Model: Clone + Default + Hash + Send + Sync + 'static {
         Err(format!("this model takes no command {text:?}"))
     }
 
+    /// Lets this befall the cluster that `bootstrap.join` names, for an engine that can [join](Engine::JOINING) one.
+    fn befall_outsiders(&mut self, _event: OutsideEvent) {}
+
     /// What the setup of a member that waits in a recovery would print.
     fn standing(&self, _files: &Files) -> String {
         String::new()
@@ -108,11 +112,31 @@ pub trait Model: Clone + Default + Hash + Send + Sync + 'static {
     fn truth(&self) -> Truth;
 }
 
+/// The names of a model's outsiders.
+pub const OUTSIDERS: [&str; 3] = ["old-0", "old-1", "old-2"];
+
+/// What the other side of a move does.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum OutsideEvent<'a> {
+    /// The [`OUTSIDERS`] have long been a healthy cluster of this version, with data. It is ignored if there is a cluster.
+    Found(Version),
+    /// This one goes down.
+    Stop(&'a str),
+    /// It comes back.
+    Start(&'a str),
+    /// They are all deleted, with their volumes.
+    Delete,
+}
+
 /// What really holds, whatever the operator believes.
 #[derive(Clone, Debug, Default, Hash)]
 pub struct Truth {
     /// The members that the database has committed to.
     pub members: BTreeSet<String>,
+    /// The outsiders that it has. They are among the voters and those that are up as members are.
+    pub outsiders: BTreeSet<String>,
+    /// What the operator has changed in the outsiders' cluster, and would have to undo if it left.
+    pub traces: Vec<String>,
     /// Those of the members that vote.
     pub voters: BTreeSet<String>,
     /// The members that are alive and caught up.

@@ -10,8 +10,10 @@ use crate::api::parse::Spec;
 use crate::api::refusal::Refusal;
 use crate::api::spec::GroupSpec;
 use crate::stored::life::MemberState;
+use crate::stored::outside::Outsider;
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
+use crate::view::observation::Liveness;
 use crate::view::topology::Group;
 use crate::view::verdict::Checks;
 
@@ -139,12 +141,24 @@ pub fn survives_removal<E: Database>(cluster: &Cluster<E>, member: &Member) -> C
     })
 }
 
-/// The joined voters, and how many of them are up besides these.
+/// The same for an outsider.
+pub fn survives_retirement<E: Database>(cluster: &Cluster<E>, outsider: &Outsider) -> Checks {
+    let (voters, up) = count(cluster, &[]);
+    let is_up = cluster.outsiders().any(|(it, liveness)| it == outsider && liveness == Liveness::Up);
+    let (remaining, others) = (voters - usize::from(outsider.voter), up - usize::from(outsider.voter && is_up));
+    Checks::new().require(QUORUM_KEPT, others >= majority(remaining), || {
+        format!("only {others} of {remaining} voters would be up without {}; bring the others back", outsider.name)
+    })
+}
+
+/// The joined voters with the outsiders that vote, and how many of them are up besides these.
 fn count<E: Database>(cluster: &Cluster<E>, these: &[&Member]) -> (usize, usize) {
     let votes = |member: &&Member| member.voter && member.is_joined();
     let up = cluster.members.iter().filter(votes).filter(|member| member.is_up()).count();
     let going = these.iter().copied().filter(votes).filter(|member| member.is_up()).count();
-    (cluster.members.iter().filter(votes).count(), up.saturating_sub(going))
+    let outside = cluster.outsiders().filter(|(outsider, _)| outsider.voter);
+    let up_outside = outside.clone().filter(|(_, liveness)| *liveness == Liveness::Up).count();
+    (cluster.members.iter().filter(votes).count() + outside.count(), up.saturating_sub(going) + up_outside)
 }
 
 #[cfg(test)]

@@ -142,6 +142,7 @@ fn access(
 ) -> Access {
     let Some(record) = objects.record(names).or(objects.record_copy.as_ref()) else { return Access::default() };
     let running = launchers.iter().filter(|(_, report)| report.running);
+    let relays = launchers.keys().filter(|_| record.outside.as_ref().is_some_and(|outside| outside.is_open()));
     Access {
         roster: Roster::shared(memo, record, names, &installation.cluster_domain),
         addresses: running.filter_map(|(name, _)| Some((name.clone(), objects.pods[name].address.clone()?))).collect(),
@@ -149,6 +150,7 @@ fn access(
         secrets: objects.bundle(names).cloned().unwrap_or_default(),
         at_rest: resource.is_ready() && record.jobs.is_empty() && objects.operations.values().all(Operation::has_ended),
         disrupting: record.slot.is_some(),
+        relays: relays.filter_map(|name| objects.pods[name].address.clone()).collect(),
     }
 }
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::step::{Milestone, Step, Write};
-use super::{bootstrap, survey, validate, volume_edits};
+use super::{bootstrap, outside, survey, validate, volume_edits};
 use crate::api::checks::{EARLIER_CLUSTER_GONE, RECORD_EXISTS, RECORD_READABLE};
 use crate::api::controls::Controls;
 use crate::api::names::{self, Names};
@@ -127,6 +127,7 @@ fn accept<E: Engine>(cluster: &Cluster<E>, wanted: &Topology<E>, spec: Value) ->
         refusals.extend(tls_modes::check_change(&cluster.topology.spec, &wanted.spec));
     }
     refusals.extend(bootstrap::check_change(cluster, wanted));
+    refusals.extend(outside::spec::check_change(cluster, wanted));
     refusals.extend(check_fits(&record, wanted));
     refusals.extend(E::check_change(cluster, wanted));
     if refusals.is_empty() { Ok(record) } else { Err(refusals) }

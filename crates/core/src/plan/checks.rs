@@ -3,10 +3,11 @@
 use super::addresses;
 use crate::api::checks::{
     CLAIM_OURS, CLUSTER_SERVING, MAINTENANCE_WINDOW, MEMBERS_KNOWN, MEMBERS_PLANNED, ONE_VERSION, OTHERS_HEALTHY,
-    PLACE_FREE, POD_CURRENT, SERVER_IDLE, VERSION_MATCHES,
+    OUTSIDERS_UP, PLACE_FREE, POD_CURRENT, SERVER_IDLE, VERSION_MATCHES,
 };
 use crate::api::names;
 use crate::engine::contract::Engine;
+use crate::stored::outside::MoveStage;
 use crate::stored::roster::Stamp;
 use crate::view::cluster::Cluster;
 use crate::view::due;
@@ -28,7 +29,10 @@ pub(super) fn healthy_besides<E: Engine>(cluster: &Cluster<E>, these: &[&Member]
     let others = cluster.permitted().filter(|other| other.wanted && !other.is_healthy() && !other.is_among(these));
     let unwell = others.filter(|other| !excused(other)).filter_map(Member::trouble);
     let in_doubt = these.iter().filter(|it| it.is_unseen() && !it.is_up()).filter_map(|it| it.pod_trouble());
-    Checks::new().unless(OTHERS_HEALTHY, unwell.chain(in_doubt)).and(serving(cluster))
+    let checks = Checks::new().unless(OTHERS_HEALTHY, unwell.chain(in_doubt)).and(serving(cluster));
+    // Those that are being retired go down for good. The checks of the quorum and of the copies count them still.
+    let needs_outsiders = cluster.has_outsiders() && cluster.move_stage() != Some(MoveStage::TakingOver);
+    if needs_outsiders { checks.unless(OUTSIDERS_UP, cluster.absent_outsider()) } else { checks }
 }
 
 /// The cluster serves, with no member that the record lacks.

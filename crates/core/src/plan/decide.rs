@@ -2,6 +2,7 @@
 
 use super::accept::{self, NoRecord};
 use super::decision::Decision;
+use super::outside::call_off;
 use super::step::Next;
 use super::{deletion, gate, layout, lost_record, succession, survey};
 use crate::api::checks::NOT_PAUSED;
@@ -35,8 +36,11 @@ pub(crate) fn decide<E: Engine, T>(snapshot: &Snapshot, answers: &Answers<E>, co
     let standstill = |offer: Option<Next<E>>, refusals, why| {
         conclude(Decided { cluster: Err(why), decision: Decision::among(snapshot, offer), refusals })
     };
-    if snapshot.resource.deleting {
+    if snapshot.resource.deleting && !call_off::is_under_way(&names, snapshot) {
         return standstill(deletion::next::<E>(&names, snapshot), Vec::new(), Standstill::Deleting);
+    }
+    if let Some(wait) = call_off::awaits_collector(&snapshot.resource) {
+        return standstill(Some(Err(wait)), Vec::new(), Standstill::Deleting);
     }
     if let Some(offer) = lost_record::next(&names, snapshot, answers) {
         return standstill(Some(offer), Vec::new(), Standstill::NoRecord);

@@ -1,8 +1,9 @@
 //! `whenDeleted: Delete`: a finalizer removes the pods, then the claims, then the record.
 
+use super::outside::call_off;
 use super::step::{Milestone, Next, Step, Write};
 use crate::api::checks::{NOT_PAUSED, POD_GONE};
-use crate::api::names::{FINALIZER, Names};
+use crate::api::names::{FINALIZER, LEAVE_FINALIZER, Names};
 use crate::api::storage::RetentionPolicy;
 use crate::engine::contract::Engine;
 use crate::render::object::Kind;
@@ -13,21 +14,29 @@ use crate::view::verdict::Wait;
 /// The finalizer is there only while both the accepted spec and the live one say `Delete`.
 pub(super) fn finalizer<E: Engine>(cluster: &Cluster<E>) -> Option<Step<E::Command>> {
     let accepted = cluster.topology.spec.shared.storage.retention.when_deleted == Some(RetentionPolicy::Delete);
-    set_finalizer(&cluster.snapshot.resource, accepted && !cluster.controls.retain_when_deleted)
+    // One that is being deleted can be given no finalizer, and loses none before its end.
+    let resource = Some(&cluster.snapshot.resource).filter(|resource| !resource.deleting)?;
+    // Only a stored record says for certain that the move can no longer be called off.
+    let leaves = || set_finalizer(resource, LEAVE_FINALIZER, call_off::needs_finalizer(cluster.record));
+    set_finalizer(resource, FINALIZER, accepted && !cluster.controls.retain_when_deleted)
+        .or_else(|| cluster.is_stored.then(leaves)?)
 }
 
-fn set_finalizer<Command>(resource: &Resource, wanted: bool) -> Option<Step<Command>> {
+fn set_finalizer<Command>(resource: &Resource, name: &str, wanted: bool) -> Option<Step<Command>> {
     let mut finalizers = resource.finalizers.clone();
-    finalizers.retain(|finalizer| finalizer != FINALIZER);
+    finalizers.retain(|finalizer| finalizer != name);
     let present = finalizers.len() < resource.finalizers.len();
-    finalizers.extend(wanted.then(|| FINALIZER.to_owned()));
+    finalizers.extend(wanted.then(|| name.to_owned()));
     (present != wanted).then(|| Step::new(Write::SetFinalizers(finalizers)))
 }
 
 /// Needs nothing to exist, not even the record, so that it always lets go in the end.
 pub(super) fn next<E: Engine>(names: &Names, snapshot: &Snapshot) -> Option<Next<E>> {
     let (controls, objects) = (snapshot.resource.controls(), &snapshot.objects);
-    let let_go = set_finalizer(&snapshot.resource, false)?;
+    if let Some(step) = set_finalizer(&snapshot.resource, LEAVE_FINALIZER, false) {
+        return Some(Ok(step));
+    }
+    let let_go = set_finalizer(&snapshot.resource, FINALIZER, false)?;
     if controls.retain_when_deleted {
         return Some(Ok(let_go));
     }

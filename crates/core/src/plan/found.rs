@@ -10,7 +10,11 @@ use crate::view::member::Member;
 use crate::view::verdict::Wait;
 
 pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
-    if cluster.record.founders.is_empty() { vec![found(cluster)] } else { Vec::new() }
+    if cluster.record.founders.is_empty() && cluster.record.outside.is_none() {
+        vec![found(cluster)]
+    } else {
+        Vec::new()
+    }
 }
 
 fn found<E: Engine>(cluster: &Cluster<E>) -> Next<E> {

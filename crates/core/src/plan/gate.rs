@@ -8,6 +8,7 @@ use std::iter::{empty, once};
 use super::bootstrap::restore;
 use super::decision::Decision;
 use super::operations::{recover, replace, task};
+use super::outside::{call_off, take_over};
 use super::step::{Next, Offers};
 use super::{
     accept, addresses, agenda, backups, checks, deletion, found, grow, heal, jobs, labels, lost_nodes, moves, objects,
@@ -17,6 +18,7 @@ use crate::api::refusal::Refusal;
 use crate::engine::contract::Engine;
 use crate::stored::life::MemberState;
 use crate::stored::operation::OperationType;
+use crate::stored::outside::MoveStage;
 use crate::stored::slot::SlotAction;
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
@@ -89,8 +91,9 @@ fn offers<'c, E: Engine>(cluster: &'c Cluster<E>, tier: Tier) -> Offers<'c, E> {
         Tier::Finishing => Box::new(
             (unless_stopped().flat_map(restore::next))
                 .chain(unless_stopped().filter(|cluster| restore::is_fetched(cluster)).flat_map(found::next))
+                .chain(unless_stopped().flat_map(call_off::next))
                 .chain(unless_stopped().flat_map(jobs::stop::next))
-                .chain(unless_stopped().flat_map(upkeep::next))
+                .chain(unless_stopped().filter(|cluster| upkeep::is_welcome(cluster)).flat_map(upkeep::next))
                 .chain(unless_stopped().flat_map(carry_on)),
         ),
         Tier::Backups => Box::new(
@@ -98,7 +101,11 @@ fn offers<'c, E: Engine>(cluster: &'c Cluster<E>, tier: Tier) -> Offers<'c, E> {
                 .chain(always().flat_map(backups::schedule::next))
                 .chain(always().flat_map(backups::begin::next))
                 .map(Ok)
-                .chain(always().flat_map(backups::sweep::next)),
+                .chain(
+                    always()
+                        .filter(|cluster| backups::begin::awaits_move(cluster).is_none())
+                        .flat_map(backups::sweep::next),
+                ),
         ),
         Tier::Spec => Box::new(
             (unless_stopped().flat_map(begin))
@@ -116,6 +123,7 @@ fn offers<'c, E: Engine>(cluster: &'c Cluster<E>, tier: Tier) -> Offers<'c, E> {
                 .chain(always().flat_map(labels::next))
                 .chain(unless_stopped().flat_map(jobs::stop::ask_again))
                 .chain(unless_stopped().flat_map(restore::awaited).map(Err))
+                .chain(always().flat_map(call_off::awaited).map(Err))
                 .chain(unless_stopped().flat_map(secrets::changeover::awaited).map(Err)),
         ),
     }
@@ -143,7 +151,8 @@ fn carry_on<'c, E: Engine>(cluster: &'c Cluster<E>) -> Offers<'c, E> {
 
 /// The step that is to take the free slot.
 fn begin<E: Engine>(cluster: &Cluster<E>) -> Option<Next<E>> {
-    if cluster.record.founders.is_empty() || cluster.record.slot.is_some() {
+    let is_founding = cluster.record.founders.is_empty() && cluster.record.outside.is_none();
+    if is_founding || cluster.move_stage() == Some(MoveStage::Farewell) || cluster.record.slot.is_some() {
         return None;
     }
     let Some((action, member)) = agenda::current(cluster) else {
@@ -168,6 +177,7 @@ fn requested<E: Engine>(cluster: &Cluster<E>) -> Option<Next<E>> {
     match entry.kind {
         OperationType::Replace if cluster.has_urgent_replacement() => replace::next(cluster),
         OperationType::Replace => holder(cluster).map(Err).or_else(|| replace::next(cluster)),
+        OperationType::TakeOver => cluster.is_asked_to_take_over().then(|| take_over::next(cluster)),
         OperationType::Task(_) => task::next(cluster, uid, entry),
         OperationType::Restart | OperationType::Unlock | OperationType::Recover => None,
     }

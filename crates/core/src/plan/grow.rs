@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::operations::unlock;
+use super::outside::enter;
 use super::step::{Milestone, Next};
 use super::{checks, refill, slot};
 use crate::api::checks::{ID_FREE, STATEFUL_SET_CURRENT};
@@ -20,7 +21,7 @@ pub(super) fn start<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Next<E>
         return rejoin(cluster, member, slot);
     }
     let stamp = checks::ready_for_permit(cluster, member)?;
-    let ids = cluster.members.iter().filter(|member| member.id.is_some()).count();
+    let (ids, entry) = (cluster.record.taken_ids().count(), enter::scout(cluster)?);
     let unlocked = unlock::checks(cluster, member);
     let passed = checks::may_change_members(cluster, member)
         .require(ID_FREE, ids < E::INFO.max_members as usize, || "every member id is in use; shrink first".to_owned())
@@ -35,10 +36,12 @@ pub(super) fn start<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Next<E>
         return refill::set_aside(cluster, member, stamp);
     }
     let step = cluster.advance(|record| {
+        entry.iter().for_each(|notes| enter::enter(record, name, &stamp.volume, notes));
         record.permit(name, LifeEvent::Admit, &stamp.volume, E::INFO.max_members);
         record.slot = Some(Slot { unlocked: unlock::spend(cluster, member, record), ..slot });
     });
     let milestone = Milestone::on("Join", name, format!("{name} may join")).after(passed);
+    let milestone = if entry.is_some() { enter::milestone(cluster, milestone) } else { milestone };
     Ok(step.telling(Milestone { warning: unlock::warning(name, &unlocked), ..milestone }))
 }
 

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::backups::schedule;
 use super::bootstrap::restore;
-use super::{addresses, jobs, objects, operations, secrets};
+use super::{addresses, jobs, objects, operations, outside, secrets};
 use crate::api::names::{self, VolumeRole};
 use crate::engine::contract::Engine;
 use crate::stored::life::{LifeEvent, MemberState};
@@ -27,6 +27,7 @@ pub(super) fn update<E: Engine>(cluster: &Cluster<E>) -> Option<Record> {
     operations::progress::note(cluster, &mut record);
     jobs::follow::note(cluster, &mut record);
     restore::note(cluster, &mut record);
+    outside::stage::note(cluster, &mut record);
     schedule::note(cluster, &mut record);
     record.down_since = down_since(cluster);
     record.joiners_yield = joiners_yield(cluster);

@@ -25,6 +25,7 @@ pub(crate) mod lost_record;
 pub(crate) mod moves;
 mod objects;
 pub(crate) mod operations;
+mod outside;
 mod pod_templates;
 mod refill;
 mod restart;

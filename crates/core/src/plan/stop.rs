@@ -2,7 +2,7 @@
 
 use super::objects;
 use super::step::{Milestone, Next};
-use crate::api::checks::POD_GONE;
+use crate::api::checks::{OUTSIDERS_GONE, POD_GONE};
 use crate::engine::contract::Engine;
 use crate::stored::slot::SlotAction;
 use crate::view::cluster::Cluster;
@@ -12,7 +12,14 @@ use crate::view::verdict::Wait;
 /// one that is stuck keeps the slot, and goes on when the cluster is started.
 pub(super) fn holds<E: Engine>(cluster: &Cluster<E>) -> bool {
     let finishing = must_finish(cluster) && !cluster.is_stalled();
-    cluster.record.stopped || (cluster.controls.stopped && !finishing && cluster.first_endangered_volume().is_none())
+    cluster.record.stopped || (cluster.controls.stopped && !finishing && obstacle(cluster).is_none())
+}
+
+fn obstacle<E: Engine>(cluster: &Cluster<E>) -> Option<Wait> {
+    let is_needed = cluster.shares_quorum() && cluster.permitted().next().is_some();
+    let for_outsiders =
+        || is_needed.then(|| Wait::new(OUTSIDERS_GONE, "the outsiders could lose their quorum if the members stopped"));
+    cluster.first_endangered_volume().or_else(for_outsiders)
 }
 
 fn must_finish<E: Engine>(cluster: &Cluster<E>) -> bool {
@@ -28,7 +35,7 @@ pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
             });
             Some(Ok(step.telling(Milestone::new("Stop", "stopping every member"))))
         }
-        (true, false) => cluster.first_endangered_volume().map(Err),
+        (true, false) => obstacle(cluster).map(Err),
         (true, true) => cluster
             .snapshot
             .objects

@@ -47,6 +47,11 @@ pub(super) fn nudge<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
     nudges.collect()
 }
 
+/// A database that the operator has no member in is only looked at.
+pub(super) fn is_welcome<E: Engine>(cluster: &Cluster<E>) -> bool {
+    cluster.record.outside.as_ref().is_none_or(|outside| outside.is_entered())
+}
+
 /// There can be a chore for each member, so none is taken up before it is asked for.
 pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> impl Iterator<Item = Next<E>> {
     let is_due = |chore: &Chore<E::Command>| match chore {
@@ -86,7 +91,12 @@ pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> impl Iterator<Item = Next
 
 /// Its waits are told to nobody. They only say that the cluster is not at rest.
 pub(super) fn scheduled<E: Engine>(cluster: &Cluster<E>) -> Option<Next<E>> {
-    if cluster.record.slot.is_some() || cluster.controls.paused || cluster.is_restoring() {
+    if cluster.record.slot.is_some()
+        || cluster.controls.paused
+        || cluster.is_restoring()
+        || cluster.is_called_off()
+        || !is_welcome(cluster)
+    {
         return None;
     }
     match E::UPKEEP.scheduled(cluster) {

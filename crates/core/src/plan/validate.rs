@@ -6,7 +6,7 @@ use std::sync::Arc;
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::{bootstrap, pod_templates, secrets, survey};
+use super::{bootstrap, outside, pod_templates, secrets, survey};
 use crate::api::controls::Controls;
 use crate::api::names::{self, MAX_RACK_OBJECT_NAME, Names};
 use crate::api::parse::Spec;
@@ -70,6 +70,7 @@ fn judge<E: Engine>(
     all.extend(secrets::users::check(&topology.spec));
     all.extend(windows::check(&topology.spec.shared.maintenance_windows));
     all.extend(bootstrap::check_spec(&topology.spec));
+    all.extend(outside::spec::check(&topology.spec));
     all.extend(E::check_spec(&topology));
     // A wide setting is wrong in every rack that inherits it, and is named once.
     let mut seen = BTreeSet::new();

@@ -29,6 +29,9 @@ pub(crate) fn network_policy<E: Engine>(cluster: &Cluster<E>) -> Object {
 
     let metrics = E::INFO.other_ports.iter().find(|port| port.name == "metrics");
     let guarded = [(&E::INFO.client_port, &spec.clients)].into_iter().chain(metrics.map(|port| (port, &spec.metrics)));
+    let between_members = E::INFO.other_ports.iter().filter(|port| Some(*port) != metrics);
+    let for_outsiders = between_members.filter(|_| cluster.roster.open_outside().is_some());
+    let guarded = guarded.chain(for_outsiders.map(|port| (port, &spec.outsiders)));
     // To Kubernetes an empty list is anyone.
     for (served, from) in guarded.filter(|(_, from)| from.as_ref().is_none_or(|from| !from.is_empty())) {
         ingress.push(NetworkPolicyIngressRule {

@@ -10,6 +10,7 @@ use crate::engine::contract::Engine;
 use crate::plan::decide::Standstill;
 use crate::plan::{agenda, checks, moves, volumes};
 use crate::stored::life::MemberState;
+use crate::stored::outside::MoveStage;
 use crate::stored::slot::SlotAction;
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
@@ -183,6 +184,8 @@ fn progressing<E: Engine>(cluster: &Cluster<E>, status: &ClusterStatus, has_erro
         }
         _ if has_error => return finding(PROGRESSING, false, "Stalled", ""),
         _ if cluster.is_restoring() => "restoring the backup".to_owned(),
+        _ if cluster.is_called_off() => "calling the move off".to_owned(),
+        _ if cluster.move_stage() == Some(MoveStage::Scouting) => "looking at the cluster to join".to_owned(),
         _ if !cluster.has_formed() => "founding the cluster".to_owned(),
         Some((SlotAction::Join, member)) => format!("adding {}", member.name),
         Some((SlotAction::Remove, member)) => format!("removing {}", member.name),

@@ -80,6 +80,7 @@ pub(super) fn cluster_phase<E: Engine>(cluster: &Cluster<E>) -> Phase {
 pub(super) fn is_at_spec<E: Engine>(cluster: &Cluster<E>) -> bool {
     agenda::current(cluster).is_none()
         && !cluster.is_restoring()
+        && !cluster.is_called_off()
         && volumes::turn(cluster).is_none()
         && moves::turn(cluster).is_none()
         && !moves::is_under_way(cluster)

@@ -7,6 +7,7 @@ use super::basis::{self, Basis};
 use super::conditions::{ACCEPTED, Conditions, ERROR, REFUSED};
 use super::{actions, backups, progress, racks};
 use crate::api::checks::{MAINTENANCE_WINDOW, SPEC_ACCEPTED};
+use crate::api::join::{OutsiderState, OutsiderStatus};
 use crate::api::status::{ClusterStatus, JobStatus, MemberNames, Phase, Waiting};
 use crate::api::version::Version;
 use crate::engine::contract::Engine;
@@ -15,11 +16,13 @@ use crate::plan::step::Event;
 use crate::render;
 use crate::stored::job::{JobId, JobRecord};
 use crate::stored::life::MemberState;
+use crate::stored::outside::Outsider;
 use crate::stored::secrets::SecretData;
 use crate::support::json;
 use crate::view::cluster::Cluster;
 use crate::view::due;
 use crate::view::member::Member;
+use crate::view::observation::Liveness;
 use crate::view::snapshot::Snapshot;
 use crate::view::verdict::Wait;
 
@@ -96,6 +99,7 @@ fn status<E: Engine>(cluster: &Cluster<E>, basis: &Basis) -> (ClusterStatus, Con
         certificates_expire_at: cluster.secrets().and_then(SecretData::first_expiry),
         last_action: actions::correction(basis).or_else(|| actions::rolled_up(&groups, basis)),
         groups,
+        outsiders: cluster.outsiders().map(outsider).collect(),
         in_progress: progress::reports(cluster, basis),
         jobs: stored.into_iter().flat_map(|record| &record.jobs).map(job).collect(),
         repair: E::REPORTS.repair(cluster),
@@ -109,6 +113,20 @@ fn status<E: Engine>(cluster: &Cluster<E>, basis: &Basis) -> (ClusterStatus, Con
     };
     let conditions = Conditions::of(cluster, basis, &status);
     (status, conditions)
+}
+
+fn outsider((outsider, liveness): (&Outsider, Liveness)) -> OutsiderStatus {
+    let state = match liveness {
+        Liveness::Up => OutsiderState::Up,
+        Liveness::Down => OutsiderState::Down,
+        Liveness::CatchingUp | Liveness::Unknown => OutsiderState::Unknown,
+    };
+    OutsiderStatus {
+        name: outsider.name.clone(),
+        address: outsider.address.to_string(),
+        group: outsider.group.clone(),
+        state,
+    }
 }
 
 fn job((id, job): (&JobId, &JobRecord)) -> JobStatus {

@@ -15,6 +15,7 @@ pub(crate) mod manifest;
 pub(crate) mod member;
 pub(crate) mod notes;
 pub(crate) mod operation;
+pub(crate) mod outside;
 pub(crate) mod peer_tls;
 #[expect(missing_docs, reason = "it is public only through `internal`")]
 pub(crate) mod record;
@@ -34,6 +35,7 @@ pub use self::life::MemberState;
 pub use self::logins::Login;
 pub use self::manifest::{BackupPart, Manifest};
 pub use self::notes::{Note, NoteChange, NoteFamily, Notes, STAGE_NOTE};
+pub use self::outside::{MoveStage, Outside, Outsider};
 pub use self::peer_tls::PeerTls;
 pub use self::recovery::{Part, Rescue};
 pub use self::revision::Revision;

@@ -16,6 +16,7 @@ pub enum OperationType {
     Replace,
     Unlock,
     Recover,
+    TakeOver,
     /// One of the engine's own.
     #[serde(untagged)]
     Task(String),

@@ -20,6 +20,7 @@ use super::recovery::Rescue;
 use super::revision::Release;
 use super::slot::{Slot, SlotAction};
 use crate::api::names;
+use crate::stored::outside::{MoveStage, Outside};
 use crate::support::copy_on_write::CopyOnWrite;
 
 const FORMAT: u32 = 1;
@@ -41,7 +42,8 @@ pub struct Record {
     pub safe_defaults: bool,
     /// The last of these is the accepted spec. Older ones stay while a rack's template is made from them.
     pub specs: BTreeMap<u32, CopyOnWrite<Value>>,
-    /// The volumes that were told to found the cluster, by member. No other ever is.
+    /// The volumes that were told to found the cluster, by member. No other ever is. Where it joined
+    /// another cluster, this is the first that was admitted.
     pub founders: BTreeMap<String, String>,
     /// By StatefulSet name.
     pub racks: CopyOnWrite<BTreeMap<String, RackRecord>>,
@@ -98,6 +100,8 @@ pub struct Record {
     /// The id of the backup that the cluster was founded from, once it has all of it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restored_from: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outside: Option<CopyOnWrite<Outside>>,
 }
 
 fn is_zero(number: &u64) -> bool {
@@ -161,6 +165,7 @@ impl Record {
             backups: BackupLog::default(),
             restore: None,
             restored_from: None,
+            outside: None,
         }
     }
 
@@ -254,9 +259,18 @@ impl Record {
         (self.restarted, self.progress_at) = (CopyOnWrite::default(), now);
     }
 
+    pub(crate) fn taken_ids(&self) -> impl Iterator<Item = u32> {
+        let outsiders = self.outside.iter().flat_map(|outside| &outside.members).filter_map(|it| it.id.parse().ok());
+        self.members.values().filter_map(|member| member.id).chain(outsiders)
+    }
+
+    pub(crate) fn move_to(&mut self, stage: MoveStage) {
+        self.outside.iter_mut().for_each(|outside| outside.stage = stage);
+    }
+
     /// Ids go round, so that a departed member's id is the last to be used again.
     fn allocate_id(&mut self, highest: u32) -> u32 {
-        let taken: BTreeSet<u32> = self.members.values().filter_map(|member| member.id).collect();
+        let taken: BTreeSet<u32> = self.taken_ids().collect();
         let mut candidates = (self.last_id.saturating_add(1)..=highest).chain(1..=highest);
         self.last_id = candidates.find(|id| !taken.contains(id)).expect("a join is checked for a free id");
         self.retired_ids.remove(&self.last_id);

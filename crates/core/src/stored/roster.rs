@@ -14,6 +14,7 @@ use super::notes::Notes;
 use super::record::Record;
 use super::recovery::{Part, Prepared, Rescue};
 use crate::api::names::{self, Names};
+use crate::stored::outside::{Outside, Outsider};
 use crate::support::memo::Memo;
 
 pub(crate) const ROSTER_FORMAT: u32 = 1;
@@ -48,6 +49,12 @@ pub struct Roster {
     /// The restore in progress.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restore: Option<Box<Restore>>,
+    /// The other side of `bootstrap.join`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outside: Option<Box<Outside>>,
+    /// While there may be outsiders: the DNS name of each StatefulSet's pods, less their ordinal.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub racks: Vec<String>,
 }
 
 /// One member's permit.
@@ -131,7 +138,9 @@ impl Roster {
     pub(crate) fn shared(memo: &Memo, record: &Record, names: &Names, cluster_domain: &str) -> Arc<Self> {
         let places: Vec<_> = record.racks.iter().map(|(id, rack)| (id, &rack.group, &rack.name, rack.voters)).collect();
         let inputs = (names, cluster_domain, places, &record.members, &record.founders, &record.notes, &record.rescue);
-        memo.get((inputs, &record.errand, &record.restore), || roster_of(record, names, cluster_domain))
+        memo.get((inputs, &record.errand, &record.restore, &record.outside), || {
+            roster_of(record, names, cluster_domain)
+        })
     }
 
     /// The recovery in which this volume has yet to play a part, with that part.
@@ -153,6 +162,27 @@ impl Roster {
     /// Whether a restore has a share for this member that its volume lacks.
     pub fn awaits_share(&self, name: &str, stamp: &Stamp) -> bool {
         self.source().is_some_and(|it| it.shares.parts.contains_key(name) && !stamp.errands.contains(&it.fetch))
+    }
+
+    /// The other side, for as long as there may be outsiders.
+    pub fn open_outside(&self) -> Option<&Outside> {
+        self.outside.as_deref().filter(|outside| outside.is_open())
+    }
+
+    /// As last seen.
+    pub fn outsiders(&self) -> &[Outsider] {
+        self.open_outside().map_or(&[], |outside| &outside.members)
+    }
+
+    /// Whether a node of this pod name or DNS name is an outsider. One of our own pods never is, even with no seat.
+    pub fn is_outsiders(&self, host: &str) -> bool {
+        let (pod, domain) = host.split_once('.').map_or((host, None), |(pod, domain)| (pod, Some(domain)));
+        let is_ours = |rack: &String| {
+            rack.split_once('.').is_some_and(|(id, ours)| {
+                names::split_pod(pod).is_some_and(|(own, _)| own == id) && domain.is_none_or(|domain| domain == ours)
+            })
+        };
+        self.open_outside().is_some() && !self.racks.iter().any(is_ours)
     }
 
     /// By its pod's name.
@@ -179,6 +209,7 @@ pub fn roster_of(record: &Record, names: &Names, cluster_domain: &str) -> Roster
                 address: member.address.clone(),
             })
         });
+    let is_open = record.outside.as_ref().is_some_and(|outside| outside.is_open());
     Roster {
         format: ROSTER_FORMAT,
         cluster: names.cluster.clone(),
@@ -189,5 +220,7 @@ pub fn roster_of(record: &Record, names: &Names, cluster_domain: &str) -> Roster
         rescue: record.rescue.clone(),
         errand: record.errand.clone(),
         restore: record.restore.clone(),
+        outside: record.outside.as_deref().cloned().map(Box::new),
+        racks: record.racks.keys().filter(|_| is_open).map(|rack| format!("{rack}.{domain}")).collect(),
     }
 }

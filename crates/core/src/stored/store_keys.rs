@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::secrets::{CA, SecretData, UserSecret};
 use crate::api::store::{Cloud, StoreSpec};
+use crate::stored::outside::TRUST_PREFIX;
 
 /// A cluster's two stores, each with keys of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,7 +64,7 @@ impl StoreRole {
 
     /// Whether the bundle takes this entry. An authority's Secret often has its private key too.
     pub(crate) fn admits(prefix: &str, key: &str) -> bool {
-        key == CA.certificate || [Self::Backup, Self::Restore].iter().all(|role| role.names()[2] != prefix)
+        key == CA.certificate || ![Self::Backup.names()[2], Self::Restore.names()[2], TRUST_PREFIX].contains(&prefix)
     }
 }
 

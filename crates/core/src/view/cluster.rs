@@ -134,6 +134,9 @@ impl<'a, E: Database> Cluster<'a, E> {
             }
         }
         members.sort_by_cached_key(|member| (member.rack, member.ordinal));
+        let mut controls = snapshot.resource.controls();
+        // Members that are stopped cannot leave.
+        controls.stopped &= !snapshot.resource.deleting;
         Self {
             names,
             record,
@@ -150,7 +153,7 @@ impl<'a, E: Database> Cluster<'a, E> {
             is_stored: snapshot.objects.record(names).is_some_and(|stored| ptr::eq(stored, record) || stored == record),
             restart_order: OnceLock::new(),
             window_opens_at: windows::closed_until(&topology.spec.shared.maintenance_windows, snapshot.now),
-            controls: snapshot.resource.controls(),
+            controls,
             edition: snapshot.objects.bundle(names).and_then(SecretData::edition),
             basis: snapshot.memo.key((topologies.basis, &snapshot.resource.uid, &snapshot.installation)),
         }

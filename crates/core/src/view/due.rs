@@ -128,7 +128,8 @@ pub(crate) fn unplanned<E: Database>(cluster: &Cluster<E>) -> impl Iterator<Item
         let rack = cluster.rack(&plan.id);
         let members = rack.into_iter().flat_map(|rack| cluster.members_of(rack));
         let mut placed = members.filter(|member| member.state != MemberState::Left).peekable();
-        let free = (0..plan.replicas).filter(move |at| placed.next_if(|member| member.ordinal == *at).is_none());
+        let free = (0..super::rack::wanted(cluster.record, cluster.topology, plan))
+            .filter(move |at| placed.next_if(|member| member.ordinal == *at).is_none());
         free.map(|at| names::pod(&plan.id, at))
     })
 }

@@ -8,6 +8,7 @@ pub(crate) mod due;
 pub(crate) mod errands;
 pub(crate) mod member;
 pub(crate) mod observation;
+mod outsiders;
 pub(crate) mod queue;
 pub(crate) mod rack;
 pub(crate) mod revisions;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use crate::api::database::Database;
 use crate::api::version::Version;
+use crate::stored::outside::Outsider;
 use crate::stored::roster::{LauncherReport, Roster};
 use crate::stored::secrets::{Credentials, SecretData};
 
@@ -25,6 +26,8 @@ pub struct Access {
     pub at_rest: bool,
     /// A disruptive step holds the slot, so facts that cost too much at rest are worth getting.
     pub disrupting: bool,
+    /// While there may be outsiders: the addresses of the pods whose launchers answer, and so relay calls to them.
+    pub relays: Vec<String>,
 }
 
 /// Where the launcher's tunnel to this port of its server begins.
@@ -60,8 +63,10 @@ pub struct Observation {
     pub serving: Option<bool>,
     /// One for each of the roster's seats, in their order. Nothing is known of a member that has none.
     pub members: Vec<MemberView>,
-    /// The members that the database lists and the roster does not.
+    /// The members that the database lists, and that are neither the roster's nor outsiders.
     pub strangers: Vec<String>,
+    /// All the outsiders, in the order in which they would be retired, if the roster allows any and they are known.
+    pub outsiders: Option<Vec<(Outsider, Liveness)>>,
     /// Data is on its way between members, which counts as progress.
     pub moving_data: bool,
     /// Copies that were lost with a member are being restored. Meanwhile no eviction is allowed.

@@ -44,7 +44,7 @@ pub(crate) fn to_be_renewed<'a>(kind: &OperationType, member: &Member<'a>) -> Op
     match kind {
         OperationType::Restart => member.live_pod().map(|pod| &pod.meta.uid),
         OperationType::Replace | OperationType::Recover => member.entry.volume.as_ref(),
-        OperationType::Unlock | OperationType::Task(_) => None,
+        OperationType::Unlock | OperationType::TakeOver | OperationType::Task(_) => None,
     }
 }
 

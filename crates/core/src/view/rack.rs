@@ -12,11 +12,13 @@ use crate::api::quantity::Quantity;
 use crate::api::version::Version;
 use crate::stored::life::MemberState;
 use crate::stored::member::ClaimUse;
+use crate::stored::outside::MoveStage;
 use crate::stored::peer_tls::PeerTls;
 use crate::stored::record::{RackRecord, Record, Template};
 use crate::stored::revision::{Release, Revision};
 use crate::support::ascending::Ascending;
 use crate::support::memo::Memo;
+use crate::view::topology::Topology;
 
 /// One group's share of one failure domain, as it stands.
 pub struct Rack<'a> {
@@ -143,7 +145,7 @@ pub(super) fn all<'a, E: Database>(
             group: &entry.group,
             name: &entry.name,
             entry,
-            wanted: declared.map_or(0, |plan| plan.replicas),
+            wanted: declared.map_or(0, |plan| wanted(record, accepted, plan)),
             dropped: declared.is_none(),
             index: 0,
             group_index: accepted.groups.iter().position(|group| group.name == entry.group).unwrap_or(usize::MAX),
@@ -155,6 +157,16 @@ pub(super) fn all<'a, E: Database>(
     racks.sort_by_cached_key(|rack| (rack.group_index, accepted.places.get(rack.id).copied().unwrap_or(usize::MAX)));
     racks.iter_mut().enumerate().for_each(|(index, rack)| rack.index = index);
     racks
+}
+
+/// A move that is called off wants no member, and then one pod for its farewell.
+pub(super) fn wanted<E: Database>(record: &Record, accepted: &Topology<E>, plan: &RackPlan) -> u32 {
+    let first = || accepted.racks.iter().find(|rack| rack.replicas > 0);
+    match record.outside.as_ref().map(|outside| outside.stage) {
+        Some(MoveStage::Leaving | MoveStage::Left) => 0,
+        Some(MoveStage::Farewell) => first().is_some_and(|first| first.id == plan.id).into(),
+        _ => plan.replicas,
+    }
 }
 
 fn volumes(plan: &RackPlan) -> impl Iterator<Item = (&Quantity, Option<&String>)> {

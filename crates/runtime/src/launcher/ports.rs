@@ -9,7 +9,9 @@ use axum::routing::get;
 use axum::{Json, Router};
 use rackwright_core::Engine;
 use rackwright_core::engine::Tunnel;
-use rackwright_core::internal::{ErrandReport, LAUNCHER_PORT, LOG_DIRECTORY, LauncherReport, REPORT_PORT, Record};
+use rackwright_core::internal::{
+    ErrandReport, LAUNCHER_PORT, LOG_DIRECTORY, LauncherReport, RELAY_PORT, REPORT_PORT, Record,
+};
 use rackwright_core::stored::{LaunchSettings, SecretData};
 use rackwright_core::view::tunnel_entrance;
 use rackwright_tunnel::http;
@@ -22,6 +24,7 @@ use super::volume::Volume;
 use super::{mounted, record_copy};
 
 const REPORT: Tunnel = Tunnel { port: REPORT_PORT, tls: false };
+const RELAY: Tunnel = Tunnel { port: RELAY_PORT, tls: false };
 const REPORT_PATH: &str = "/report";
 const RECORD_PATH: &str = "/record";
 const MAP_COUNT: &str = "/proc/sys/vm/max_map_count";
@@ -87,7 +90,9 @@ pub(super) async fn answer<E: Engine>(
         axum::serve(listener, Router::new().route(REPORT_PATH, get(report)).route(RECORD_PATH, get(record)))
             .into_future(),
     );
-    open_tunnels(identity, &[REPORT]).await
+    let has_outside = || mounted::roster().is_ok_and(|roster| roster.open_outside().is_some());
+    tokio::spawn(rackwright_tunnel::serve_relay(listen(Ipv4Addr::LOCALHOST.into(), RELAY.port).await?, has_outside));
+    open_tunnels(identity, &[REPORT, RELAY]).await
 }
 
 /// On every address, since an engine's calls from inside the pod use them too.

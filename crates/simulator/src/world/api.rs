@@ -9,7 +9,7 @@ use k8s_openapi::serde::Deserialize;
 use rackwright_core::Database;
 use rackwright_core::api::CommonMetadata;
 use rackwright_core::api::names::{LAUNCH_ANNOTATION, REVISION_ANNOTATION, TEMPLATE_ANNOTATION};
-use rackwright_core::engine::model::Model;
+use rackwright_core::engine::model::{Model, OutsideEvent};
 use rackwright_core::internal::{
     Budget, CA, ClaimTemplate, ClusterStatus, ConfigMap, Error, Kind, MEMBER_PAIR, Meta, OPERATOR_PAIR, Object, Origin,
     RECORD_KEY, ROSTER_KEY, Record, Resource, Secret, Service, ServiceIdentity, StatefulSet, TERMS, Terms, Write,
@@ -41,6 +41,11 @@ fn abridged(body: &Arc<Value>) -> Arc<Value> {
 impl<M: Model> World<M> {
     /// What `kubectl apply` does.
     pub fn set_spec(&mut self, spec: Value) {
+        if let Some(version) = spec["version"].as_str().and_then(|text| text.parse().ok())
+            && spec["bootstrap"]["join"].is_object()
+        {
+            self.database.befall_outsiders(OutsideEvent::Found(version));
+        }
         let uid = if self.resource.is_none() { self.unique("resource") } else { String::new() };
         let resource_version = self.next_version();
         let (name, namespace) = (self.names.cluster.clone(), self.names.namespace.clone());

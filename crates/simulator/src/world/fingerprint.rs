@@ -124,8 +124,9 @@ impl<M: Model> World<M> {
             backups,
             restore,
             restored_from,
+            outside,
         } = record;
-        let membership = (founders, racks, members, last_id, retired_ids, joiners_yield, rescue);
+        let membership = (founders, racks, members, last_id, retired_ids, joiners_yield, rescue, outside);
         let job = |job: &'a JobRecord| {
             let stop = job.stop.as_ref().map(|stop| (stop.reason, stop.by_restart, self.age(stop.since)));
             (&job.purpose, &job.command, &job.pod, &job.receipt, job.mark, self.age(job.progress_at), stop)

@@ -182,7 +182,9 @@ impl<M: Model> World<M> {
     /// The way in of one who reaches every pod.
     pub fn full_access(&self) -> Access {
         let addresses = self.objects.pods.iter().filter_map(|(name, pod)| Some((name.clone(), pod.address.clone()?)));
-        Access { addresses: addresses.collect(), ..Access::default() }
+        let addresses: BTreeMap<String, String> = addresses.collect();
+        let relays = addresses.values().filter(|_| self.roster.open_outside().is_some()).cloned().collect();
+        Access { addresses, relays, ..Access::default() }
     }
 
     pub fn run_database(&mut self) {

@@ -46,13 +46,13 @@ pub fn quick() -> Vec<(Case, Bounds)> {
 pub fn wide() -> Vec<(Case, Bounds)> {
     within(TWO_FAULTS_IN_ONE_ORDER, erasing())
         .chain(within(ONE_FAULT, [erasing(), everyday()].concat()))
-        .chain(within(ONE_FAULT_IN_ONE_ORDER, [in_one_order_only(), backups(), others()].concat()))
-        .chain(within(NO_FAULT, [backups(), others()].concat()))
+        .chain(within(ONE_FAULT_IN_ONE_ORDER, [in_one_order_only(), backups(), moves(), others()].concat()))
+        .chain(within(NO_FAULT, [backups(), moves(), others()].concat()))
         .collect()
 }
 
 pub fn all() -> Vec<Case> {
-    [erasing(), everyday(), backups(), others()].concat()
+    [erasing(), everyday(), backups(), moves(), others()].concat()
 }
 
 fn within(bounds: Bounds, cases: Vec<Case>) -> impl Iterator<Item = (Case, Bounds)> {
@@ -71,6 +71,13 @@ fn everyday() -> Vec<Case> {
 /// The second backup makes the first expire.
 fn backups() -> Vec<Case> {
     vec![Case { earlier: Some(Backup), ..edited(3, false, Backup) }, edited(0, false, Restore)]
+}
+
+/// Among the faults is the resource's deletion, which calls a move off wherever it is.
+fn moves() -> Vec<Case> {
+    let joined = |edit| Case { earlier: Some(Edit::MoveIn), edit, ..edited(0, false, Refused) };
+    let edits = [Event::Edit(Edit::TakeOver), Event::Fault(Fault::Deletion), Event::Edit(Reconfigure)];
+    [edited(0, false, Edit::MoveIn)].into_iter().chain(edits.map(joined)).collect()
 }
 
 /// Five servers that stop and start together can do so in too many orders.
@@ -126,6 +133,10 @@ fn edited(members: u32, erases: bool, edit: Edit) -> Case {
 impl Case {
     pub fn needs_backups(&self) -> bool {
         matches!(self.edit, Event::Edit(Backup | BackupAndGrow | Restore))
+    }
+
+    pub fn needs_outsiders(&self) -> bool {
+        self.edit == Event::Edit(Edit::MoveIn) || self.earlier == Some(Edit::MoveIn)
     }
 
     pub fn needs_clients(&self) -> bool {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 use rackwright_core::Database;
 use rackwright_core::api::names;
-use rackwright_core::engine::model::{Mischance, Model};
+use rackwright_core::engine::model::{Mischance, Model, OUTSIDERS, OutsideEvent};
 use rackwright_core::internal::{ACCEPT_DATA_LOSS, Kind, OperationSpec};
 use rackwright_simulator::simulation::Simulation;
 use rackwright_simulator::world::DEADLINE;
@@ -23,6 +23,7 @@ const STORE: &str = "s3://backups";
 /// Of two that are made in one second, the first by name is the older.
 const TASK: &str = "a-task";
 const REPLACEMENT: &str = "replace";
+pub const TAKE_OVER: &str = "take-over";
 pub const RECOVER: &str = "Recover";
 
 /// A healthy cluster in three racks, with data, that has long been at rest.
@@ -149,6 +150,12 @@ impl<M: Model> Situation<M> {
                 self.state.world.store.has_any_backup = true;
                 json!({"bootstrap": {"restore": {"url": STORE}}, "replicas": 3})
             }
+            Edit::MoveIn => {
+                let mut patch = json!({"bootstrap": {"join": {"addresses": ["old"]}}, "replicas": 3});
+                json_patch::merge(&mut patch, &serde_json::from_str(M::JOIN).expect("the model's spec is JSON"));
+                patch
+            }
+            Edit::TakeOver => return self.ask_for(TAKE_OVER, "TakeOver", false),
             Edit::EmptyZone => self.with_or_without_empty_zone(),
             Edit::Refused => json!({"refusedChanges": "Revert"}),
         };
@@ -238,6 +245,7 @@ impl<M: Model> Situation<M> {
             Fault::Blind => world.faults.blind = true,
             Fault::Mute => world.faults.mute = true,
             Fault::StoreOutage => world.faults.store_is_down = true,
+            Fault::OutsiderDeath(at) => world.database.befall_outsiders(OutsideEvent::Stop(OUTSIDERS[*at])),
             Fault::Unreachable(pod) => drop(world.faults.unreachable.insert(pod.clone())),
             Fault::Death(pod) => world.kill(pod),
             Fault::Unschedulable(pod) => {
@@ -310,6 +318,7 @@ impl<M: Model> Situation<M> {
             Fault::Blind => faults.blind = false,
             Fault::Mute => faults.mute = false,
             Fault::StoreOutage => faults.store_is_down = false,
+            Fault::OutsiderDeath(at) => self.state.world.database.befall_outsiders(OutsideEvent::Start(OUTSIDERS[*at])),
             Fault::Unreachable(pod) => drop(faults.unreachable.remove(pod)),
             Fault::Death(pod) => drop(faults.dead.remove(pod)),
             Fault::Unschedulable(pod) => drop(faults.unschedulable.remove(pod)),

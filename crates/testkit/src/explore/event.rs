@@ -27,6 +27,8 @@ pub enum Event {
     Intervention(String),
     /// A person asks for the recovery that status offers.
     Recovery,
+    /// A person deletes the old cluster, as a `TakeOver` says that they may.
+    OldSide,
     Edit(Edit),
     Fault(Fault),
     End(Fault),
@@ -71,6 +73,10 @@ pub enum Edit {
     Restore,
     /// Creates a cluster of three, each with a volume for its log.
     WithLogs,
+    /// Creates a cluster of three that joins the outsiders.
+    MoveIn,
+    /// Asks for that operation.
+    TakeOver,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -116,6 +122,8 @@ pub enum Fault {
     Deletion,
     /// The backup store does not answer.
     StoreOutage,
+    /// The outsider with this number is down.
+    OutsiderDeath(usize),
     /// The progress deadline passes in an instant.
     Delay,
     /// A client changes the data or its replication, as the model's command with this number says.
@@ -124,7 +132,8 @@ pub enum Fault {
 
 impl Edit {
     /// No random history has these.
-    pub const IN_CASES_ONLY: [Self; 4] = [Self::MoveVolumes, Self::BackupAndGrow, Self::Restore, Self::WithLogs];
+    pub const IN_CASES_ONLY: [Self; 6] =
+        [Self::MoveVolumes, Self::BackupAndGrow, Self::Restore, Self::WithLogs, Self::MoveIn, Self::TakeOver];
     pub const OTHER_THAN_SIZE: [Self; 15] = [
         Self::Publish,
         Self::Reconfigure,
@@ -184,6 +193,8 @@ impl Fault {
             Self::StoreOutage,
         ]);
         faults.extend(Self::OF_A_POD.into_iter().flat_map(|fault| pods.clone().cloned().map(fault)));
+        // The first is retired first, and the last leads.
+        faults.extend([0, 2].map(Self::OutsiderDeath));
         faults.extend((0..clients).map(Self::Client));
         faults
     }
@@ -213,12 +224,18 @@ impl Fault {
         matches!(self, Self::JobFailure(_) | Self::JobHang(_))
     }
 
-    /// Whether it can strike before every kind of step. The others need a command, a job, an operation, a store or data.
+    /// Whether it can strike before every kind of step. The others need a command, a job, an operation, a store,
+    /// outsiders or data.
     pub fn is_general(&self) -> bool {
         !self.needs_job()
             && !matches!(
                 self,
-                Self::SlowCommand | Self::HungCommand | Self::Resubmission | Self::StoreOutage | Self::Client(_)
+                Self::SlowCommand
+                    | Self::HungCommand
+                    | Self::Resubmission
+                    | Self::StoreOutage
+                    | Self::OutsiderDeath(_)
+                    | Self::Client(_)
             )
     }
 

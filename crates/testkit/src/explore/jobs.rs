@@ -47,13 +47,14 @@ impl Settings {
         self.wide && self.only.is_none() && self.bounds.is_none()
     }
 
-    pub fn jobs(&self, has_clients: bool, has_backups: bool) -> Vec<Job> {
+    pub fn jobs(&self, has_clients: bool, has_backups: bool, joins: bool) -> Vec<Job> {
         let mut searches: Vec<_> = match self.bounds {
             Some(bounds) => cases::all().into_iter().map(|case| (case, bounds)).collect(),
             None if self.wide => cases::wide(),
             None => cases::quick(),
         };
         searches.retain(|(case, _)| (has_clients || !case.needs_clients()) && (has_backups || !case.needs_backups()));
+        searches.retain(|(case, _)| joins || !case.needs_outsiders());
         let jobs = searches.into_iter().map(|(case, bounds)| Job::Search(case, bounds)).chain(self.walks());
         jobs.filter(|job| self.only.as_ref().is_none_or(|text| job.to_string().contains(text))).collect()
     }

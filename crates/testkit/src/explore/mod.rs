@@ -65,8 +65,8 @@ pub fn run<M: Model>() {
     let (engine, start) = (M::Engine::INFO.name, Instant::now());
     let told = Mutex::new(BTreeSet::new());
     let is_new = |violation: &str| told.lock().is_ok_and(|mut told| told.insert(kind_of(violation)));
-    let has_backups = M::Engine::INFO.backups.is_some();
-    let tallies = in_parallel(settings.jobs(!M::CLIENTS.is_empty(), has_backups), |job| {
+    let (has_backups, joins) = (M::Engine::INFO.backups.is_some(), M::Engine::JOINING.is_able());
+    let tallies = in_parallel(settings.jobs(!M::CLIENTS.is_empty(), has_backups, joins), |job| {
         let start = Instant::now();
         let tally = match &job {
             Job::Search(case, bounds) => exhaustive::search::<M>(case, *bounds),
@@ -82,7 +82,8 @@ pub fn run<M: Model>() {
     assert!(!tallies.is_empty(), "nothing was explored");
     let total = tallies.into_iter().fold(Tally::default(), Tally::add);
     let rescues = M::Engine::RECOVERY.way().is_some_and(|way| way != Way::Refill);
-    let (coverage, complete) = total.coverage(M::default().jobs().is_some(), rescues, has_backups, M::CLIENTS.len());
+    let (coverage, complete) =
+        total.coverage(M::default().jobs().is_some(), rescues, has_backups, joins, M::CLIENTS.len());
     println!("{engine}: {total} in {:.0?}\n{coverage}", start.elapsed());
     assert!(total.failures.is_empty(), "a promise is broken in each of the transcripts above");
     assert!(complete || !settings.is_whole(), "a kind of fault never met a kind of step");

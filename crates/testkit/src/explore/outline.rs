@@ -29,6 +29,8 @@ impl<M: Model> Situation<M> {
         Some(digest(|hasher| {
             (&self.spec, &self.undo, self.losses, self.accepted_losses, &truth).hash(hasher);
             (&record.specs, &record.racks, &record.restarted, world.age(record.progress_at)).hash(hasher);
+            (record.outside.as_ref().map(|outside| outside.stage), world.resource.as_ref().map(|it| it.deleting))
+                .hash(hasher);
             for slot in record.slot.iter() {
                 (slot.action, &slot.member, Vec::from_iter(slot.pods.keys()), slot.begun).hash(hasher);
             }

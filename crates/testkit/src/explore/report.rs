@@ -84,11 +84,19 @@ impl Tally {
 
     /// A line for each kind of step, and whether every general kind of fault has met every one, and every other kind has
     /// struck at all.
-    pub fn coverage(&self, has_jobs: bool, rescues: bool, has_backups: bool, clients: usize) -> (String, bool) {
+    pub fn coverage(
+        &self,
+        has_jobs: bool,
+        rescues: bool,
+        has_backups: bool,
+        joins: bool,
+        clients: usize,
+    ) -> (String, bool) {
         let mut kinds = Fault::all([String::new()].iter(), clients);
         kinds.dedup_by_key(|fault| discriminant(fault));
         let (kinds, mut special): (Vec<Fault>, Vec<Fault>) = kinds.into_iter().partition(Fault::is_general);
         special.retain(|fault| (has_jobs || !fault.needs_job()) && (has_backups || *fault != Fault::StoreOutage));
+        special.retain(|fault| joins || !matches!(fault, Fault::OutsiderDeath(_)));
         let unlisted = self.met.keys().flatten().copied().filter(|step| !STEPS.contains(step));
         let (mut lines, mut complete) = (String::new(), true);
         for step in STEPS.into_iter().filter(|step| rescues || !step.starts_with("Recover")).chain(unlisted) {

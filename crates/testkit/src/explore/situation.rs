@@ -5,14 +5,14 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use foldhash::quality::FixedState;
-use rackwright_core::api::checks::JOB_PROGRESS;
-use rackwright_core::engine::model::Model;
+use rackwright_core::api::checks::{JOB_PROGRESS, OLD_SIDE_ACTS};
+use rackwright_core::engine::model::{Model, OUTSIDERS, OutsideEvent};
 use rackwright_core::internal::{Error, Kind, Operation, Outcome, RECOVERY_NEEDED, Request, Write};
 use rackwright_simulator::state::{Mishap, State};
 use rackwright_simulator::world::Watched;
 use serde_json::Value;
 
-use super::disturbance::RECOVER;
+use super::disturbance::{RECOVER, TAKE_OVER};
 use super::event::{Edit, Event, Fault};
 use super::rest::WAITS;
 
@@ -133,7 +133,15 @@ impl<M: Model> Situation<M> {
             .chain(ends)
             .chain(self.intervention())
             .chain(self.recovery())
+            .chain(self.old_side())
             .collect()
+    }
+
+    fn old_side(&self) -> Option<Event> {
+        let world = &self.state.world;
+        let told = world.objects.operations.get(TAKE_OVER)?.status.as_ref()?.message.as_ref()?;
+        let truth = world.database.truth();
+        (told.contains(OLD_SIDE_ACTS.name) && !truth.outsiders.is_disjoint(&truth.up)).then_some(Event::OldSide)
     }
 
     /// A person who finds that one recovery has not helped tries one more.
@@ -167,6 +175,9 @@ impl<M: Model> Situation<M> {
             }
             Fault::StoreOutage => world.roster.errand.is_some() && !world.faults.store_is_down,
             Fault::RecordLoss => world.record().is_some(),
+            Fault::OutsiderDeath(at) => {
+                !world.roster.outsiders().is_empty() && world.database.truth().up.contains(OUTSIDERS[*at])
+            }
             // One that stands still before it has ever served cannot be told from one that is slow to start.
             Fault::Freeze(name) => {
                 let pod = &world.objects.pods[name];
@@ -230,6 +241,10 @@ impl<M: Model> Situation<M> {
             }
             Event::Intervention(pod) => {
                 world.delete(Kind::Pod, pod);
+                self.waits = 0;
+            }
+            Event::OldSide => {
+                world.database.befall_outsiders(OutsideEvent::Delete);
                 self.waits = 0;
             }
             Event::Recovery => self.ask_for_recovery(),

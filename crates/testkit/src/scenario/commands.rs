@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::SignedDuration;
 use rackwright_core::Database;
 use rackwright_core::api::names;
-use rackwright_core::engine::model::{Mischance, Model};
+use rackwright_core::engine::model::{Mischance, Model, OutsideEvent};
 use rackwright_core::internal::{Kind, OperationSpec, Phase};
 use rackwright_core::stored::{PASSWORD, SecretData};
 use rackwright_simulator::certificates::Authority;
@@ -183,6 +183,13 @@ impl<M: Model> Script<M> {
                 world.faults.next_addresses = pods.iter().cloned().zip(addresses).collect();
                 pods.iter().for_each(|pod| world.delete(Kind::Pod, pod));
             }
+            "outsiders" => world.database.befall_outsiders(match argument.split_once(' ') {
+                Some(("run", version)) => OutsideEvent::Found(version.parse().map_err(|_| "that is no version")?),
+                Some(("stop", name)) => OutsideEvent::Stop(name),
+                Some(("start", name)) => OutsideEvent::Start(name),
+                None if argument == "delete" => OutsideEvent::Delete,
+                _ => return Err(format!("the outsiders cannot {argument}")),
+            }),
             "db" => world.database.script(argument)?,
             "revive" => world.faults.dead.retain(|pod| !pods.contains(pod)),
             "wait" => world.now += SignedDuration::from_secs(number()?.into()),

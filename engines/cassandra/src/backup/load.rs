@@ -40,9 +40,9 @@ fn shares(site: &Site) -> Result<(Vec<PathBuf>, Contents), String> {
 
 pub async fn prepare(site: &Site<'_>) -> Result<(), Setback> {
     let (access, (_, contents)) = (site.access, shares(site)?);
-    let session = cql::connect(access, &site.seat.name, &access.secrets.operator()?).await?;
+    let session = cql::connect(access, &site.seat.name, &crate::roles::operator(access)?).await?;
     contents.schema.create(&session, &mapping(&access.roster), site.progress).await?;
-    Ok(roles::write(&session, &access.secrets, &contents.roles).await?)
+    Ok(roles::write(&session, access, &contents.roles).await?)
 }
 
 /// A table's files go once it is loaded. Loading them twice would only add rows that are the same.

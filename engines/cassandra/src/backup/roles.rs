@@ -3,7 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use rackwright_core::stored::{OPERATOR, SecretData};
+use rackwright_core::stored::OPERATOR;
+use rackwright_core::view::Access;
 use serde_json::Value;
 
 use crate::cql::{self, Connection, STOCK_ROLE, identifier, literal};
@@ -12,8 +13,8 @@ use crate::keyspaces::AUTH;
 /// By table of `system_auth`.
 pub type Rows = BTreeMap<String, Vec<Value>>;
 
-pub async fn read(session: &Connection, secrets: &SecretData) -> Result<Rows, String> {
-    let (mut all, is_kept) = (Rows::new(), kept_by_operator(secrets));
+pub async fn read(session: &Connection, access: &Access) -> Result<Rows, String> {
+    let (mut all, is_kept) = (Rows::new(), kept_by_operator(access)?);
     let tables = format!("SELECT table_name FROM system_schema.tables WHERE keyspace_name = '{AUTH}'");
     for (table,) in session.rows::<(String,)>(tables).await? {
         let rows = session.rows::<(String,)>(format!("SELECT JSON * FROM {AUTH}.{}", identifier(&table))).await?;
@@ -26,8 +27,8 @@ pub async fn read(session: &Connection, secrets: &SecretData) -> Result<Rows, St
 }
 
 /// `CREATE ROLE` would take no hash but bcrypt's, and a `GRANT` on a table that has gone would fail.
-pub async fn write(session: &Connection, secrets: &SecretData, all: &Rows) -> Result<(), String> {
-    let is_kept = kept_by_operator(secrets);
+pub async fn write(session: &Connection, access: &Access, all: &Rows) -> Result<(), String> {
+    let is_kept = kept_by_operator(access)?;
     for (table, rows) in all {
         for row in rows.iter().filter(|row| !is_kept(row)) {
             let insert = format!("INSERT INTO {AUTH}.{} JSON {}", identifier(table), literal(&row.to_string()));
@@ -38,8 +39,7 @@ pub async fn write(session: &Connection, secrets: &SecretData, all: &Rows) -> Re
     Ok(())
 }
 
-fn kept_by_operator(secrets: &SecretData) -> impl Fn(&Value) -> bool + use<> {
-    let logins = secrets.logins().into_iter().map(|login| login.credentials).chain(secrets.credentials());
-    let names = Vec::from_iter(logins.map(|login| login.username).chain([OPERATOR, STOCK_ROLE].map(str::to_owned)));
-    move |row| names.iter().any(|name| *row.get("member").unwrap_or(&row["role"]) == **name)
+fn kept_by_operator(access: &Access) -> Result<impl Fn(&Value) -> bool + use<>, String> {
+    let names = [crate::roles::own_names(access)?, [OPERATOR, STOCK_ROLE].map(str::to_owned).into()].concat();
+    Ok(move |row: &Value| names.iter().any(|name| *row.get("member").unwrap_or(&row["role"]) == **name))
 }

@@ -19,7 +19,7 @@ const NO_SSTABLES: [&str; 2] = ["manifest.json", "schema.cql"];
 
 pub async fn take(site: &Site<'_>) -> Result<Taken, Setback> {
     let Site { access, seat, directory, .. } = site;
-    let session = cql::connect(access, &seat.name, &access.secrets.operator()?).await?;
+    let session = cql::connect(access, &seat.name, &crate::roles::operator(access)?).await?;
     let (agent, fingerprint) = (Agent::of(access, &seat.name)?, schema::fingerprint(&session).await?);
     let schema = Schema::read(&session).await?;
     // With none, it would take all.
@@ -33,7 +33,7 @@ pub async fn take(site: &Site<'_>) -> Result<Taken, Setback> {
     let tokens: Vec<String> = agent.call(read(STORAGE_SERVICE, "Tokens"), None).await?;
     let own = session.rows::<(String,)>("SELECT data_center FROM system.local".to_owned()).await?;
     let facts = PartFacts { datacenter: String::from_iter(own.into_iter().map(|(name,)| name)), tokens: tokens.len() };
-    let contents = Contents { tokens, schema, roles: roles::read(&session, &access.secrets).await? };
+    let contents = Contents { tokens, schema, roles: roles::read(&session, access).await? };
     let directory = directory.to_path_buf();
     let files = tokio::task::spawn_blocking(move || files(&directory, &contents)).await.map_err(io::Error::from)??;
     Ok(Taken { files, facts: json!(facts), schema: fingerprint, snapshot: None })

@@ -1,11 +1,11 @@
 //! What each command does to the model, and when Cassandra would refuse it.
 
-use rackwright_core::engine::model::Files;
+use rackwright_core::engine::model::{Files, OUTSIDERS};
 use rackwright_core::view::Performed;
 
 use super::rows::Source;
 use super::{Host, JOB_SECONDS, Ring, STREAMING_SECONDS};
-use crate::command::{Command, Job, Request, Stoppable};
+use crate::command::{Alteration, Command, Job, Request, Stoppable};
 use crate::facts::Mode;
 use crate::keyspaces::{AUTH, Replication, SYSTEM};
 use crate::repair::segment::Segment;
@@ -17,6 +17,11 @@ impl Ring {
         let moving = self.is_moving();
         let mut mode = server.mode;
         match &command.request {
+            Request::SetRoles { lacks_quorum: false, .. }
+                if self.has_outsiders() && !self.takes_logins(&datacenter) =>
+            {
+                return Err("the roles have no quorum".to_owned());
+            }
             Request::SetRoles { .. } => self.has_administrator = true,
             Request::SetUsers { .. } if !self.takes_logins(&datacenter) => {
                 return Err("the roles have no quorum".to_owned());
@@ -28,7 +33,17 @@ impl Ring {
             Request::Replicate { lacks_quorum: false, .. } if !self.takes_logins(&datacenter) => {
                 return Err("the roles have no quorum".to_owned());
             }
-            Request::Replicate { copies, .. } => self.replicate(&Replication::ByDatacenter(copies.clone()))?,
+            Request::Replicate { copies, outside, .. } => {
+                self.replicate(&Replication::ByDatacenter(self.keyspaces.0[AUTH].beside(outside, copies)))?
+            }
+            Request::Alter { keyspaces } => {
+                for (name, Alteration { from, to }) in keyspaces {
+                    if self.keyspaces.0.get(name) == Some(from) {
+                        self.define_as(name, Replication::ByDatacenter(to.clone()))?;
+                    }
+                }
+            }
+            Request::Farewell { .. } => unreachable!("it goes to no member"),
             Request::Rebuild { keyspace, .. } | Request::Repair(Segment { keyspace, .. })
                 if !self.keyspaces.0.contains_key(keyspace) =>
             {
@@ -65,7 +80,7 @@ impl Ring {
             Request::RemoveDead { host_id, .. } => {
                 self.hosts.get(host_id).ok_or("host ID not found")?;
                 self.lost_writes += u64::from(self.has_roles_once());
-                self.given_up += 1;
+                self.given_up += u8::from(!OUTSIDERS.contains(&host_id.as_str()));
                 self.move_ranges(Source::AnyReplica, |hosts| drop(hosts.remove(host_id)));
             }
             Request::Forget { address, .. } => {

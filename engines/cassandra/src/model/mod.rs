@@ -3,6 +3,7 @@
 //! node, and a restart forgets a decommission.
 
 mod commands;
+mod outsiders;
 mod rows;
 mod script;
 mod start;
@@ -10,9 +11,10 @@ mod start;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rackwright_core::api::Version;
+use rackwright_core::api::checks::OLD_SIDE_ACTS;
+use rackwright_core::api::{Check, Version};
 use rackwright_core::engine::Launch;
-use rackwright_core::engine::model::{self, Files, Hosts, Model, ServerJobs, Truth};
+use rackwright_core::engine::model::{self, Files, Hosts, Model, OUTSIDERS, OutsideEvent, ServerJobs, Truth};
 use rackwright_core::engine::quorum::majority;
 use rackwright_core::view::{Access, Performed};
 
@@ -53,6 +55,7 @@ pub struct Ring {
     foundings: u32,
     given_up: u8,
     lost_writes: u64,
+    outside: outsiders::Outside,
 }
 
 #[derive(Clone, Hash)]
@@ -126,7 +129,7 @@ impl Ring {
         let copies = self.keyspaces.0[AUTH].copies_in(datacenter);
         let local = || self.members().filter(|(_, host)| host.datacenter == datacenter);
         let down = if self.is_whole() { 0 } else { local().filter(|(id, _)| !self.is_live(id)).count() };
-        copies == 0 || copies.min(local().count()).saturating_sub(down) >= majority(copies)
+        (copies == 0 && !self.has_outsiders()) || copies.min(local().count()).saturating_sub(down) >= majority(copies)
     }
 
     fn definitions(&self, access: &Access, witness: &str, schema: &str) -> Definitions {
@@ -231,7 +234,11 @@ impl Model for Ring {
         "steady; write app",
         "steady; keyspace app dc1=1; write app; keyspace app dc1=3",
         "steady; keyspace app dc1=2",
+        "write-in old app",
+        "write-in dc1 app",
     ];
+    // No member is left to remove the last one of a move that is called off.
+    const STANDSTILLS: &'static [&'static Check] = &[OLD_SIDE_ACTS];
 
     fn start(&mut self, name: &str, version: Version, launch: &Launch, files: &mut Files) -> Result<(), String> {
         self.start_server(name, version, launch, files)
@@ -251,7 +258,9 @@ impl Model for Ring {
     }
 
     fn tick(&mut self, hosts: &mut Hosts) {
-        self.servers.iter_mut().for_each(|(name, server)| server.isolated = hosts[name.as_str()].isolated);
+        self.servers
+            .iter_mut()
+            .for_each(|(name, server)| server.isolated = hosts.get(name.as_str()).is_some_and(|host| host.isolated));
         let streaming = self.servers.iter().filter(|(_, server)| server.streams_for > 0 && !server.isolated);
         for name in streaming.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
             if self.servers[&name].replaces.as_ref().map_or_else(|| self.is_whole(), |old| self.has_sources_for(old)) {
@@ -295,15 +304,21 @@ impl Model for Ring {
             let ended = self.jobs.result(receipt).cloned().map_or(Repair::Forgotten, Repair::Ended);
             (receipt.clone(), if self.jobs.is_running(receipt) { Repair::Running } else { ended })
         };
-        Facts {
+        let mut facts = Facts {
             keyspaces: witness.map(|_| self.keyspaces.clone()),
             definitions: witness.map(|name| self.definitions(access, name, &nodes[name].schema)).unwrap_or_default(),
             repairs: access.receipts.iter().filter(|(member, _)| nodes.contains_key(member)).map(repair).collect(),
             nodes,
-        }
+            ..Facts::default()
+        };
+        self.observe_outsiders(access, &mut facts);
+        facts
     }
 
     fn perform(&mut self, access: &Access, command: &Command, hosts: &mut Hosts) -> Result<Performed, String> {
+        if let Request::Farewell { datacenters, .. } = &command.request {
+            return self.farewell(datacenters);
+        }
         model::connect(access, hosts, &command.member)?;
         self.carry_out(command)
     }
@@ -314,6 +329,10 @@ impl Model for Ring {
 
     fn jobs_mut(&mut self) -> Option<&mut ServerJobs<Command>> {
         Some(&mut self.jobs)
+    }
+
+    fn befall_outsiders(&mut self, event: OutsideEvent) {
+        self.befall(event);
     }
 
     fn script(&mut self, text: &str) -> Result<(), String> {
@@ -331,6 +350,7 @@ impl Model for Ring {
                 members.insert(format!("{}-twice", host.pod));
             }
         }
+        let outsiders = members.extract_if(.., |name| OUTSIDERS.contains(&name.as_str())).collect();
         let live: BTreeSet<&str> = self.live().collect();
         let up: BTreeSet<String> =
             self.members().filter(|(id, _)| live.contains(id.as_str())).map(|(_, host)| host.pod.clone()).collect();
@@ -345,6 +365,8 @@ impl Model for Ring {
         Truth {
             awaited: members.difference(&up).filter(|pod| !has_left(pod)).cloned().collect(),
             members,
+            outsiders,
+            traces: self.traces(),
             irreplaceable: self.needed_for_quorum(),
             serving: !up.is_empty(),
             up,

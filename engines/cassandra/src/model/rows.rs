@@ -88,6 +88,24 @@ impl Ring {
         Ok(())
     }
 
+    pub(super) fn write_in(&mut self, datacenter: &str, keyspace: &str) -> Result<(), String> {
+        let needed = majority(self.keyspaces.0.get(keyspace).ok_or("there is no such keyspace")?.copies_in(datacenter));
+        let local = self
+            .replicas(keyspace, 0)
+            .into_iter()
+            .filter(|id| self.hosts[*id].datacenter == datacenter && self.is_live(id));
+        let row = Row { token: 0, holders: local.take(needed).cloned().collect(), is_newer: self.is_repairing() };
+        if row.holders.len() < needed {
+            return Err("too few replicas are up".to_owned());
+        }
+        Arc::make_mut(&mut self.rows).entry(keyspace.to_owned()).or_default().insert(row);
+        Ok(())
+    }
+
+    pub(super) fn lose_rows_of(&mut self, hosts: &[&str]) {
+        self.update_rows(|_, _, row| row.holders.retain(|host| !hosts.contains(&host.as_str())));
+    }
+
     /// Whoever lowers a replication factor gives up the rows that the remaining replicas lack.
     pub(super) fn follow_replication(&mut self, keyspace: &str, before: &Replication) {
         let (now, is_repairing) = (&self.keyspaces.0[keyspace], self.is_repairing());

@@ -13,6 +13,8 @@ const GRACE_SECONDS: u32 = 864_000;
 impl Ring {
     /// - `keyspace NAME DATACENTER=COPIES...` alters one, or creates it with rows; with no copies it is dropped.
     /// - `write NAME` adds rows that only a quorum gets. `grace NAME SECONDS...` gives it a table for each.
+    /// - `write-in DATACENTER NAME` adds rows that only a local quorum gets, while there are outsiders.
+    /// - `outsiders-join VERSION` adds them to the members' ring. `outsiders-set NAME VALUE` is one of their settings.
     /// - `steady` fails unless a client could alter a keyspace now.
     /// - `ghost` puts each decommissioned node back into the ring, dead, as stale gossip does.
     /// - `jobs-take SECONDS` is for every later job. `removenode POD` is nodetool's.
@@ -28,6 +30,12 @@ impl Ring {
             }
             ["keyspace", name, ref copies @ ..] => return self.define(name, copies),
             ["write", name] => return self.write(name, true),
+            ["write-in", datacenter, name] if self.has_outsiders() => {
+                self.write_in(datacenter, name)?;
+                *self.outside.requests.entry(datacenter.to_owned()).or_default() += 1;
+            }
+            ["outsiders-join", version] => self.add_outsiders(version.parse().map_err(|_| "that is no version")?),
+            ["outsiders-set", name, value] => drop(self.outside.settings.insert(name.to_owned(), value.to_owned())),
             ["grace", name, ref graces @ ..] => {
                 let definition = self.definitions.get_mut(name).ok_or("there is no such keyspace")?;
                 definition.graces = graces.iter().copied().map(number).collect::<Result<_, _>>()?;
@@ -60,6 +68,10 @@ impl Ring {
     fn define(&mut self, name: &str, copies: &[&str]) -> Result<(), String> {
         let replication =
             Replication::parse(&format!("NetworkTopologyStrategy {{{}}}", copies.join(", "))).ok_or("bad copies")?;
+        self.define_as(name, replication)
+    }
+
+    pub(super) fn define_as(&mut self, name: &str, replication: Replication) -> Result<(), String> {
         if self.keyspaces.0.get(name) == Some(&replication) {
             return Ok(());
         }

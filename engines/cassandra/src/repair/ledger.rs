@@ -108,6 +108,13 @@ pub fn notes(cluster: &Cluster<Cassandra>) -> Vec<NoteChange> {
     ledgers.iter().map(|(name, ledger)| LEDGERS.of(name).set(ledger)).chain(dropped).collect()
 }
 
+/// Has all of the keyspace repaired, beginning now.
+pub fn doubt(cluster: &Cluster<Cassandra>, keyspace: &str) -> Option<NoteChange> {
+    let mut ledger = of(cluster, keyspace)?;
+    ledger.doubt(Copies::Unfilled);
+    Some(LEDGERS.of(keyspace).set(&ledger))
+}
+
 pub fn is_noted(cluster: &Cluster<Cassandra>, keyspace: &str) -> bool {
     LEDGERS.of(keyspace).get(&cluster.roster.notes).is_some()
 }
@@ -156,10 +163,7 @@ impl Ledger {
         let definition = cluster.facts.definitions.of(name);
         let is_accounted_for = |new: &Definition| self.definition.as_ref().is_some_and(|old| new.follows(old, cluster));
         if name != AUTH && (*replication != self.replication || !definition.is_none_or(is_accounted_for)) {
-            let doubt = if replication.adds_to(&self.replication) { Copies::Unfilled } else { Copies::Unverified };
-            (self.copies, self.handed_over, self.urgent) = (self.copies.max(doubt), None, None);
-            self.cycles.entry(ALL_TABLES).and_modify(|cycle| cycle.sweep = None);
-            self.next_turn();
+            self.doubt(if replication.adds_to(&self.replication) { Copies::Unfilled } else { Copies::Unverified });
         }
         self.replication = replication.clone();
         if let Some(definition) = definition {
@@ -167,6 +171,12 @@ impl Ledger {
             let classes = self.classes();
             self.cycles.retain(|below, _| classes.iter().any(|class| class.below == *below));
         }
+    }
+
+    fn doubt(&mut self, copies: Copies) {
+        (self.copies, self.handed_over, self.urgent) = (self.copies.max(copies), None, None);
+        self.cycles.entry(ALL_TABLES).and_modify(|cycle| cycle.sweep = None);
+        self.next_turn();
     }
 
     fn follow_members(&mut self, cluster: &Cluster<Cassandra>, restreaming: &[&Member]) {

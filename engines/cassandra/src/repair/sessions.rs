@@ -1,6 +1,6 @@
 //! Cuts a segment by the present ring, gives each range to one of its replicas, and follows the repairs that they begin.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use futures::future::{join_all, try_join_all};
@@ -76,9 +76,12 @@ async fn share_out<'a>(
     let place = |(token, address): (String, String)| Some((token.parse().ok()?, observe::canonical(&address)));
     let ring: BTreeMap<i64, String> =
         ring.into_iter().map(place).collect::<Option<_>>().ok_or("a token is no number")?;
+    let outside = BTreeSet::from_iter(access.roster.outsiders().iter().map(|outsider| &outsider.address.host));
     let coordinator = |token: i64| {
         let Coordinators::Replicas(groups) = &segment.coordinators else { return Ok(member) };
-        for (_, address) in ring.range(token..).chain(ring.range(..token)) {
+        for (_, address) in
+            ring.range(token..).chain(ring.range(..token)).filter(|(_, address)| !outside.contains(address))
+        {
             let seat = seats.get(address).ok_or_else(|| format!("no member runs at {address}"))?;
             if groups.contains(&seat.group) {
                 return Ok(seat.name.as_str());

@@ -22,14 +22,14 @@ pub(super) struct Index {
     pub started: BTreeSet<String>,
     /// The ids of the nodes whose volumes have every write.
     pub in_sync: BTreeSet<String>,
-    recovery: Option<Recovery>,
+    pub recovery: Option<Recovery>,
     /// The nodes that went with a copy, and for how much longer those copies wait for them.
-    lost_with: BTreeSet<String>,
-    delay: u32,
+    pub lost_with: BTreeSet<String>,
+    pub delay: u32,
 }
 
 #[derive(Clone, Hash)]
-struct Recovery {
+pub(super) struct Recovery {
     to: String,
     /// The node that gives its copy up.
     from: Option<String>,

@@ -5,10 +5,8 @@ use rackwright_core::engine::quorum::majority;
 use rackwright_core::engine::{Launch, Setup};
 
 use super::{CLUSTER_FILE, ID_FILE, Index, Server, World};
-use crate::facts::Exclusion;
+use crate::facts::{ABSENT, Exclusion};
 use crate::recovery::BOOTSTRAP;
-
-const ABSENT: &str = "_absent_";
 
 /// How many seconds a new server waits for the other managers, so that who leads does not hang on who started first.
 pub(super) const PATIENCE: u32 = 11;

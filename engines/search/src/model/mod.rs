@@ -4,14 +4,15 @@
 
 mod allocation;
 mod election;
+mod outsiders;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
-use rackwright_core::api::{Check, Version};
+use rackwright_core::api::{Check, Endpoint, Version};
 use rackwright_core::engine::Launch;
-use rackwright_core::engine::model::{self, Files, Hosts, Model, Truth};
+use rackwright_core::engine::model::{self, Files, Hosts, Model, OUTSIDERS, OutsideEvent, Truth};
 use rackwright_core::engine::quorum::majority;
 use rackwright_core::view::{Access, Performed};
 use serde::Deserialize;
@@ -22,8 +23,9 @@ use crate::checks::NO_DOWNGRADE;
 use crate::command::Request;
 use crate::facts::{EXCLUDE, Exclusion, Facts, Node, Settings, State, Voice};
 use crate::founding::UUID;
+use crate::outside::Scouting;
 use crate::recovery::STANDING;
-use crate::{Command, Product, Search};
+use crate::{Command, Product, Search, TRANSPORT_PORT};
 
 /// The model's own files on a volume.
 const ID_FILE: &str = "/model/node-id";
@@ -54,6 +56,9 @@ struct World {
     /// The ids of the nodes that were away while the cluster went on.
     behind: BTreeSet<String>,
     lost_writes: u64,
+    /// The outsiders that are down.
+    dormant: BTreeMap<String, Server>,
+    scouting: Scouting,
 }
 
 #[derive(Clone, Hash)]
@@ -117,10 +122,13 @@ impl World {
     }
 
     fn state(&self, manager: &str, at_rest: bool) -> State {
-        let node = |server: &Server| Node {
+        let node = |name: &String, server: &Server| Node {
             id: server.id.clone(),
             version: (!server.isolated).then_some(server.version),
             mmap_disabled: false,
+            address: Some(Endpoint { host: name.clone(), port: TRANSPORT_PORT }),
+            is_eligible: server.eligible,
+            holds_data: server.data,
         };
         let shards: Vec<_> = self.indices.iter().map(|(name, index)| self.shard(name, index)).collect();
         let green = shards.iter().flat_map(|shard| &shard.copies).all(|copy| copy.holder().is_some());
@@ -128,7 +136,7 @@ impl World {
         State {
             manager: manager.to_owned(),
             uuid: format!("uuid{}", "+".repeat(self.generation as usize)),
-            nodes: self.present().map(|(name, server)| (name.clone(), node(server))).collect(),
+            nodes: self.present().map(|(name, server)| (name.clone(), node(name, server))).collect(),
             voters: self.voters.clone(),
             voting_exclusions: self.voting_exclusions.clone(),
             settings: self.settings.clone(),
@@ -195,12 +203,13 @@ impl<P: Product> Model for Nodes<P> {
         let world = &mut self.0;
         for (name, server) in &mut world.servers {
             server.patience = server.patience.saturating_sub(1);
-            server.isolated = hosts[name.as_str()].isolated;
+            server.isolated = hosts.get(name.as_str()).is_some_and(|host| host.isolated);
         }
         world.coordinate();
-        for (name, _) in world.present() {
-            let files = &mut hosts.get_mut(name.as_str()).expect("a running server has a host").files;
-            files.insert(CLUSTER_FILE.to_owned(), world.generation.to_string());
+        for (_, host) in
+            hosts.iter_mut().filter(|(name, _)| world.servers.get(**name).is_some_and(|server| server.present))
+        {
+            host.files.insert(CLUSTER_FILE.to_owned(), world.generation.to_string());
         }
         world.drop_absent_copies();
         if world.manager.is_some() {
@@ -221,13 +230,22 @@ impl<P: Product> Model for Nodes<P> {
         };
         let asked = world.servers.iter().filter(|(name, _)| access.addresses.contains_key(*name));
         let voices = asked.map(|(name, server)| (name.clone(), voice(server))).collect();
-        let state = Facts::elected(&voices).map(|manager| world.state(manager, access.at_rest));
+        let elected =
+            Facts::elected(&voices).or_else(|| world.manager.as_deref().filter(|_| world.answers_outside(access)));
+        let state = elected.map(|manager| world.state(manager, access.at_rest));
         let uuid = UUID.text(&access.roster.notes);
-        Facts { state: state.filter(|state| uuid.is_none_or(|uuid| uuid == state.uuid)), voices }
+        Facts {
+            state: state.filter(|state| uuid.is_none_or(|uuid| uuid == state.uuid)),
+            voices,
+            scouting: Some(world.scouting.clone()),
+            outside_trouble: None,
+        }
     }
 
     fn perform(&mut self, access: &Access, command: &Command, hosts: &mut Hosts) -> Result<Performed, String> {
-        model::connect(access, hosts, &command.member)?;
+        if !OUTSIDERS.contains(&command.member.as_str()) {
+            model::connect(access, hosts, &command.member)?;
+        }
         let world = &mut self.0;
         world.servers.get(&command.member).filter(|server| server.present).ok_or("no manager is known")?;
         match &command.request {
@@ -243,6 +261,11 @@ impl<P: Product> Model for Nodes<P> {
         Ok(Performed::Done)
     }
 
+    fn befall_outsiders(&mut self, event: OutsideEvent) {
+        self.befall(event);
+    }
+
+    /// `outsiders-named NAME` and `outsiders-aware ATTRIBUTE` are settings of theirs.
     /// `index NAME REPLICAS [SUFFIX]` makes or changes one, pinned to the members whose names end so.
     /// `made-by NAME MAJOR` ages one, and `drop NAME` deletes one. `throttle` and `unthrottle` stop and start moves.
     /// `persistent KEY [VALUE]` and `transient KEY [VALUE]` set or clear a setting. `allocate` lets a second pass.
@@ -259,6 +282,8 @@ impl<P: Product> Model for Nodes<P> {
             }
             ["allocate"] if world.manager.is_none() => return Err("no manager is known".to_owned()),
             ["allocate"] => world.allocate(),
+            ["outsiders-named", name] => world.scouting.cluster_name = Some(name.to_owned()),
+            ["outsiders-aware", attribute] => world.scouting.awareness.push(attribute.to_owned()),
             ["drop", name] => drop(world.indices.remove(name)),
             ["throttle" | "unthrottle"] => world.throttled = text == "throttle",
             ["persistent", key, ref value @ ..] => set(&mut world.settings.persistent, &json!({key: value.first()})),
@@ -294,10 +319,13 @@ impl<P: Product> Model for Nodes<P> {
         let indices =
             indices.map(|(name, index)| format!("{name}: {}", Vec::from_iter(index.started.clone()).join(" ")));
         let settings = world.settings.persistent.iter().map(|(key, value)| format!("{key}: {value}"));
+        let (outsiders, members) = world.members.keys().cloned().partition(|name| OUTSIDERS.contains(&name.as_str()));
         Truth {
             awaited: BTreeSet::new(),
             given_up: 0,
-            members: world.members.keys().cloned().collect(),
+            members,
+            outsiders,
+            traces: world.traces(),
             voters: world
                 .members
                 .iter()

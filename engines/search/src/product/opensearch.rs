@@ -119,6 +119,14 @@ impl Product for OpenSearch {
     }
 
     fn has_logins(cluster: &Cluster<Search<Self>>) -> bool {
-        logins_api::are_written(cluster)
+        // Until they are taken over, the administrator is the outsiders' own.
+        let is_theirs = |bundle: &SecretData| {
+            bundle.logins().is_empty() && bundle.outside_login().is_none_or(|it| Some(it) == bundle.credentials())
+        };
+        if cluster.roster.open_outside().is_some() {
+            cluster.secrets().is_some_and(is_theirs)
+        } else {
+            logins_api::are_written(cluster)
+        }
     }
 }

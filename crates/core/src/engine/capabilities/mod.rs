@@ -5,6 +5,7 @@ pub(crate) mod admission;
 pub(crate) mod backups;
 pub(crate) mod healing;
 pub(crate) mod jobs;
+pub(crate) mod joining;
 pub(crate) mod layout;
 pub(crate) mod recovery;
 pub(crate) mod reports;

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::place;
-use crate::api::checks::{BACKUP_DONE, CLUSTER_SERVING, ONE_AT_A_TIME, RESTORE_DONE};
+use crate::api::checks::{BACKUP_DONE, CLUSTER_SERVING, ONE_AT_A_TIME, OUTSIDERS_GONE, RESTORE_DONE, TAKE_OVER_READY};
 use crate::api::cluster_backup::BackupPhase;
 use crate::api::database::BackupMethod;
 use crate::engine::contract::Engine;
@@ -56,6 +56,9 @@ pub(crate) fn senders<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Result<
     if cluster.is_restoring() {
         return Err(Wait::new(RESTORE_DONE, "the cluster is being restored"));
     }
+    if let Some(wait) = awaits_move(cluster) {
+        return Err(wait);
+    }
     if record.rescue.is_some() || cluster.observation.serving != Some(true) {
         return Err(Wait::new(CLUSTER_SERVING, "the database is not seen to serve"));
     }
@@ -78,6 +81,16 @@ pub(crate) fn senders<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Result<
         absence.or_else(|| is_moving.then(moving)).or_else(|| place::lack(cluster, member))
     };
     cluster.permitted().find_map(obstacle).map_or_else(|| Ok(cluster.permitted().collect()), Err)
+}
+
+/// A repository is for every node of a cluster, and the outsiders have neither its plugin nor its keys.
+pub(in crate::plan) fn awaits_move<E: Engine>(cluster: &Cluster<E>) -> Option<Wait> {
+    cluster.roster.open_outside()?;
+    if E::INFO.backups == Some(BackupMethod::Repository) || cluster.is_called_off() {
+        return Some(Wait::new(OUTSIDERS_GONE, "backups begin once the outsiders have been taken over"));
+    }
+    (!E::JOINING.has_all_data(cluster))
+        .then(|| Wait::new(TAKE_OVER_READY, "the members have yet to get the outsiders' data"))
 }
 
 pub(in crate::plan) fn next<E: Engine>(cluster: &Cluster<E>) -> Option<Step<E::Command>> {

@@ -3,6 +3,7 @@
 use super::{recover, replace, request, task, unlock};
 use crate::api::operation::WorkState;
 use crate::engine::contract::Engine;
+use crate::plan::outside::take_over;
 use crate::stored::life::MemberState;
 use crate::stored::operation::{OperationRecord, OperationType, Work};
 use crate::stored::record::Record;
@@ -24,6 +25,8 @@ pub(in crate::plan) fn note<E: Engine>(cluster: &Cluster<E>, record: &mut Record
             entry.cancelled = true;
         } else if entry.kind == OperationType::Unlock {
             unlock::follow(cluster, entry);
+        } else if entry.kind == OperationType::TakeOver {
+            take_over::follow(cluster, entry);
         } else if entry.kind == OperationType::Recover && recover::ends_early(cluster, uid, entry) {
             entry.end(cluster.now());
         } else {

@@ -30,6 +30,10 @@ type Members<'c, 'a> = Vec<&'c Member<'a>>;
 fn beyond_refill<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Option<Members<'c, 'a>> {
     let (way, lost) = (E::RECOVERY.way()?, Vec::from_iter(cluster.permitted().filter(|member| member.is_lost())));
     lost.first()?;
+    // A recovery among the members alone would make a second cluster beside the outsiders.
+    if cluster.shares_quorum() {
+        return None;
+    }
     let is_needed = if way == Way::Refill {
         let lacks_copies = |checks: Checks| checks.verdict().is_err_and(|wait| wait.check == COPIES_ELSEWHERE);
         let checks = |it: &Member| if it.is_stranded { E::may_replace(cluster, it) } else { E::may_join(cluster, it) };
@@ -47,7 +51,9 @@ fn beyond_refill<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Option<Membe
 
 /// Whether so many voters have lost their volumes that the rest could not serve, however well they were.
 pub(in crate::plan) fn lacks_majority<E: Engine>(cluster: &Cluster<E>) -> bool {
-    voters(cluster).any(Member::is_lost) && voters(cluster).filter(|member| !member.is_lost()).count() < quorum(cluster)
+    !cluster.shares_quorum()
+        && voters(cluster).any(Member::is_lost)
+        && voters(cluster).filter(|member| !member.is_lost()).count() < quorum(cluster)
 }
 
 fn voters<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> impl Iterator<Item = &'c Member<'a>> {

@@ -1,23 +1,23 @@
 //! Judges what an operation asks for, and finds its members.
 
-use std::collections::BTreeMap;
-
 use super::{recover, replace, task, unlock};
 use crate::api::operation::{OperationSpec, WorkState};
 use crate::api::refusal::Refusal;
 use crate::engine::capabilities::tasks::TaskType;
 use crate::engine::contract::Engine;
+use crate::plan::outside::take_over;
 use crate::stored::life::MemberState;
 use crate::stored::operation::{OperationRecord, OperationType, Work};
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
 use crate::view::queue;
 
-const SHARED: [(OperationType, TaskType); 4] = [
+const SHARED: [(OperationType, TaskType); 5] = [
     (OperationType::Restart, TaskType { name: "Restart", parameters: &[] }),
     (OperationType::Replace, TaskType { name: "Replace", parameters: &[replace::IF_LOST, replace::IF_OUTDATED] }),
     (OperationType::Recover, TaskType { name: "Recover", parameters: &[recover::ACCEPT_DATA_LOSS] }),
     (OperationType::Unlock, TaskType { name: "Unlock", parameters: &[unlock::PARAMETER] }),
+    (OperationType::TakeOver, TaskType { name: "TakeOver", parameters: &[] }),
 ];
 
 /// The record that the operation would have if it began now.
@@ -35,12 +35,11 @@ pub(crate) fn admit<E: Engine>(
                 "Replace deletes volumes, so it needs `members`, `rack` or `group`",
             ));
         }
-        OperationType::Recover if narrowed => {
-            return Err(Refusal::new(
-                "spec.members",
-                "Recover is for the whole cluster; leave `members`, `rack` and `group` out",
-            ));
+        OperationType::Recover | OperationType::TakeOver if narrowed => {
+            let message = format!("{kind:?} is for the whole cluster; leave `members`, `rack` and `group` out");
+            return Err(Refusal::new("spec.members", message));
         }
+        OperationType::TakeOver => Vec::new(),
         OperationType::Recover => recover::admit(cluster, &spec.parameters)?,
         OperationType::Unlock if !narrowed => Vec::new(),
         _ => members(cluster, &kind, spec)?,
@@ -51,7 +50,10 @@ pub(crate) fn admit<E: Engine>(
         name: name.to_owned(),
         kind: kind.clone(),
         parameters: spec.parameters.clone(),
-        members: members.iter().map(|member| (member.name.to_owned(), work(member))).collect::<BTreeMap<_, _>>(),
+        members: match kind {
+            OperationType::TakeOver => take_over::admit(cluster)?,
+            _ => members.iter().map(|member| (member.name.to_owned(), work(member))).collect(),
+        },
         cancelled: false,
         overtook: false,
         failure: None,

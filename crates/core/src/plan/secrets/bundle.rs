@@ -1,13 +1,14 @@
 //! Keeps the generated Secrets: the administrator, the certificates, the pods' bundle and the connection details.
 
 use super::{administrator, changeover, issued, named, sides, store, users};
+use crate::api::checks::JOIN_POSSIBLE;
 use crate::engine::contract::Engine;
 use crate::plan::step::Next;
 use crate::render;
 use crate::stored::logins::Accounts;
 use crate::stored::notes::SECRETS_NOTE;
 use crate::stored::record::{BundleRecord, Record};
-use crate::stored::secrets::{PASSWORD, SecretData, USERNAME};
+use crate::stored::secrets::{PASSWORD, SecretData, USERNAME, UserSecret};
 use crate::stored::store_keys::StoreRole;
 use crate::view::cluster::Cluster;
 use crate::view::verdict::Wait;
@@ -51,7 +52,7 @@ pub(in crate::plan) fn note<E: Engine>(cluster: &Cluster<E>, record: &mut Record
     if cluster.edition.as_ref() != record.bundle.as_ref().map(|noted| &noted.edition) {
         record.bundle = cluster.edition.clone().map(|edition| BundleRecord { edition, since: cluster.now() });
     }
-    let secrets = named::for_pods(&cluster.topology.spec, cluster.is_restoring());
+    let secrets = for_pods(cluster);
     let mut prefixes: Vec<&str> = secrets.iter().filter(|secret| secret.restarts).map(|secret| secret.prefix).collect();
     prefixes
         .extend([USERNAME, PASSWORD].iter().filter(|_| E::ACCOUNTS.restarts_for_administrator(&cluster.topology.spec)));
@@ -69,11 +70,19 @@ pub(in crate::plan) fn note<E: Engine>(cluster: &Cluster<E>, record: &mut Record
     }
 }
 
+fn for_pods<E: Engine>(cluster: &Cluster<E>) -> Vec<UserSecret> {
+    named::for_pods(&cluster.topology.spec, cluster.is_restoring() || cluster.roster.open_outside().is_some())
+}
+
+/// Why the bundle may lack what the spec names, so that the first member would join on something else.
+pub(in crate::plan) fn outside_wait<E: Engine>(cluster: &Cluster<E>) -> Option<Wait> {
+    let unstored = || Wait::new(JOIN_POSSIBLE, "the cluster's Secrets are being brought up to date");
+    next(cluster).into_iter().next().map(|offer| offer.err().unwrap_or_else(unstored))
+}
+
 /// Where a user's Secret cannot be used, the bundle keeps what it had.
 fn add_engines<E: Engine>(cluster: &Cluster<E>, bundle: &mut SecretData, waits: &mut Vec<Wait>) {
-    for secrets in named::for_pods(&cluster.topology.spec, cluster.is_restoring())
-        .chunk_by(|one, other| one.prefix == other.prefix)
-    {
+    for secrets in for_pods(cluster).chunk_by(|one, other| one.prefix == other.prefix) {
         let prefix = secrets[0].prefix;
         let sources = secrets.iter().map(|secret| {
             store::read(cluster, &secret.field, &secret.name, |data| (secret.check)(data).map(|()| data))

@@ -10,4 +10,4 @@ mod sides;
 mod store;
 pub(super) mod users;
 
-pub(super) use self::bundle::{next, note};
+pub(super) use self::bundle::{next, note, outside_wait};

@@ -9,19 +9,22 @@ use super::sides;
 use crate::api::database::BackupMethod;
 use crate::api::parse::Spec;
 use crate::engine::contract::Engine;
+use crate::stored::outside::Outside;
 use crate::stored::record::Record;
 use crate::stored::secrets::{PASSWORD, SecretData, USERNAME, UserSecret};
 use crate::stored::store_keys::StoreRole;
 use crate::support::memo::Memo;
 use crate::view::snapshot::Resource;
 
-/// Those that go into the bundle as they are: the engine's, and the stores'.
-pub(super) fn for_pods<E: Engine>(spec: &Spec<E>, is_restoring: bool) -> Vec<UserSecret> {
+/// Those that go into the bundle as they are: the engine's, the stores' and the outsiders'. Those of `bootstrap`
+/// count only while the cluster begins, so they can be deleted afterwards.
+pub(super) fn for_pods<E: Engine>(spec: &Spec<E>, is_beginning: bool) -> Vec<UserSecret> {
     let mut secrets = E::ACCOUNTS.secrets(spec);
     // A JVM reads its authorities once.
     let restarts = E::INFO.backups == Some(BackupMethod::Repository);
     secrets.extend(spec.shared.backup.iter().flat_map(|it| StoreRole::Backup.secrets(&it.store, restarts)));
-    let restore = spec.shared.bootstrap.restore.iter().filter(|_| is_restoring);
+    let restore = spec.shared.bootstrap.restore.iter().filter(|_| is_beginning);
+    secrets.extend(spec.shared.bootstrap.join.iter().filter(|_| is_beginning).flat_map(Outside::secrets));
     secrets.extend(restore.flat_map(|it| StoreRole::Restore.secrets(&it.store, false)));
     secrets
 }

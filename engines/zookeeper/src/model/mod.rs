@@ -1,6 +1,10 @@
 //! A model of an ensemble, for the simulator. It starts from the files that the real `launch` writes, and it
 //! keeps the dangers of the real thing: an unguarded empty server votes, and a dead one can be given a vote.
 
+mod outsiders;
+
+use crate::facts::{Door, Scouting};
+use rackwright_core::engine::model::{OUTSIDERS, OutsideEvent};
 use std::collections::BTreeMap;
 
 use rackwright_core::api::Version;
@@ -33,6 +37,9 @@ pub struct Ensemble {
     meta_root: Option<i64>,
     /// A server has dropped out since the last write. A client always writes, but only then does it tell them apart.
     write_due: bool,
+/// The outsiders that are down.
+dormant: BTreeMap<String, Server>,
+scouting: Scouting,
 }
 
 #[derive(Clone, Hash)]
@@ -73,9 +80,10 @@ impl Server {
 impl Ensemble {
     /// The servers that `name` can reach, itself among them.
     fn peers<'a>(&'a self, name: &'a str, hosts: &'a Hosts) -> impl Iterator<Item = (&'a String, &'a Server)> {
-        self.servers
+        let is_isolated = |name: &str| hosts.get(name).is_some_and(|host| host.isolated);
+self.servers
             .iter()
-            .filter(move |(other, _)| *other == name || !(hosts[name].isolated || hosts[other.as_str()].isolated))
+            .filter(move |(other, _)| *other == name || !(is_isolated(name) || is_isolated(other)))
     }
 
     fn has_quorum(&self, name: &str, hosts: &Hosts) -> bool {
@@ -115,7 +123,7 @@ impl Ensemble {
             if reached.contains(name) {
                 (server.zxid, server.follows, server.deluded) = (Some(self.acknowledged), true, 0);
                 server.membership.clone_from(&self.committed);
-                server.save(hosts.get_mut(name.as_str()).expect("a running server has a host").files);
+                hosts.get_mut(name.as_str()).into_iter().for_each(|host| server.save(host.files));
             } else if std::mem::take(&mut server.follows) {
                 server.deluded = SYNC_LIMIT;
             }
@@ -234,7 +242,9 @@ impl Model for Ensemble {
             replies: asked.map(|(name, server)| (name.clone(), self.reply(name, server))).collect(),
             resolved: access.addresses.keys().cloned().collect(),
             meta_root: None,
-        };
+scouting: self.scouting.clone(),
+};
+facts.replies.extend(self.outsiders_replies(access));
         if reconfigure::needs_meta_root(access) && facts.leader().is_some() {
             facts.meta_root = Some(
                 self.meta_root.map_or(MetaRoot::Missing, |version| MetaRoot::Present { confirmed: Some(version) }),
@@ -244,8 +254,12 @@ impl Model for Ensemble {
     }
 
     fn perform(&mut self, access: &Access, command: &Command, hosts: &mut Hosts) -> Result<Performed, String> {
-        model::connect(access, hosts, &command.leader)?;
-        let leader = self.leader.clone().filter(|leader| *leader == command.leader && self.has_quorum(leader, hosts));
+        let server = match &command.door {
+Door::Member(member) => model::connect(access, hosts, member).map(|()| member.as_str())?,
+Door::Outsider(server) => server.host.split('.').next().unwrap_or_default(),
+};
+let forwards = |leader: &str| OUTSIDERS.contains(&leader) && self.servers.get(server).is_some_and(|it| it.follows);
+let leader = self.leader.clone().filter(|leader| (leader == server || forwards(leader)) && self.has_quorum(leader, hosts));
         let leader = leader.ok_or("connection loss")?;
         access.administrator()?;
         let mut servers = self.committed.servers.clone();
@@ -254,7 +268,11 @@ impl Model for Ensemble {
                 self.meta_root = Some(command.version);
                 return Ok(Performed::Done);
             }
-            Change::Grant | Change::Make { .. } => return Ok(Performed::Done),
+            Change::Erase => {
+self.meta_root = None;
+return Ok(Performed::Done);
+}
+Change::Grant | Change::Make { .. } => return Ok(Performed::Done),
             _ if command.version != self.committed.version => return Err("bad version".to_owned()),
             Change::Add { id, server } => servers.insert(*id, server.clone()),
             Change::Remove { id, .. } => servers.remove(id),
@@ -274,8 +292,20 @@ impl Model for Ensemble {
         Ok(Performed::Done)
     }
 
-    /// A line of the dynamic file, which the leader commits as it would a proposal that was left in its log.
-    fn script(&mut self, text: &str) -> Result<(), String> {
+    fn befall_outsiders(&mut self, event: OutsideEvent) {
+self.befall(event);
+}
+
+/// `anonymous` has the outsiders take any client, and `obstacle [TEXT]` is what else keeps them from being joined. All
+/// else is a line of the dynamic file, which the leader commits as it would a proposal that was left in its log.
+fn script(&mut self, text: &str) -> Result<(), String> {
+if text == "anonymous" {
+self.scouting.takes_anonymous_clients = true;
+return Ok(());
+} else if let Some(obstacle) = text.strip_prefix("obstacle") {
+self.scouting.obstacles = obstacle.strip_prefix(' ').map(str::to_owned).into_iter().collect();
+return Ok(());
+}
         let leader = self.leader.as_ref().and_then(|leader| self.servers.get_mut(leader)).ok_or("nobody leads")?;
         leader.membership.servers.extend(membership::parse_servers(text).ok_or("that is no server")?);
         self.write_due = true;
@@ -290,12 +320,11 @@ impl Model for Ensemble {
 
     fn truth(&self) -> Truth {
         let names = |voters_only: bool| {
-            let servers = self.committed.servers.values().filter(|server| server.voter || !voters_only);
-            servers.map(|server| server.pod().to_owned()).collect()
-        };
-        Truth {
-            members: names(false),
-            voters: names(true),
+let servers = self.committed.servers.values().filter(move |server| server.voter || !voters_only);
+servers.map(|server| server.pod().to_owned())
+};
+let (outsiders, members) = names(false).partition(|name| OUTSIDERS.contains(&name.as_str()));
+Truth { members, outsiders, traces: Vec::from_iter(self.meta_root.map(|_| reconfigure::META_ROOT.to_owned())), voters: names(true).collect(),
             up: self.servers.iter().filter(|(_, server)| server.follows).map(|(name, _)| name.clone()).collect(),
             serving: self.leader.is_some(),
             foundings: self.foundings,
