@@ -13,6 +13,7 @@ mod leadership;
 mod lost_quorum;
 mod models;
 mod monitoring;
+mod moving_in;
 mod namesakes;
 mod neighbours;
 mod operator_upgrade;

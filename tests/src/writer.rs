@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
-use tokio::sync::oneshot::{self, error::TryRecvError};
+use tokio::sync::oneshot::error::TryRecvError;
+use tokio::sync::oneshot::{self};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
@@ -57,8 +58,12 @@ impl Writer {
 
     /// It may go unserved for so much longer.
     pub async fn with_patience(database: &impl Database, patience: Duration) -> Result<Self> {
+        Ok(Self::of(database.application().await?, patience))
+    }
+
+    pub fn of(application: impl Application, patience: Duration) -> Self {
         let (stop, stopped) = oneshot::channel();
-        Ok(Self { stop, task: tokio::spawn(keep_writing(database.application().await?, patience, stopped)) })
+        Self { stop, task: tokio::spawn(keep_writing(application, patience, stopped)) }
     }
 
     /// Stops after one more acknowledged write, and returns them all. Fails if a read ever missed one, or if service

@@ -12,7 +12,7 @@ const MANUAL: &str = include_str!("../../../docs/troubleshooting.md");
 const START: &str = "<!-- These tables are made from the checks' definitions. -->\n";
 const END: &str = "<!-- End of the tables. -->\n";
 
-const SHARED: [(&str, &[&Check]); 4] = [
+const SHARED: [(&str, &[&Check]); 5] = [
     ("Pods and Kubernetes", checks::OF_KUBERNETES),
     ("Members", checks::OF_MEMBERS),
     ("The spec, the record and Secrets", checks::OF_THE_SPEC),

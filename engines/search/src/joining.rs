@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rackwright_core::api::checks::{MOVE_CALLED_OFF, OLD_SIDE_ACTS, OUTSIDERS_UP, TAKE_OVER_READY};
 use rackwright_core::engine::{Chore, Joining, Start};
-use rackwright_core::stored::{Note, NoteChange, Outsider, STAGE_NOTE};
+use rackwright_core::stored::{Note, NoteChange, Outsider, STAGE_NOTE, USERNAME};
 use rackwright_core::view::{Checks, Cluster, Progress, Wait};
 use serde_json::{Value, json};
 
@@ -120,7 +120,9 @@ fn login_obstacles<P: Product>(cluster: &Cluster<Search<P>>, scouting: &Scouting
         return [None, None];
     };
     let files = bundle.text(&format!("{SECURITY_PREFIX}users")).unwrap_or_default();
-    let is_copied = files.lines().any(|line| line.split(':').next() == Some(&theirs.username));
+    // The administrator's line comes last in that file, and so counts.
+    let is_shadowed = bundle.text(USERNAME) == Some(&theirs.username);
+    let is_copied = !is_shadowed && files.lines().any(|line| line.split(':').next() == Some(&theirs.username));
     let is_kept = bundle.credentials().as_ref() == Some(&theirs) || is_copied;
     let shares_index = !P::DIALECT.password_login;
     [

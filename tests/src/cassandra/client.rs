@@ -6,11 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use scylla::client::execution_profile::ExecutionProfile;
 use scylla::client::session::Session;
 use scylla::client::session_builder::SessionBuilder;
 use scylla::errors::TranslationError;
 use scylla::policies::address_translator::{AddressTranslator, UntranslatedPeer};
 use scylla::policies::host_filter::AllowListHostFilter;
+use scylla::policies::load_balancing::DefaultPolicy;
 use scylla::response::query_result::QueryResult;
 use scylla::statement::Consistency;
 use scylla::statement::unprepared::Statement;
@@ -34,6 +36,13 @@ pub struct Login {
 /// A session that finds and uses every member.
 pub async fn connect(endpoint: &str, login: &Login) -> Result<Session> {
     Ok(builder(login).known_node(endpoint).build().await?)
+}
+
+/// A session whose every request goes to this datacenter.
+pub async fn connect_in(datacenter: &str, endpoint: &str, login: &Login) -> Result<Session> {
+    let policy = DefaultPolicy::builder().prefer_datacenter(datacenter.to_owned()).build();
+    let profile = ExecutionProfile::builder().load_balancing_policy(policy).build();
+    Ok(builder(login).known_node(endpoint).default_execution_profile_handle(profile.into_handle()).build().await?)
 }
 
 /// As [`connect`], with every connection over TLS.

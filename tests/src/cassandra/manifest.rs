@@ -15,7 +15,7 @@ pub const C1: &str = "orders-cass-dc1-c-1";
 pub const THREE: &[&str] = &[A0, B0, C0];
 
 /// The stock delays suit a large ring on a real network, and would add minutes to each join.
-const SHORT_DELAYS: [&str; 5] = [
+pub const SHORT_DELAYS: [&str; 5] = [
     "-Dcassandra.ring_delay_ms=3000",
     "-Dcassandra.skip_wait_for_gossip_to_settle=0",
     "-Dcassandra.broadcast_interval_ms=4000",

@@ -12,6 +12,12 @@ pub struct Api {
 }
 
 impl Api {
+    /// A server or a Service that no resource describes.
+    pub fn at(uri: String, authority: &str) -> Result<Self> {
+        let builder = crate::http::client(reqwest::Certificate::from_pem_bundle(authority.as_bytes())?);
+        Ok(Self { http: builder.timeout(super::connection::DEADLINE).build()?, uri, login: None })
+    }
+
     /// The same server under another user name and password, or with none.
     pub fn as_user(&self, login: Option<(&str, &str)>) -> Self {
         Self { login: login.map(|(username, password)| (username.into(), password.into())), ..self.clone() }

@@ -17,7 +17,7 @@ use crate::{http, pod};
 
 const CONNECT: Duration = Duration::from_secs(10);
 /// Longer than the server's own limit for most calls, so that its reason is the one shown.
-const DEADLINE: Duration = Duration::from_secs(45);
+pub(super) const DEADLINE: Duration = Duration::from_secs(45);
 
 pub(super) struct Connection {
     secret: BTreeMap<String, String>,

@@ -38,7 +38,7 @@ async fn write(api: &Api, index: &str) -> Result<Key> {
 }
 
 /// Reads from the server's own copies where it has any.
-pub(super) async fn read_back(server: &Api, index: &str, writes: &Writes) -> Result<()> {
+pub async fn read_back(server: &Api, index: &str, writes: &Writes) -> Result<()> {
     let ids = json!({"ids": writes.iter().map(Key::to_string).collect::<Vec<_>>()});
     let answer = server.call(Method::POST, &format!("{index}/_mget?preference=_local"), Some(&ids)).await?;
     let mut found = Writes::new();

@@ -16,7 +16,7 @@ pub struct Reconnecting {
 }
 
 impl Reconnecting {
-    pub(super) async fn connect(endpoint: String, credentials: Option<String>) -> Result<Self> {
+    pub async fn connect(endpoint: String, credentials: Option<String>) -> Result<Self> {
         // A Service's routes follow its pods' readiness with a delay.
         let connect = async || client::connect(&endpoint, credentials.as_deref()).await;
         let session = eventually("the client Service answers", REACTION, connect).await?;

@@ -8,6 +8,7 @@ pub mod membership;
 pub mod server;
 mod truth;
 
+pub use application::Reconnecting;
 pub use ensemble::Ensemble;
 
 pub const CLIENT_PORT: u16 = 2181;

@@ -4,7 +4,8 @@ use anstyle::Style;
 use jiff::Timestamp;
 use rackwright_core::api::{ActionState, RepairStatus, ShutdownStatus};
 use rackwright_core::internal::{
-    BackupSummary, ClusterStatus, ConditionStatus, LastAction, MemberPhase, MemberStatus, Phase, UpgradeStatus,
+    BackupSummary, ClusterStatus, ConditionStatus, LastAction, MemberPhase, MemberStatus, OutsiderState, Phase,
+    UpgradeStatus,
 };
 
 use super::clusters::Cluster;
@@ -31,6 +32,7 @@ pub fn one(cluster: &Cluster, operations: &[Operation], now: Timestamp) -> Strin
     }
     text += &status.repair.as_ref().map(|status| repair(status, now)).unwrap_or_default();
     text += &status.backup.as_ref().map(|summary| backups(summary, now)).unwrap_or_default();
+    text += &outsiders(status);
     text += &trouble(status, now);
     if !status.groups.is_empty() {
         text += &format!("\n{}", members(status));
@@ -93,6 +95,15 @@ fn activity(cluster: &Cluster, status: &ClusterStatus, now: Timestamp) -> String
         text += &labelled(BOLD, "Last", &format!("{name}, done {} ago", age(end, now)));
     }
     text
+}
+
+fn outsiders(status: &ClusterStatus) -> String {
+    let absent = status.outsiders.iter().filter(|outsider| outsider.state != OutsiderState::Up);
+    match (status.outsiders.len(), Vec::from_iter(absent.map(|outsider| outsider.address.as_str())).join(", ")) {
+        (0, _) => String::new(),
+        (all, absent) if absent.is_empty() => labelled(BOLD, "Outsiders", &format!("{all}, all up")),
+        (all, absent) => labelled(BAD, "Outsiders", &format!("{all}, of which these are not seen up: {absent}")),
+    }
 }
 
 fn repair(status: &RepairStatus, now: Timestamp) -> String {

@@ -93,6 +93,13 @@ enum Verb {
         #[command(flatten)]
         handling: Handling,
     },
+    /// Retires the members of the cluster that this one has joined
+    TakeOver {
+        #[command(flatten)]
+        cluster: Named,
+        #[command(flatten)]
+        handling: Handling,
+    },
     /// Runs one of an engine's own tasks, such as a repair
     Run {
         #[command(flatten)]
@@ -168,6 +175,7 @@ async fn run(engines: &[Registered], Cli { verb, output, connection }: Cli) -> R
         Verb::Restart { cluster, members, handling } => (cluster, Request::restart(members), handling),
         Verb::Replace { cluster, members, handling } => (cluster, Request::replace(members), handling),
         Verb::Unlock { cluster, check, handling } => (cluster, Request::unlock(check), handling),
+        Verb::TakeOver { cluster, handling } => (cluster, Request::take_over(), handling),
         Verb::Recover { cluster, handling } => {
             let request = Request::recover(&cluster.name);
             (cluster, request, handling)

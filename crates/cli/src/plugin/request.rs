@@ -1,4 +1,4 @@
-//! `restart`, `replace`, `unlock`, `recover` and `run`: from a command line to a `ClusterOperation`.
+//! `restart`, `replace`, `unlock`, `recover`, `take-over` and `run`: from a command line to a `ClusterOperation`.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -21,6 +21,7 @@ use crate::terminal::{self, hang};
 const REPLACE: &str = "Replace";
 const UNLOCK: &str = "Unlock";
 const RECOVER: &str = "Recover";
+const TAKE_OVER: &str = "TakeOver";
 
 #[derive(Args, Default)]
 pub struct Members {
@@ -127,6 +128,10 @@ impl Request {
         Self { kind: UNLOCK.to_owned(), members: Members::default(), parameters: [("check".to_owned(), check)].into() }
     }
 
+    pub fn take_over() -> Self {
+        Self { kind: TAKE_OVER.to_owned(), ..Self::restart(Members::default()) }
+    }
+
     /// `cluster` may be `KIND/NAME`.
     pub fn recover(cluster: &str) -> Self {
         let name = cluster.rsplit('/').next().unwrap_or(cluster).to_owned();
@@ -143,6 +148,12 @@ impl Request {
         if self.kind.eq_ignore_ascii_case(REPLACE) {
             let members = members.join(", ");
             return Some(format!("This deletes the data of {members}, of {place}. What no other member has is lost."));
+        }
+        if self.kind.eq_ignore_ascii_case(TAKE_OVER) {
+            let outsiders = cluster.status.as_ref().map_or(0, |status| status.outsiders.len());
+            return Some(format!(
+                "This retires the {outsiders} outsiders of {place}, and cannot be undone. Point the clients at its members first."
+            ));
         }
         if self.kind.eq_ignore_ascii_case(RECOVER) {
             let status = cluster.status.as_ref().filter(|status| status.is(RECOVERY_NEEDED));

@@ -36,7 +36,7 @@ impl<M: Model> World<M> {
         });
         lost_logs.iter().for_each(|pod| self.lose_log(pod));
         self.disks.retain(|claim, _| self.objects.claims.contains_key(claim));
-        if self.disks.is_empty() {
+        if self.disks.is_empty() && self.database.truth().outsiders.is_empty() {
             // Nothing of the old database is left, so founding another is no second founding.
             self.database = M::default();
         }

@@ -33,7 +33,7 @@ pub fn check<M: Model>(path: impl AsRef<Path>) {
     expect_test::expect_file![path].assert_eq(&steady);
     let crashing = play::<M>(&script, true);
     // A leaver's claim goes when its pod has gone, and a recovery ends with its last part, whatever else happens.
-    let floats = |line: &String| line.starts_with("  DeleteClaim") || line.starts_with("  Recovered");
+    let floats = |line: &String| ["  DeleteClaim", "  Recovered", "  Recreate"].iter().any(|it| line.starts_with(it));
     let in_order = |text: &str| text.lines().map(str::to_owned).partition::<Vec<_>, _>(floats);
     assert!(
         in_order(&crashing) == in_order(&steady),
@@ -91,6 +91,10 @@ fn assert_same_as_afresh<M: Model>(edited: &mut Simulation<M>) {
     else {
         return;
     };
+    // One that is created afresh has outsiders still.
+    if edited.world().roster.outside.as_ref().is_some_and(|outside| !outside.is_open()) {
+        return;
+    }
     let mut afresh = Simulation::<M>::new(NAME, NAMESPACE, false);
     *afresh.installation() = edited.installation().clone();
     afresh.world().user_secrets = edited.world().user_secrets.clone();

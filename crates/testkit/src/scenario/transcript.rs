@@ -91,6 +91,16 @@ pub fn show<M: Model>(simulation: &mut Simulation<M>, what: &str) -> Result<Vec<
         "spec" => world.resource.iter().map(|resource| resource.spec.to_string()).collect(),
         "ids" => vec![join(world.roster.seats.iter().map(|seat| format!("{}={}", seat.name, seat.id)))],
         "database" => world.database.truth().details,
+        "outsiders" => {
+            let (truth, seen) =
+                (world.database.truth(), status.outsiders.iter().map(|it| format!("{} {:?}", it.name, it.state)));
+            vec![format!(
+                "outsiders: {}; in status: {}; changed there: {}",
+                join(truth.outsiders.into_iter()),
+                join(seen),
+                join(truth.traces.into_iter())
+            )]
+        }
         "operations" => vec![
             format!("operations: {}", join(objects.operations.keys().cloned())),
             format!(
