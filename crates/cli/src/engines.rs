@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use rackwright_core::Database;
-use rackwright_core::api::Info;
+use rackwright_core::api::{Info, Names, Refusal};
 use rackwright_core::engine::model::Model;
-use rackwright_core::internal::crd;
+use rackwright_core::internal::{Memo, crd, refusals_of};
 use rackwright_runtime::Controller;
 use rackwright_runtime::launcher::{self, Identity};
 use rackwright_simulator::preview::{self, Manifest, Preview};
@@ -23,6 +23,7 @@ pub struct Registered {
     pub(crate) crd: fn() -> Value,
     pub(crate) serve: fn(&mut Controller),
     pub(crate) launch: fn(Identity) -> Launching,
+    pub(crate) refusals: fn(&str, Value) -> Vec<Refusal>,
     pub(crate) preview: fn(Option<&Manifest>, &Manifest, Timestamp) -> Result<Preview, preview::Error>,
 }
 
@@ -33,6 +34,9 @@ pub const fn register<M: Model>() -> Registered {
         crd: crd::<M::Engine>,
         serve: Controller::serve::<M::Engine>,
         launch: |identity| Box::pin(launcher::run::<M::Engine>(identity)),
+        refusals: |name, spec| {
+            refusals_of::<M::Engine>(&Memo::default(), &Names::new::<M::Engine>(name, "default"), spec)
+        },
         preview: preview::preview::<M>,
     }
 }

@@ -2,6 +2,7 @@
 
 mod backups;
 mod engines;
+mod import;
 mod operator;
 mod plan;
 mod plugin;
@@ -13,7 +14,7 @@ use std::process::ExitCode;
 
 pub use self::engines::{Registered, register};
 
-/// Runs the controller, the in-pod launcher, `plan`, `backups`, `crds` or `rbac`, as the process's arguments say.
+/// Runs the controller, the in-pod launcher, `plan`, `import`, `backups`, `crds` or `rbac`, as the process's arguments say.
 ///
 /// Under a name that begins with `kubectl`, the executable is the [`plugin`] instead.
 pub fn main(engines: &[Registered]) -> ExitCode {

@@ -15,7 +15,7 @@ use tokio::runtime::Builder;
 use tracing_subscriber::EnvFilter;
 
 use crate::engines::{self, Registered};
-use crate::{backups, plan};
+use crate::{backups, import, plan};
 
 /// One Kubernetes operator that runs databases rack by rack.
 #[derive(Parser)]
@@ -31,6 +31,11 @@ enum Command {
     ///
     /// Exits with 0 if the manifest is accepted, 1 if it is refused or invalid, and 2 if it cannot be read.
     Plan(plan::Arguments),
+    /// Turns another operator's resource into one that joins its cluster. It needs no cluster.
+    ///
+    /// Exits with 0 if the result is accepted, 1 if it is refused or something must be done first, and 2 if the file
+    /// cannot be read.
+    Import(import::Standalone),
     /// Lists or checks the backups in a store. It needs no cluster.
     ///
     /// Exits with 0 if all that it has read is whole, 1 if any is damaged, and 2 if the store cannot be read.
@@ -120,6 +125,7 @@ pub fn main(all: &[Registered]) -> ExitCode {
         Command::Crds(choice) => choice.among(all).and_then(|chosen| print_crds(&chosen)),
         Command::Rbac(choice) => choice.among(all).and_then(|chosen| print_rules(&chosen)),
         Command::Plan(arguments) => plan::run(all, &arguments),
+        Command::Import(arguments) => arguments.run(all),
         Command::Backups(arguments) => look_at_backups(&arguments),
         Command::InPod(command) => in_pod(all, command),
     };

@@ -32,6 +32,11 @@ impl Found {
 /// The outer error is a file that cannot be read, and the inner one a file that is not valid.
 /// `namespace` is for the manifests that name none.
 pub fn read(engines: &[Registered], path: &Path, namespace: &str) -> Result<Result<Vec<Found>, Refusal>> {
+    Ok(documents(path)?.and_then(|documents| clusters(engines, &documents, namespace)))
+}
+
+/// The errors are those of [`read`].
+pub fn documents(path: &Path) -> Result<Result<Vec<Value>, Refusal>> {
     let context = || format!("cannot read {}", path.display());
     let source: Box<dyn Read> =
         if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path).with_context(context)?) };
@@ -40,12 +45,10 @@ pub fn read(engines: &[Registered], path: &Path, namespace: &str) -> Result<Resu
     if bytes.len() as u64 > LARGEST_FILE {
         return Ok(Err(Refusal::new("manifest", "is over the limit of 1 MiB")));
     }
-    let documents: Vec<Value> =
-        serde_saphyr::read(&mut bytes.as_slice()).collect::<Result<_, _>>().with_context(context)?;
-    Ok(clusters(engines, &documents, namespace))
+    serde_saphyr::read(&mut bytes.as_slice()).collect::<Result<_, _>>().map(Ok).with_context(context)
 }
 
-fn clusters(engines: &[Registered], documents: &[Value], namespace: &str) -> Result<Vec<Found>, Refusal> {
+pub fn clusters(engines: &[Registered], documents: &[Value], namespace: &str) -> Result<Vec<Found>, Refusal> {
     // `kubectl get -o yaml` wraps what it finds in a List.
     let items = documents.iter().flat_map(|document| match document["items"].as_array() {
         Some(items) => items.as_slice(),

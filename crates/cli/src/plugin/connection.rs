@@ -14,7 +14,7 @@ use kube::{Client, Config};
 pub struct Flags {
     /// The namespace [default: the context's]
     #[arg(short, long, global = true)]
-    namespace: Option<String>,
+    pub namespace: Option<String>,
     /// The kubeconfig file [default: $KUBECONFIG, or ~/.kube/config]
     #[arg(long, global = true, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,

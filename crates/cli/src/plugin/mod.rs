@@ -27,7 +27,7 @@ use self::follow::Following;
 use self::request::{Handling, Members, Request};
 use crate::backups::Question;
 use crate::plan::Format;
-use crate::{Registered, terminal};
+use crate::{Registered, import, terminal};
 
 /// Shows what Rackwright's clusters are doing, and asks things of them.
 #[derive(Parser)]
@@ -52,6 +52,8 @@ enum Verb {
         #[arg(short, long, value_name = "FILE")]
         filename: PathBuf,
     },
+    /// Turns another operator's resource into one that joins its cluster, and needs no cluster
+    Import(import::Arguments),
     /// Prints how to connect, with the administrator's password
     Credentials(Named),
     /// Stops the operator acting on a cluster
@@ -160,6 +162,7 @@ async fn run(engines: &[Registered], Cli { verb, output, connection }: Cli) -> R
     let open = async || Session::open(&connection).await;
     let (cluster, request, handling) = match verb {
         Verb::Completion { shell } => return completion::script(shell),
+        Verb::Import(arguments) => return import::run(engines, &arguments, connection.namespace.as_deref(), output),
         Verb::Status(arguments) => return status::run(&open().await?, &arguments, output).await,
         Verb::Plan { filename } => return plan::run(engines, &open().await?, &filename, output).await,
         Verb::Credentials(cluster) => return credentials::run(&open().await?, &cluster.name, output).await,
