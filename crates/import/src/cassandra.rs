@@ -160,7 +160,8 @@ pub fn numbered_option(layer: &mut Layer, option: &str, field: &Field) {
 
 /// Sets the version, unless the server is not Apache's.
 pub fn version(draft: &mut Draft, server_type: &Field, field: &Field, read: impl FnOnce(&Field) -> Option<Version>) {
-    if server_type.text().is_some_and(|server| server != "cassandra") {
+    let known = |value: &Value| ["cassandra", "dse", "hcd"].into_iter().find(|server| value == server);
+    if server_type.parse("must be cassandra, dse or hcd", known).is_some_and(|server| server != "cassandra") {
         server_type.leave("only Apache Cassandra can be joined");
         field.leave("is not a version of Apache Cassandra");
         draft.need("The members cannot join DSE or HCD. Copy the data into a new cluster instead.");

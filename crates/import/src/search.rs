@@ -59,6 +59,7 @@ pub fn setting(layer: &mut Layer, key: &str, field: &Field) {
 /// Names each pool as before, unless one of its StatefulSets would then have the name of an old one.
 /// `is_old` is asked about `<pool>-<rack>`.
 pub fn name_pools(draft: &mut Draft, pools: &mut [Layer], old: &[&str], is_old: impl Fn(&str) -> bool) {
+    draft.note("The resource must keep the old cluster's name. If a name is too long, shorten a pool's or a rack's.");
     let mut given: Vec<String> = Vec::new();
     for (pool, old_name) in pools.iter_mut().zip(old) {
         let racks = [pool.get("racks"), draft.spec.get("racks")].into_iter().find_map(Value::as_array);

@@ -119,6 +119,8 @@ fn what_cannot_be_joined_as_it_is_says_what_to_do_first() {
         ("cass-operator", yaml(json!({"partitioner": "RandomPartitioner"})), "Murmur3Partitioner"),
         ("cass-operator", yaml(json!({"storage_port": 7001})), "storage_port to 7000"),
         ("casskop", json!({"cassandraImage": "cassandra:4.1"}), "--database-version"),
+        ("eck", json!({"nodeSets": [{"name": "members", "count": 3}]}), "Rename the old node set"),
+        ("opensearch", json!({"general": {"serviceName": "catalog-os"}}), "Change the old general.serviceName"),
         ("eck", json!({"version": "7.17.9"}), "Upgrade the old cluster first"),
         ("eck", json!({"version": "8.19.4"}), "Let that upgrade finish"),
         ("eck", json!({"auth": {"roles": [{"secretName": "more"}]}}), "Merge the Secrets logs-realm, more"),
@@ -179,6 +181,7 @@ fn bad_input_is_named_and_prints_no_manifest() {
         (edited("pravega", json!({"pod": [PASSWORD]})), 1, "spec.pod: must be a map"),
         (edited("casskop", json!({"dataCapacity": "50 GB"})), 1, "spec.dataCapacity: must be a quantity"),
         (edited("cass-operator", json!({"size": null})), 1, "spec.size: is required (CassandraDatacenter east)"),
+        (edited("casskop", json!({"serverType": "Cassandra"})), 1, "spec.serverType: must be cassandra, dse or hcd"),
         (edited("eck", json!({"nodeSets": []})), 1, "spec.nodeSets: is required"),
         (
             edited("eck", json!({"secureSettings": [{"secretName": "a; reboot"}]})),

@@ -1,6 +1,6 @@
 //! cass-operator's `CassandraDatacenter`s of one ring.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Read, Source};
 use crate::cassandra::{self, CASSANDRA, CQL_PORT, OTHER_DATACENTERS, Ring};
@@ -85,15 +85,10 @@ fn datacenter(group: &mut Layer, spec: &Field) {
     spec.get("additionalSeeds").leave(OTHER_DATACENTERS);
     spec.get("users").leave("the ring keeps its roles; after the TakeOver, spec.users can manage logins");
     spec.get("networking").leave("spec.memberServices reaches members from outside Kubernetes");
-    for (key, default) in [
-        (
-            "additionalServiceConfig",
-            json!({"additionalSeedService": {}, "allpodsService": {}, "dcService": {}, "nodePortService": {}, "seedService": {}}),
-        ),
-        ("configBuilderResources", json!({})),
-        ("systemLoggerResources", json!({})),
-    ] {
-        spec.get(key).skip_default(default);
+    let services = ["additionalSeedService", "allpodsService", "dcService", "nodePortService", "seedService"];
+    spec.get("additionalServiceConfig").skip_default(Value::from_iter(services.map(|name| (name, json!({})))));
+    for key in ["configBuilderResources", "systemLoggerResources"] {
+        spec.get(key).skip_default(json!({}));
     }
     spec.get("managementApiAuth").leave("the members have no management API");
 }

@@ -80,8 +80,8 @@ fn node_sets(draft: &mut Draft, spec: &Field) {
         pools.push(pool);
     }
     search::name_pools(draft, &mut pools, &old_names, |name| old_names.contains(&name));
-    for name in old_names.iter().filter(|name| ["members", "metrics"].contains(name)) {
-        draft.need(format!("Rename the old node set {name}. The members need the name of its Service."));
+    if old_names.contains(&"members") {
+        draft.need("Rename the old node set `members`. The operator needs the name of its Service.");
     }
     draft.spec.set("allowSharedHosts", shares_hosts);
     draft.spec.add_groups(pools);

@@ -1,5 +1,7 @@
 //! K8ssandra's `K8ssandraCluster`. What it says of all datacenters goes to the top of our spec.
 
+use serde_json::json;
+
 use super::cass_operator::leave_own_container;
 use super::{Read, Source};
 use crate::cassandra::{self, CASSANDRA, CQL_PORT, NUMBERED_OPTIONS, OTHER_DATACENTERS, Ring};
@@ -15,6 +17,8 @@ pub(super) const SOURCE: Source = Source {
     product: CASSANDRA,
     read: Read::Cluster(read),
 };
+
+const NO_STARGATE: &str = "the operator does not run Stargate";
 
 fn read(draft: &mut Draft, root: &Field) {
     let (spec, all) = (root.get("spec"), root.at("spec.cassandra").required());
@@ -54,7 +58,7 @@ fn read(draft: &mut Draft, root: &Field) {
     all.get("additionalSeeds").leave(OTHER_DATACENTERS);
     spec.get("reaper").leave("the operator repairs by itself; see spec.repair");
     spec.get("medusa").leave("set spec.backup, which cannot read Medusa's backups");
-    spec.get("stargate").leave("the operator does not run Stargate");
+    spec.get("stargate").leave(NO_STARGATE);
     for stores in ["serverEncryptionStores", "clientEncryptionStores"] {
         all.get(stores).leave("spec.tls takes certificates as PEM, not as keystores");
     }
@@ -105,6 +109,8 @@ fn options(draft: &mut Draft, ring: &mut Ring, layer: &mut Layer, from: &Field) 
     from.get("serverImage").leave(OLD_IMAGE);
     from.get("telemetry").leave("each member serves Prometheus metrics on port 9404");
     from.get("networking").leave("spec.memberServices reaches members from outside Kubernetes");
+    from.get("stargate").leave(NO_STARGATE);
+    from.get("perNodeConfigMapRef").leave_unless(json!({}), "settings are by rack here, and a ConfigMap is not read");
     from.get("perNodeConfigInitContainerImage").skip_default("mikefarah/yq:4");
     for key in ["managementApiAuth", "mgmtAPIHeap"] {
         from.get(key).leave("the members have no management API");

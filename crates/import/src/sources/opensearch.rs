@@ -170,7 +170,7 @@ fn is_on(tls: &Field) -> bool {
 fn http(draft: &mut Draft, general: &Field, tls: &Field) {
     let (name, namespace) = (draft.name, draft.namespace);
     let mut service = general.get("serviceName").required().name().unwrap_or_default();
-    if ["", "-members", "-metrics"].iter().any(|suffix| service == format!("{name}-os{suffix}")) {
+    if ["", "-members"].iter().any(|suffix| service == format!("{name}-os{suffix}")) {
         draft.need(format!("Change the old general.serviceName. The members need a Service named {service}."));
     }
     let port = general.get("httpPort").count().filter(|port| *port > 0).unwrap_or(HTTP_PORT);

@@ -50,10 +50,14 @@ fn read(draft: &mut Draft, root: &Field) {
     spec.get("maxUnavailableReplicas").leave_unless(1, "the disruption budget lets one member go at a time");
     spec.get("kubernetesClusterDomain").leave_unless("cluster.local", "the operator finds the cluster's domain");
     spec.get("triggerRollingRestart").skip_default(false);
-    let readiness = json!({"initialDelaySeconds": 10, "periodSeconds": 10, "failureThreshold": 3, "successThreshold": 1, "timeoutSeconds": 10});
-    let mut liveness = readiness.clone();
-    liveness["successThreshold"] = 0.into();
-    for (probe, default) in [("readinessProbe", readiness), ("livenessProbe", liveness)] {
+    for (probe, successes) in [("readinessProbe", 1), ("livenessProbe", 0)] {
+        let default = json!({
+            "failureThreshold": 3,
+            "initialDelaySeconds": 10,
+            "periodSeconds": 10,
+            "successThreshold": successes,
+            "timeoutSeconds": 10,
+        });
         spec.get("probes").get(probe).leave_unless(default, "the operator has its own probes");
     }
     for service in ["adminServerService", "clientService", "headlessService"] {
