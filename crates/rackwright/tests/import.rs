@@ -93,6 +93,7 @@ fn with_what_it_asks_for_each_result_passes_plan() {
         printed.assert(0, "From ");
         let plan = run(env!("CARGO_BIN_EXE_rackwright"), &["plan", "-"], &printed.out);
         assert_eq!(plan.code, 0, "{name}: {plan:?}");
+        assert!(plan.out.contains("the cluster at") && !plan.out.contains("waits for"), "{name}: {}", plan.out);
     }
 }
 

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use rackwright_core::api::Refusal;
 use rackwright_core::api::checks::MIN_READY_SECONDS;
-use rackwright_core::engine::model::Model;
+use rackwright_core::engine::model::{Model, OutsideEvent};
 use rackwright_core::internal::{Milestone, Waiting, refusals_of, sample_secrets};
 use serde_json::Value;
 
@@ -67,6 +67,12 @@ fn plan<M: Model>(
     [found, settle]: [Settle<M>; 2],
 ) -> Result<Preview, Error> {
     simulation.world().store.has_any_backup = true;
+    let joins = |manifest: &Manifest| !manifest.spec["bootstrap"]["join"].is_null();
+    let alone = old.filter(|old| joins(old)).map(|old| (taken_over(old), taken_over(new)));
+    let (old, new) = alone.as_ref().map_or((old, new), |(old, new)| (Some(old), new));
+    if let (None, Some(Ok(version))) = (old, new.spec["version"].as_str().filter(|_| joins(new)).map(str::parse)) {
+        simulation.world().database.befall_outsiders(OutsideEvent::Found(version));
+    }
     if let Some(old) = old {
         simulation.world().is_of_first_release = old.is_of_first_release;
         // It must have run before it can be paused or stopped.
@@ -82,6 +88,15 @@ fn plan<M: Model>(
         }
     }
     converge(&mut simulation, new, settle)
+}
+
+/// A manifest does not say whether its cluster still has outsiders, and most have none for long.
+fn taken_over(manifest: &Manifest) -> Manifest {
+    let mut manifest = manifest.clone();
+    if let Some(bootstrap) = manifest.spec.get_mut("bootstrap").and_then(Value::as_object_mut) {
+        bootstrap.remove("join");
+    }
+    manifest
 }
 
 fn converge<M: Model>(

@@ -45,8 +45,7 @@ pub trait Model: Clone + Default + Hash + Send + Sync + 'static {
     const UPGRADE: [&'static str; 2];
     /// The [`script`](Self::script) commands that give a cluster of three data with several copies.
     const DATA: &'static [&'static str] = &[];
-    /// What a spec needs besides `bootstrap.join` to join its outsiders, as a merge patch in JSON.
-    const JOIN: &'static str = "{}";
+
     /// The checks that one fault can leave the operator waiting on until a person acts.
     const STANDSTILLS: &'static [&'static Check] = &[];
     /// The types of its own operations that exploration asks for.

@@ -150,11 +150,7 @@ impl<M: Model> Situation<M> {
                 self.state.world.store.has_any_backup = true;
                 json!({"bootstrap": {"restore": {"url": STORE}}, "replicas": 3})
             }
-            Edit::MoveIn => {
-                let mut patch = json!({"bootstrap": {"join": {"addresses": ["old"]}}, "replicas": 3});
-                json_patch::merge(&mut patch, &serde_json::from_str(M::JOIN).expect("the model's spec is JSON"));
-                patch
-            }
+            Edit::MoveIn => json!({"bootstrap": {"join": {"addresses": ["old"]}}, "replicas": 3}),
             Edit::TakeOver => return self.ask_for(TAKE_OVER, "TakeOver", false),
             Edit::EmptyZone => self.with_or_without_empty_zone(),
             Edit::Refused => json!({"refusedChanges": "Revert"}),

@@ -37,9 +37,9 @@ pub struct Ensemble {
     meta_root: Option<i64>,
     /// A server has dropped out since the last write. A client always writes, but only then does it tell them apart.
     write_due: bool,
-/// The outsiders that are down.
-dormant: BTreeMap<String, Server>,
-scouting: Scouting,
+    /// The outsiders that are down.
+    dormant: BTreeMap<String, Server>,
+    scouting: Scouting,
 }
 
 #[derive(Clone, Hash)]
@@ -81,9 +81,7 @@ impl Ensemble {
     /// The servers that `name` can reach, itself among them.
     fn peers<'a>(&'a self, name: &'a str, hosts: &'a Hosts) -> impl Iterator<Item = (&'a String, &'a Server)> {
         let is_isolated = |name: &str| hosts.get(name).is_some_and(|host| host.isolated);
-self.servers
-            .iter()
-            .filter(move |(other, _)| *other == name || !(is_isolated(name) || is_isolated(other)))
+        self.servers.iter().filter(move |(other, _)| *other == name || !(is_isolated(name) || is_isolated(other)))
     }
 
     fn has_quorum(&self, name: &str, hosts: &Hosts) -> bool {
@@ -242,9 +240,9 @@ impl Model for Ensemble {
             replies: asked.map(|(name, server)| (name.clone(), self.reply(name, server))).collect(),
             resolved: access.addresses.keys().cloned().collect(),
             meta_root: None,
-scouting: self.scouting.clone(),
-};
-facts.replies.extend(self.outsiders_replies(access));
+            scouting: self.scouting.clone(),
+        };
+        facts.replies.extend(self.outsiders_replies(access));
         if reconfigure::needs_meta_root(access) && facts.leader().is_some() {
             facts.meta_root = Some(
                 self.meta_root.map_or(MetaRoot::Missing, |version| MetaRoot::Present { confirmed: Some(version) }),
@@ -255,11 +253,15 @@ facts.replies.extend(self.outsiders_replies(access));
 
     fn perform(&mut self, access: &Access, command: &Command, hosts: &mut Hosts) -> Result<Performed, String> {
         let server = match &command.door {
-Door::Member(member) => model::connect(access, hosts, member).map(|()| member.as_str())?,
-Door::Outsider(server) => server.host.split('.').next().unwrap_or_default(),
-};
-let forwards = |leader: &str| OUTSIDERS.contains(&leader) && self.servers.get(server).is_some_and(|it| it.follows);
-let leader = self.leader.clone().filter(|leader| (leader == server || forwards(leader)) && self.has_quorum(leader, hosts));
+            Door::Member(member) => model::connect(access, hosts, member).map(|()| member.as_str())?,
+            Door::Outsider(server) => server.host.split('.').next().unwrap_or_default(),
+        };
+        let forwards =
+            |leader: &str| OUTSIDERS.contains(&leader) && self.servers.get(server).is_some_and(|it| it.follows);
+        let leader = self
+            .leader
+            .clone()
+            .filter(|leader| (leader == server || forwards(leader)) && self.has_quorum(leader, hosts));
         let leader = leader.ok_or("connection loss")?;
         access.administrator()?;
         let mut servers = self.committed.servers.clone();
@@ -269,10 +271,10 @@ let leader = self.leader.clone().filter(|leader| (leader == server || forwards(l
                 return Ok(Performed::Done);
             }
             Change::Erase => {
-self.meta_root = None;
-return Ok(Performed::Done);
-}
-Change::Grant | Change::Make { .. } => return Ok(Performed::Done),
+                self.meta_root = None;
+                return Ok(Performed::Done);
+            }
+            Change::Grant | Change::Make { .. } => return Ok(Performed::Done),
             _ if command.version != self.committed.version => return Err("bad version".to_owned()),
             Change::Add { id, server } => servers.insert(*id, server.clone()),
             Change::Remove { id, .. } => servers.remove(id),
@@ -293,19 +295,19 @@ Change::Grant | Change::Make { .. } => return Ok(Performed::Done),
     }
 
     fn befall_outsiders(&mut self, event: OutsideEvent) {
-self.befall(event);
-}
+        self.befall(event);
+    }
 
-/// `anonymous` has the outsiders take any client, and `obstacle [TEXT]` is what else keeps them from being joined. All
-/// else is a line of the dynamic file, which the leader commits as it would a proposal that was left in its log.
-fn script(&mut self, text: &str) -> Result<(), String> {
-if text == "anonymous" {
-self.scouting.takes_anonymous_clients = true;
-return Ok(());
-} else if let Some(obstacle) = text.strip_prefix("obstacle") {
-self.scouting.obstacles = obstacle.strip_prefix(' ').map(str::to_owned).into_iter().collect();
-return Ok(());
-}
+    /// `anonymous` has the outsiders take any client, and `obstacle [TEXT]` is what else keeps them from being joined. All
+    /// else is a line of the dynamic file, which the leader commits as it would a proposal that was left in its log.
+    fn script(&mut self, text: &str) -> Result<(), String> {
+        if text == "anonymous" {
+            self.scouting.takes_anonymous_clients = true;
+            return Ok(());
+        } else if let Some(obstacle) = text.strip_prefix("obstacle") {
+            self.scouting.obstacles = obstacle.strip_prefix(' ').map(str::to_owned).into_iter().collect();
+            return Ok(());
+        }
         let leader = self.leader.as_ref().and_then(|leader| self.servers.get_mut(leader)).ok_or("nobody leads")?;
         leader.membership.servers.extend(membership::parse_servers(text).ok_or("that is no server")?);
         self.write_due = true;
@@ -320,11 +322,15 @@ return Ok(());
 
     fn truth(&self) -> Truth {
         let names = |voters_only: bool| {
-let servers = self.committed.servers.values().filter(move |server| server.voter || !voters_only);
-servers.map(|server| server.pod().to_owned())
-};
-let (outsiders, members) = names(false).partition(|name| OUTSIDERS.contains(&name.as_str()));
-Truth { members, outsiders, traces: Vec::from_iter(self.meta_root.map(|_| reconfigure::META_ROOT.to_owned())), voters: names(true).collect(),
+            let servers = self.committed.servers.values().filter(move |server| server.voter || !voters_only);
+            servers.map(|server| server.pod().to_owned())
+        };
+        let (outsiders, members) = names(false).partition(|name| OUTSIDERS.contains(&name.as_str()));
+        Truth {
+            members,
+            outsiders,
+            traces: Vec::from_iter(self.meta_root.map(|_| reconfigure::META_ROOT.to_owned())),
+            voters: names(true).collect(),
             up: self.servers.iter().filter(|(_, server)| server.follows).map(|(name, _)| name.clone()).collect(),
             serving: self.leader.is_some(),
             foundings: self.foundings,

@@ -54,6 +54,14 @@ pub fn sample_secrets<E: Engine>(spec: &Value, certificate: &SecretData) -> BTre
     let mut samples =
         BTreeMap::from_iter(sides::secret_names(&spec.shared.tls).map(|name| (name.clone(), certificate.clone())));
     let own = for_pods(&spec, true).into_iter().map(|secret| (secret.name, secret.sample));
+    let join = spec.shared.bootstrap.join.as_ref();
+    samples.extend(join.and_then(|join| join.ca_secret_name.clone()).map(|name| (name, certificate.clone())));
+    // Search only joins a cluster that has the same administrator.
+    if let Some(name) = join.and_then(|join| join.credentials_secret_name.as_ref()) {
+        let same = spec.shared.credentials.as_ref().map_or(name, |credentials| &credentials.secret_name);
+        let sample = samples.entry(name.clone()).or_default();
+        [USERNAME, PASSWORD].into_iter().for_each(|key| sample.set(key, format!("sample-{same}")));
+    }
     let administrator = spec.shared.credentials.map(|credentials| (credentials.secret_name, &[USERNAME, PASSWORD][..]));
     let users = spec.shared.users.into_iter().filter_map(|user| Some((user.secret_name?, &[PASSWORD][..])));
     for (name, keys) in own.chain(administrator).chain(users) {
