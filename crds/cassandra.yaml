@@ -116,6 +116,34 @@ spec:
               bootstrap:
                 description: "How the cluster begins. It counts only until then. Default: empty."
                 properties:
+                  join:
+                    description: >-
+                      As more members of a cluster that runs elsewhere. Until a TakeOver, deleting
+                      this resource has them leave it.
+                    properties:
+                      addresses:
+                        description: "Where its clients connect, each as `host:port`. One is enough. Default port: the database's."
+                        items:
+                          maxLength: 300
+                          type: string
+                        maxItems: 16
+                        minItems: 1
+                        type: array
+                      caSecretName:
+                        description: "A Secret whose `ca.crt` has signed the certificate at those addresses. Default: they take plaintext."
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      credentialsSecretName:
+                        description: >-
+                          A Secret with its administrator's `username` and `password`, or with one key
+                          that is named after that user.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - addresses
+                    type: object
                   restore:
                     description: With the data of a backup.
                     properties:
@@ -438,6 +466,13 @@ spec:
                 minLength: 1
                 pattern: ^\S+$
                 type: string
+              joinKeyspaces:
+                description: "The keyspaces that get copies here once the members of `bootstrap.join` have joined. Default: all, as for a TakeOver."
+                items:
+                  maxLength: 222
+                  type: string
+                maxItems: 1000
+                type: array
               jvmOptions:
                 description: JVM options, one argument each, appended to wider settings.
                 items:
@@ -504,6 +539,13 @@ spec:
                     type: boolean
                   metrics:
                     description: The same for the metrics port.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 64
+                    type: array
+                  outsiders:
+                    description: The same for the ports between members, while the cluster has outsiders.
                     items:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -1287,6 +1329,33 @@ spec:
                 description: The generation of the spec that this status describes.
                 format: int64
                 type: integer
+              outsiders:
+                description: The database's members that the operator does not manage.
+                items:
+                  description: A member of the database that the operator does not manage.
+                  properties:
+                    address:
+                      description: Where its peers reach it.
+                      type: string
+                    group:
+                      description: Its datacenter, or its role.
+                      type: string
+                    name:
+                      description: What the database calls it.
+                      type: string
+                    state:
+                      description: Whether it serves.
+                      enum:
+                      - Up
+                      - Down
+                      - Unknown
+                      type: string
+                  required:
+                  - name
+                  - address
+                  - state
+                  type: object
+                type: array
               phase:
                 description: Rolled up from the racks' phases.
                 enum:

@@ -94,8 +94,8 @@ spec:
                 type: integer
               type:
                 description: >-
-                  Restart, Replace, Unlock, Recover, or one of the engine's tasks. Case does not
-                  matter.
+                  Restart, Replace, Unlock, Recover, TakeOver, or one of the engine's tasks. Case
+                  does not matter.
                 maxLength: 63
                 minLength: 1
                 type: string

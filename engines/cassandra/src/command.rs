@@ -154,7 +154,7 @@ impl fmt::Display for Command {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let member = &self.member;
         match &self.request {
-            Request::SetRoles { .. } => write!(out, "set the administrator's role and disable the stock one"),
+            Request::SetRoles { .. } => write!(out, "set the administrator's role"),
             Request::SetUsers { .. } => write!(out, "set the users' roles and permissions"),
             Request::Repair(segment) => segment.describe(member, out),
             Request::Replicate { copies, .. } => write!(out, "replicate the system keyspaces as {}", factors(copies)),

@@ -10,7 +10,7 @@ use crate::stored::life::MemberState;
 impl<E: Database> Cluster<'_, E> {
     /// Why this member's pod must stay.
     pub(crate) fn endangered_volume(&self, member: &Member) -> Option<Wait> {
-        let (role, claim) = member.claims().find(|(_, claim)| claim.meta.terminating)?;
+        let (role, claim) = member.claims().find(|(_, claim)| claim.meta.terminating && claim.capacity.is_some())?;
         let has_data = member.has_held_data() && !matches!(member.state, MemberState::Replacing | MemberState::Left);
         let slot = self.record.slot.as_ref().filter(|slot| slot.begun);
         let is_replaced =

@@ -32,9 +32,13 @@ pub fn check<M: Model>(path: impl AsRef<Path>) {
     let steady = play::<M>(&script, false);
     expect_test::expect_file![path].assert_eq(&steady);
     let crashing = play::<M>(&script, true);
-    // A leaver's claim goes when its pod has gone, and a recovery ends with its last part, whatever else happens.
+    // These follow a pod's or a StatefulSet's going, or a recovery's last part, whatever else happens meanwhile.
     let floats = |line: &String| ["  DeleteClaim", "  Recovered", "  Recreate"].iter().any(|it| line.starts_with(it));
-    let in_order = |text: &str| text.lines().map(str::to_owned).partition::<Vec<_>, _>(floats);
+    let in_order = |text: &str| {
+        let (mut floating, fixed) = text.lines().map(str::to_owned).partition::<Vec<_>, _>(floats);
+        floating.sort();
+        (floating, fixed)
+    };
     assert!(
         in_order(&crashing) == in_order(&steady),
         "with the operator restarted after each write, the transcript is:\n{crashing}"
