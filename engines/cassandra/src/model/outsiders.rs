@@ -100,9 +100,10 @@ impl Ring {
             // Its table of peers has no joiner.
             let mut ring = self.clone();
             ring.hosts.retain(|_, host| !host.joining);
+            let mode = server.compatibility_mode.clone().map(|mode| ("storage_compatibility_mode".to_owned(), mode));
             Survey {
                 node: self.node(name, server, ring.gossip(|host| self.is_live(host))),
-                settings: self.outside.settings.clone(),
+                settings: mode.into_iter().chain(self.outside.settings.clone()).collect(),
                 roles: self.has_administrator.then(|| "the operator's".to_owned()).into_iter().collect(),
                 obstacles: Vec::new(),
             }

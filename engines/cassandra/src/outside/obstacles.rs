@@ -22,13 +22,10 @@ impl Survey {
         self.settings.get(name).map(String::as_str)
     }
 
-    /// The major version whose formats the ring writes.
+    /// The major version whose formats the ring writes. 5.0 keeps those of 4 unless it is told otherwise.
     pub fn formats(&self) -> Option<u32> {
-        if self.setting("storage_compatibility_mode") == Some("CASSANDRA_4") {
-            Some(4)
-        } else {
-            Some(self.node.version?.major)
-        }
+        let major = self.node.version?.major;
+        Some(if self.setting("storage_compatibility_mode") == Some("NONE") { major } else { major.min(4) })
     }
 }
 
