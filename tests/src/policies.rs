@@ -31,16 +31,18 @@ pub(crate) async fn uphold(namespace: &Namespace, body: impl Future<Output = Res
         outcome = body => outcome?,
         outcome = seen.gather(namespace) => outcome?,
     }
-    let between_pods =
-        seen.connections.iter().filter_map(|(from, to, port)| Some((seen.pods.get(from)?, seen.pods.get(to)?, *port)));
+    let between_pods = seen
+        .connections
+        .iter()
+        .filter_map(|(from, to, port, changes)| Some((seen.pods.get(from)?, seen.pods.get(to)?, *port, *changes)));
     println!(
-        "{} kinds of connection between pods were held against {} policies",
+        "{} kinds of connection between pods were held against {} versions of policies",
         between_pods.clone().count(),
         seen.policies.len()
     );
-    let forbidden = between_pods.filter(|(from, to, port)| !seen.allows(from, to, *port));
+    let forbidden = between_pods.filter(|(from, to, port, changes)| !seen.allows(from, to, *port, *changes));
     let forbidden = BTreeSet::from_iter(
-        forbidden.map(|(from, to, port)| format!("{} to {}:{port}", from.name_any(), to.name_any())),
+        forbidden.map(|(from, to, port, _)| format!("{} to {}:{port}", from.name_any(), to.name_any())),
     );
     ensure!(forbidden.is_empty(), "a NetworkPolicy forbids: {forbidden:#?}");
     Ok(())
@@ -50,9 +52,10 @@ pub(crate) async fn uphold(namespace: &Namespace, body: impl Future<Output = Res
 struct Seen {
     /// Those of the test and of the operator.
     pods: BTreeMap<IpAddr, Pod>,
-    policies: BTreeMap<String, NetworkPolicy>,
-    /// The caller, and the address and port behind any Service.
-    connections: BTreeSet<(IpAddr, IpAddr, u16)>,
+    /// Every version of each, oldest first.
+    policies: Vec<NetworkPolicy>,
+    /// The caller, the address and port behind any Service, and how many `policies` there were by then.
+    connections: BTreeSet<(IpAddr, IpAddr, u16, usize)>,
 }
 
 impl Seen {
@@ -73,18 +76,21 @@ impl Seen {
         loop {
             tokio::select! {
                 Some(Ok(pod)) = pods.next() => self.pods.extend(pod::address(&pod).map(|address| (address, pod))),
-                Some(Ok(policy)) = policies.next() => self.policies.extend([(policy.name_any(), policy)]),
+                Some(Ok(policy)) = policies.next() => self.policies.push(policy),
                 event = events.next_line() => {
                     let event = event?.context("conntrack has ended")?;
                     let (_, [from, to, port]) = ends.captures(&event).with_context(|| format!("conntrack says {event}"))?.extract();
-                    self.connections.insert((from.parse()?, to.parse()?, port.parse()?));
+                    self.connections.insert((from.parse()?, to.parse()?, port.parse()?, self.policies.len()));
                 }
             }
         }
     }
 
-    fn allows(&self, from: &Pod, to: &Pod, port: u16) -> bool {
-        let in_namespace = self.policies.values().filter(|policy| policy.namespace() == to.namespace());
+    fn allows(&self, from: &Pod, to: &Pod, port: u16, changes: usize) -> bool {
+        // A policy that came later counts in its first version, since its news may have been slower than the connection's.
+        let (earlier, later) = self.policies.split_at(changes);
+        let current = BTreeMap::from_iter(later.iter().rev().chain(earlier).map(|policy| (policy.name_any(), policy)));
+        let in_namespace = current.into_values().filter(|policy| policy.namespace() == to.namespace());
         let specs = in_namespace.filter_map(|policy| policy.spec.as_ref());
         let selecting = Vec::from_iter(specs.filter(|spec| selects(&spec.pod_selector, to.labels())));
         selecting.is_empty()
