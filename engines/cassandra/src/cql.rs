@@ -98,16 +98,16 @@ pub async fn set_role(session: &Connection, role: &Credentials, is_superuser: bo
 }
 
 pub async fn replicate(
+    session: &Connection,
     access: &Access,
     member: &str,
     copies: &BTreeMap<String, usize>,
     outside: &BTreeSet<String>,
 ) -> Result<(), String> {
-    let (session, present) =
-        (connect(access, member, &roles::operator(access)?).await?, observe::keyspaces(access, member).await?);
+    let present = observe::keyspaces(access, member).await?;
     for (keyspace, present) in SYSTEM.into_iter().filter_map(|name| present.0.get_key_value(name)) {
         run(
-            &session,
+            session,
             format!("ALTER KEYSPACE {keyspace} WITH replication = {}", strategy(&present.beside(outside, copies))),
         )
         .await?;

@@ -12,7 +12,7 @@ use crate::jolokia::{self, Agent, Operation, STORAGE_SERVICE, exec, read};
 use crate::keyspaces::{AUTH, Replication};
 use crate::repair::segment::{Goal, Segment, Span};
 use crate::repair::sessions;
-use crate::{cql, observe, outside, users};
+use crate::{cql, observe, outside, roles, users};
 
 const QUICK: Option<Duration> = Some(Duration::from_secs(30));
 const REBUILD_POLL: Duration = Duration::from_secs(5);
@@ -34,8 +34,14 @@ pub async fn perform(access: &Access, command: &Command) -> Result<Performed, St
         Request::Alter { keyspaces } => cql::alter(access, &command.member, keyspaces).await,
         Request::Farewell { .. } => unreachable!("it goes to no member"),
         Request::SetUsers { changed, former } => users::write(access, &command.member, changed, former).await,
+        Request::Replicate { copies, outside, .. } if roles::is_guest_without_role(&access.roster) => {
+            cql::replicate(&outside::ask::session(access).await?, access, &command.member, copies, outside).await
+        }
         Request::Replicate { copies, outside, lacks_quorum } => {
-            let replicate = cql::replicate(access, &command.member, copies, outside);
+            let replicate = async {
+                let session = cql::connect(access, &command.member, &roles::operator(access)?).await?;
+                cql::replicate(&session, access, &command.member, copies, outside).await
+            };
             if *lacks_quorum { with_logins_from_one_copy(&agent, replicate).await } else { replicate.await }
         }
         Request::Repair(segment) => return sessions::begin(access, &command.member, segment).await,

@@ -65,6 +65,11 @@ pub fn own_names(access: &Access) -> Result<Vec<String>, String> {
     Ok(logins.chain([operator(access)?]).map(|login| login.username).collect())
 }
 
+/// Until the members have a copy of the roles, only an outsider takes a login.
+pub fn is_guest_without_role(roster: &Roster) -> bool {
+    hosts::came_first(roster) && WRITTEN.get(&roster.notes).is_none_or(|written| written.operator.is_none())
+}
+
 pub fn spares_stock_role(roster: &Roster) -> bool {
     GUEST.get(&roster.notes).is_some_and(|guest| guest.has_logins || roster.open_outside().is_some())
 }

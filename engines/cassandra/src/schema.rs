@@ -30,7 +30,8 @@ pub fn next(cluster: &Cluster<Cassandra>, keyspaces: &Keyspaces) -> Option<Vec<C
     let other = || cluster.permitted().filter(takes_logins).min_by_key(seniority);
     let able = Some(oldest).filter(takes_logins).or_else(other);
     let (coordinator, lacks_quorum) = (able.unwrap_or(oldest).name, able.is_none());
-    if let Some(chore) = crate::roles::chore(cluster, coordinator, lacks_quorum) {
+    // Creating a role reads at LOCAL_ONE whatever is configured, so a guest first needs its copy.
+    if let Some(chore) = crate::roles::chore(cluster, coordinator, lacks_quorum).filter(|_| has_roles(cluster)) {
         return Some(vec![chore]);
     }
     let repairs =
@@ -48,7 +49,7 @@ pub fn next(cluster: &Cluster<Cassandra>, keyspaces: &Keyspaces) -> Option<Vec<C
 }
 
 /// Whether the members take logins, which those of a joined ring do once they have a copy of its roles.
-pub fn has_roles(cluster: &Cluster<Cassandra>) -> bool {
+fn has_roles(cluster: &Cluster<Cassandra>) -> bool {
     !hosts::came_first(&cluster.roster) || REPAIRED.all(&cluster.roster.notes).any(|(_, copies)| copies != "0")
 }
 

@@ -68,8 +68,7 @@ pub fn chore(cluster: &Cluster<Cassandra>) -> Option<Chore<Command>> {
     if written.roles.is_empty() && cluster.topology.spec.shared.users.is_empty() {
         return None;
     }
-    let member = observe::schema_witness(&cluster.facts.nodes)
-        .filter(|_| roles::has_operator(cluster) && crate::schema::has_roles(cluster))?;
+    let member = observe::schema_witness(&cluster.facts.nodes).filter(|_| roles::has_operator(cluster))?;
     let wanted = wanted(bundle, Some(&cluster.facts.nodes[member].schema));
     if wanted == written {
         return None;

@@ -17,6 +17,9 @@ impl Ring {
         let moving = self.is_moving();
         let mut mode = server.mode;
         match &command.request {
+            Request::SetRoles { .. } if self.has_outsiders() && self.keyspaces.0[AUTH].copies_in(&datacenter) == 0 => {
+                return Err("the datacenter has no copy of the roles".to_owned());
+            }
             Request::SetRoles { lacks_quorum: false, .. }
                 if self.has_outsiders() && !self.takes_logins(&datacenter) =>
             {
@@ -136,7 +139,7 @@ impl Ring {
     }
 
     fn replicate(&mut self, replication: &Replication) -> Result<(), String> {
-        if !self.has_administrator {
+        if !self.has_administrator && !self.has_outsiders() {
             return Err("bad credentials".to_owned());
         }
         if self.members().any(|(_, host)| replication.copies_in(&host.datacenter) == 0) {

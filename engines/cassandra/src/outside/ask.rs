@@ -68,6 +68,10 @@ async fn ask_member(access: &Access, member: &str, facts: &mut Facts) -> Result<
     Ok(())
 }
 
+pub async fn session(access: &Access) -> Result<Connection, String> {
+    open(access, &Relay::of(access)?).await
+}
+
 async fn open(access: &Access, relay: &Relay) -> Result<Connection, String> {
     let login = &access.secrets.outside_login();
     relay.at_any_address(|address| async move { cql::connect_outside(relay, &address, login.as_ref()).await }).await
@@ -206,7 +210,7 @@ async fn requests(session: &Connection) -> Result<u64, String> {
 
 /// The keyspaces first: no role can be written while theirs lists a datacenter with no nodes.
 pub async fn farewell(access: &Access, datacenters: &BTreeSet<String>, roles: &BTreeSet<String>) -> Result<(), String> {
-    let session = open(access, &Relay::of(access)?).await?;
+    let session = session(access).await?;
     for (name, replication) in keyspaces(&session).await?.0 {
         if let Some(rest) = replication.without(|datacenter| datacenters.contains(datacenter)) {
             cql::run(
