@@ -106,6 +106,6 @@ async fn no_reply_makes_the_planner_panic() {
         println!("{case}: {request}");
         let Some((voice, state)) = node.ask_with(request, Body::of(&reply)).await else { continue };
         let voices = NAMES.map(|name| (name.to_owned(), voice.clone())).into();
-        moments.plan_on(case / 7, Facts { voices, state: Some(state) });
+        moments.plan_on(case / 7, Facts { voices, state: Some(state), ..Facts::default() });
     }
 }
