@@ -144,10 +144,10 @@ mod tests {
             }
             tally
         };
-        let (lines, complete) = without(Fault::Mute).coverage(true, true, true, 1);
+        let (lines, complete) = without(Fault::Mute).coverage(true, true, true, true, 1);
         assert_eq!((complete, lines.matches("21 of 22 kinds of fault; not Mute").count()), (false, STEPS.len()));
         let tally = without(Fault::JobHang(String::new()));
-        assert!(tally.coverage(false, true, true, 1).1 && !tally.coverage(true, true, true, 1).1);
-        assert!(!Tally::default().coverage(false, true, true, 1).1);
+        assert!(tally.coverage(false, true, true, true, 1).1 && !tally.coverage(true, true, true, true, 1).1);
+        assert!(!Tally::default().coverage(false, true, true, true, 1).1);
     }
 }
