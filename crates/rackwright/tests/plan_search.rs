@@ -77,7 +77,7 @@ fn an_invalid_or_unsafe_spec_is_refused_by_field() {
             "spec.config.xpack.security.enabled",
             "owns",
         ),
-        (OPENSEARCH, config(json!({"a.b": "${HOME}"})), "spec.config.a.b", "replace"),
+        (OPENSEARCH, config(json!({"a.b": "${HOME}"})), "spec.config.a.b", "name of a variable"),
         (OPENSEARCH, config(json!({"a.b": 1, "a": {"b": 2}})), "spec.config.a.b", "twice"),
         (OPENSEARCH, json!({"jvmOptions": ["-Da=b c"]}), "spec.jvmOptions[0]", "space"),
     ] {

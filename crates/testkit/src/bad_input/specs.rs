@@ -32,8 +32,8 @@ pub fn specs<M: Model>() {
         if rng.random_ratio(3, 4) {
             *simulation.state() = running.clone();
         }
-        let servers = simulation.world().database.truth().up;
         simulation.world().set_spec(spec.clone());
+        let servers = simulation.world().database.truth().up;
         let steps = Cell::new(0);
         let goes_on = simulation.run(|_| steps.replace(steps.get() + 1) == STEPS).expect("it keeps its promises");
         let status = simulation.status().expect("it has a status");
