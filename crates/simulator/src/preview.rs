@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use rackwright_core::api::Refusal;
 use rackwright_core::api::checks::MIN_READY_SECONDS;
-use rackwright_core::engine::model::{Model, OutsideEvent};
+use rackwright_core::engine::model::Model;
 use rackwright_core::internal::{Milestone, Waiting, refusals_of, sample_secrets};
 use serde_json::Value;
 
@@ -67,12 +67,10 @@ fn plan<M: Model>(
     [found, settle]: [Settle<M>; 2],
 ) -> Result<Preview, Error> {
     simulation.world().store.has_any_backup = true;
-    let joins = |manifest: &Manifest| !manifest.spec["bootstrap"]["join"].is_null();
+
     let alone = old.filter(|old| joins(old)).map(|old| (taken_over(old), taken_over(new)));
     let (old, new) = alone.as_ref().map_or((old, new), |(old, new)| (Some(old), new));
-    if let (None, Some(Ok(version))) = (old, new.spec["version"].as_str().filter(|_| joins(new)).map(str::parse)) {
-        simulation.world().database.befall_outsiders(OutsideEvent::Found(version));
-    }
+
     if let Some(old) = old {
         simulation.world().is_of_first_release = old.is_of_first_release;
         // It must have run before it can be paused or stopped.
@@ -88,6 +86,10 @@ fn plan<M: Model>(
         }
     }
     converge(&mut simulation, new, settle)
+}
+
+fn joins(manifest: &Manifest) -> bool {
+    !manifest.spec["bootstrap"]["join"].is_null()
 }
 
 /// A manifest does not say whether its cluster still has outsiders, and most have none for long.
@@ -134,10 +136,13 @@ fn converge<M: Model>(
     };
     let refusals = std::mem::take(&mut simulation.refusals);
     let mut preview = Preview { waiting: waiting.filter(|_| refusals.is_empty()), refusals, ..Preview::default() };
+    // What passes during a move is about the model's own sample data.
+    let status = simulation.status().filter(|_| joins(manifest));
     for entry in std::mem::take(&mut simulation.state().journal) {
         match entry {
             _ if !preview.refusals.is_empty() => {}
             Entry::Step(milestone) if milestone.is_news() => preview.steps.push(milestone),
+            Entry::Warning(event) if status.as_ref().is_some_and(|status| !status.is(&event.reason)) => {}
             Entry::Warning(event) if event.member.is_none() => preview.warnings.push(event.message),
             Entry::Step(_) | Entry::Warning(_) => {}
         }

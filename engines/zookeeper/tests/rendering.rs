@@ -208,8 +208,8 @@ fn a_mesh_is_told_the_protocols_and_leaves_the_tunnels_alone() {
         None,
     ));
     let annotations = &object(Kind::StatefulSet, "coord-zk-default")["spec"]["template"]["metadata"]["annotations"];
-    assert_eq!(annotations["traffic.sidecar.istio.io/excludeInboundPorts"], "9999,17980,12181");
-    assert_eq!(annotations["config.linkerd.io/skip-inbound-ports"], "17980,12181");
+    assert_eq!(annotations["traffic.sidecar.istio.io/excludeInboundPorts"], "9999,17980,17981,12181");
+    assert_eq!(annotations["config.linkerd.io/skip-inbound-ports"], "17980,17981,12181");
     let service = object(Kind::Service, "coord-zk-members");
     let protocols =
         Value::from_iter(service["spec"]["ports"].as_array().unwrap().iter().map(|port| port["appProtocol"].clone()));

@@ -253,8 +253,8 @@ pub const GUARDS: &[Guard] = &[
     Guard {
         name: "a leaver's own time down",
         file: "engines/cassandra/src/membership.rs",
-        code: "member.is_down_for_long",
-        switched: "(if OFF { cluster.is_stalled() } else { CODE })",
+        code: "if member.is_down_for_long",
+        switched: "if (if OFF { cluster.is_stalled() } else { member.is_down_for_long })",
         engine: "cassandra",
         search: "4 members, Delete, Edit Resize 3; one order",
         violation: "has not been down for the deadline",
