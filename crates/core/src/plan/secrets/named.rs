@@ -66,7 +66,11 @@ pub fn sample_secrets<E: Engine>(spec: &Value, certificate: &SecretData) -> BTre
     let users = spec.shared.users.into_iter().filter_map(|user| Some((user.secret_name?, &[PASSWORD][..])));
     for (name, keys) in own.chain(administrator).chain(users) {
         let sample = samples.entry(name.clone()).or_default();
-        keys.iter().for_each(|key| sample.set(*key, format!("sample-{name}")));
+        for key in keys {
+            if sample.text(key).is_none() {
+                sample.set(*key, format!("sample-{name}"));
+            }
+        }
     }
     samples
 }
