@@ -32,6 +32,7 @@ pub mod plugin;
 pub mod pod;
 mod policies;
 pub mod refusal;
+pub mod rest;
 pub mod run;
 pub mod search;
 pub mod status;

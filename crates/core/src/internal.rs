@@ -23,6 +23,7 @@ pub use crate::engine::permit::{Permit, live_note, permit};
 pub use crate::pass::memory::Memory;
 pub use crate::pass::planning::{Plan, plan};
 pub use crate::pass::platform::{Error, Platform, Source};
+pub use crate::pass::rest::{LONGEST_REST, length as length_of_rest};
 pub use crate::pass::run::{Outcome, run as run_pass};
 pub use crate::plan::lookahead::{all_joiners, like_turns, queued_jobs, skip_turns, steps_beside};
 pub use crate::plan::operations::recover::ACCEPT_DATA_LOSS;

@@ -13,6 +13,7 @@ use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::{Api, Client, Config};
 use rackwright_core::Engine;
 use rackwright_core::internal::{BackupRequest, Operation};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
@@ -66,6 +67,7 @@ impl Controller {
     /// A controller of no engine, until [`serve`](Self::serve) adds one.
     pub async fn new(options: Options) -> Result<Self, Error> {
         crate::cryptography::install();
+        allow_many_connections();
         let mut config = Config::infer().await.map_err(|error| Error::Configure(error.into()))?;
         // The client would resend a write long after it was planned. A pass plans again instead.
         config.default_retry = false;
@@ -183,6 +185,14 @@ impl Controller {
             tracing::warn!(%error, "cannot give the Lease up, so it runs out");
         }
         result
+    }
+}
+
+/// It keeps one open to each pod, and a container may begin with a soft limit of 1,024 files.
+fn allow_many_connections() {
+    let limit = getrlimit(Resource::Nofile);
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }) {
+        tracing::warn!(%error, limit = limit.current, "cannot raise the limit on open files");
     }
 }
 

@@ -3,7 +3,8 @@
 //! It is there for `rackwright-cli`, and may change in any release. No engine needs it.
 //!
 //! ```text
-//!   watches ─> Cache ─> wakes one worker per cluster ─> the core's pass ─> Kubernetes, the pods
+//!   watches ─> Cache ─┬─> wakes one worker per cluster ─> the core's pass ─> Kubernetes, the pods
+//!   the launchers ────┘
 //! ```
 
 mod api;
@@ -18,9 +19,9 @@ mod edits;
 mod health;
 pub mod launcher;
 mod lease;
+mod lookouts;
 mod metrics;
 mod nodes;
-
 mod pace;
 mod platform;
 mod rbac;

@@ -3,24 +3,24 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use rackwright_core::internal::{Error, Outcome, Waiting};
+use rackwright_core::internal::{Error, LONGEST_REST, Outcome, Waiting};
 use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval, timeout};
 
 const FASTEST_POLL: Duration = Duration::from_millis(250);
 /// Nobody waits for scheduled upkeep, and much of a fleet has some.
 const FASTEST_POLL_OF_UPKEEP: Duration = Duration::from_secs(2);
-const SLOWEST_POLL: Duration = Duration::from_secs(15);
+pub const SLOWEST_POLL: Duration = Duration::from_secs(15);
 /// Each pass holds several connections to each member, so a thousand at once would take more memory than all else.
-const FIRST_PASSES_AT_ONCE: usize = 16;
-/// A first pass that takes longer goes on without its place, so that clusters that hang cannot fill them all.
+const PASSES_AT_ONCE: usize = 16;
+/// A pass that takes longer goes on without its place, so that clusters that hang cannot fill them all.
 const LONGEST_HOLD: Duration = Duration::from_secs(1);
-/// This bounds what any number of clusters at rest can cost. Up to 75 are each asked every [`SLOWEST_POLL`].
+/// This bounds what the clusters that have to be asked can cost. Up to 75 are each asked every [`SLOWEST_POLL`].
 const BETWEEN_PASSES_AT_REST: Duration = Duration::from_millis(200);
 
 /// The passes that no event has asked for take turns: first come, first served. One that stops waiting drops out.
 pub struct Turns {
-    first: Semaphore,
+    places: Semaphore,
     at_rest: Mutex<Interval>,
 }
 
@@ -29,13 +29,13 @@ impl Default for Turns {
         let mut ticks = interval(BETWEEN_PASSES_AT_REST);
         // Idle time is not saved up for a burst.
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        Self { first: Semaphore::new(FIRST_PASSES_AT_ONCE), at_rest: Mutex::new(ticks) }
+        Self { places: Semaphore::new(PASSES_AT_ONCE), at_rest: Mutex::new(ticks) }
     }
 }
 
 impl Turns {
-    pub async fn place_for_first_pass(&self) -> Place<'_> {
-        Place(self.first.acquire().await.ok())
+    pub async fn place(&self) -> Place<'_> {
+        Place(self.places.acquire().await.ok())
     }
 
     pub async fn turn_at_rest(&self) {
@@ -43,7 +43,7 @@ impl Turns {
     }
 }
 
-/// Among the first passes that run at once. The default is none.
+/// Among the passes that run at once after a start, or on news from launchers. The default is none.
 #[derive(Default)]
 pub struct Place<'a>(Option<SemaphorePermit<'a>>);
 
@@ -62,6 +62,10 @@ impl Place<'_> {
 /// One cluster's.
 pub struct Pace {
     last_change: Instant,
+    /// When it last changed, or a launcher had news.
+    last_stir: Option<Instant>,
+    /// The first rest is cut at random, so that a fleet's do not all end together.
+    longest_rest: Duration,
     /// How many passes in a row have failed or met a conflict.
     setbacks: u32,
 }
@@ -73,11 +77,25 @@ pub enum Due {
     Poll(Duration),
     /// After this long, in its turn.
     AtRest(Duration),
+    /// The same, if its launchers are watching. Else it is asked as any other.
+    Watched(Duration),
 }
 
 impl Pace {
     pub fn new() -> Self {
-        Self { last_change: Instant::now(), setbacks: 0 }
+        let longest_rest = rand::random_range(SLOWEST_POLL..LONGEST_REST);
+        Self { last_change: Instant::now(), last_stir: None, longest_rest, setbacks: 0 }
+    }
+
+    pub fn note_news(&mut self) {
+        self.last_stir = Some(Instant::now());
+    }
+
+    /// The pass after a change may have seen a state that fell between two glances, or have lost a reply. So it is checked
+    /// a few times, further and further apart.
+    fn rest(&mut self) -> Duration {
+        let longest = std::mem::replace(&mut self.longest_rest, LONGEST_REST);
+        self.last_stir.map_or(longest, |stir| (stir.elapsed() * 3).max(SLOWEST_POLL))
     }
 
     pub fn after(&mut self, outcome: &Result<Outcome, Error>) -> Due {
@@ -88,9 +106,11 @@ impl Pace {
         self.setbacks = 0;
         if let Ok(Outcome::Acted { result: Ok(()), .. } | Outcome::Idle { status_changed: true, .. }) = outcome {
             self.last_change = Instant::now();
+            self.note_news();
         }
         match outcome {
             Ok(Outcome::Acted { .. }) => Due::Poll(Duration::ZERO),
+            Ok(Outcome::Idle { rest: Some(rest), .. }) => Due::Watched(self.rest().min(*rest)),
             Ok(Outcome::Idle { waiting: Some(Waiting { until: Some(_), .. }), has_scheduled_work: false, .. }) => {
                 Due::AtRest(SLOWEST_POLL)
             }
@@ -116,26 +136,40 @@ mod tests {
     use super::*;
 
     async fn all_places(turns: &Turns) -> Vec<Place<'_>> {
-        let places = join_all((0..FIRST_PASSES_AT_ONCE).map(|_| turns.place_for_first_pass())).await;
-        assert!(turns.place_for_first_pass().now_or_never().is_none());
+        let places = join_all((0..PASSES_AT_ONCE).map(|_| turns.place())).await;
+        assert!(turns.place().now_or_never().is_none());
         places
     }
 
-    #[tokio::test]
-    async fn a_first_pass_that_ends_makes_room_for_another() {
-        let turns = Turns::default();
-        let mut places = all_places(&turns).await;
-        places[0].hold_during(async {}).await;
-        assert!(turns.place_for_first_pass().now_or_never().is_some());
+    #[tokio::test(start_paused = true)]
+    async fn after_news_the_rests_grow_back_to_the_longest() {
+        let (mut pace, mut rests) = (Pace::new(), Vec::new());
+        let (waiting, refusals, rest) = (None, Vec::new(), Some(LONGEST_REST));
+        let idle = Ok(Outcome::Idle { waiting, has_scheduled_work: false, status_changed: false, refusals, rest });
+        pace.note_news();
+        for _ in 0..6 {
+            let Due::Watched(rest) = pace.after(&idle) else { panic!("it is polled") };
+            rests.push(rest.as_secs());
+            tokio::time::sleep(rest).await;
+        }
+        assert_eq!(rests, [15, 45, 180, 720, 1800, 1800]);
     }
 
     #[tokio::test]
-    async fn a_first_pass_that_hangs_gives_its_place_up_and_goes_on() {
+    async fn a_pass_that_ends_makes_room_for_another() {
+        let turns = Turns::default();
+        let mut places = all_places(&turns).await;
+        places[0].hold_during(async {}).await;
+        assert!(turns.place().now_or_never().is_some());
+    }
+
+    #[tokio::test]
+    async fn a_pass_that_hangs_gives_its_place_up_and_goes_on() {
         let turns = Turns::default();
         let mut places = all_places(&turns).await;
         tokio::select! {
             () = places[0].hold_during(pending()) => panic!("the pass was cut short"),
-            place = timeout(Duration::from_secs(60), turns.place_for_first_pass()) => assert!(place.is_ok()),
+            place = timeout(Duration::from_secs(60), turns.place()) => assert!(place.is_ok()),
         }
     }
 }

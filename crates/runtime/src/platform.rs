@@ -25,6 +25,7 @@ use crate::api::{call, resource_of};
 use crate::cache::ClusterKey;
 use crate::calls::Call;
 use crate::launcher;
+use crate::lookouts::Lookouts;
 use crate::shared::Shared;
 use crate::user_secrets::UserSecrets;
 use crate::view::{self, Viewed};
@@ -39,6 +40,7 @@ pub struct Kubernetes<E> {
     wake: Arc<Notify>,
     memo: Arc<Memo>,
     user_secrets: UserSecrets,
+    pub lookouts: Lookouts,
     engine: PhantomData<E>,
 }
 
@@ -61,7 +63,8 @@ impl<E: Engine> Kubernetes<E> {
             cluster_domain: options.cluster_domain.clone(),
         };
         let user_secrets = UserSecrets::new(Api::namespaced(shared.client.clone(), &key.namespace), wake.clone());
-        Self { shared, key, installation, writer, user_secrets, wake, memo: Arc::default(), engine: PhantomData }
+        let (memo, lookouts) = Default::default();
+        Self { shared, key, installation, writer, user_secrets, lookouts, wake, memo, engine: PhantomData }
     }
 
     async fn list<K: Viewed>(&self) -> Result<BTreeMap<String, K::View>, Error> {
@@ -159,7 +162,14 @@ impl<E: Engine> Platform<E> for Kubernetes<E> {
     }
 
     async fn ask_launcher(&self, address: &str, bundle: &SecretData) -> Option<LauncherReport> {
-        launcher::ask(address.parse().ok()?, bundle).await
+        let pod = address.parse().ok()?;
+        let report = launcher::ask(pod, bundle).await;
+        self.lookouts.note(pod, report.as_ref().and_then(|report| report.sight), bundle);
+        report
+    }
+
+    fn has_lookouts(&self) -> bool {
+        self.lookouts.are_all_kept()
     }
 
     async fn observe(&self, access: &Access) -> E::Facts {

@@ -2,6 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::FutureExt;
 use rackwright_core::Engine;
@@ -12,9 +13,13 @@ use tokio::time::{Instant, sleep};
 use tracing::{debug, error, info, warn};
 
 use crate::cache::ClusterKey;
-use crate::pace::{Due, Pace, Place};
+use crate::lookouts::Lookouts;
+use crate::pace::{Due, Pace, Place, SLOWEST_POLL};
 use crate::platform::Kubernetes;
 use crate::shared::Shared;
+
+/// Each launcher of a cluster tells of the same change.
+const BETWEEN_NEWS: Duration = Duration::from_secs(1);
 
 #[tracing::instrument(name = "worker", skip_all, fields(engine = key.engine, namespace = key.namespace, cluster = key.name))]
 pub async fn run<E: Engine>(shared: Arc<Shared>, key: ClusterKey, wake: Arc<Notify>) {
@@ -30,13 +35,22 @@ pub async fn run<E: Engine>(shared: Arc<Shared>, key: ClusterKey, wake: Arc<Noti
             error!("a pass panicked; this is a bug");
             Err(Error::Failed("the pass panicked".to_owned()))
         });
-        platform.memo().forget_unused();
         log(&outcome);
         shared.metrics.count(&key, &outcome, start.elapsed());
         let due = pace.after(&outcome);
-        let is_news = shared.stopping.run_until_cancelled(next_turn(&shared, &wake, due)).await == Some(true);
-        // News for a cluster that waits mostly leads to a write, so a look at the caches first would be time lost.
-        memory.reads_live |= is_news && matches!(due, Due::Poll(_));
+        match due {
+            Due::Watched(_) => platform.memo().forget_all(),
+            _ => platform.memo().forget_unused(),
+        }
+        match shared.stopping.run_until_cancelled(next_turn(&shared, &key, &wake, &platform.lookouts, due)).await {
+            // News for a cluster that waits mostly leads to a write, so a look at the caches first would be time lost.
+            Some(Cause::Watch) => memory.reads_live |= matches!(due, Due::Poll(_)),
+            Some(Cause::Launcher(turn)) => {
+                pace.note_news();
+                place = turn;
+            }
+            Some(Cause::Time) | None => {}
+        }
     }
     shared.metrics.forget(&key);
 }
@@ -46,23 +60,47 @@ async fn first_turn<'a>(shared: &'a Shared, wake: &Notify) -> Place<'a> {
     // The watches' first lists are no news.
     wake.notified().now_or_never();
     tokio::select! {
-        place = shared.turns.place_for_first_pass() => place,
+        place = shared.turns.place() => place,
         () = wake.notified() => Place::default(),
     }
 }
 
-/// Says whether a watch event brought it forward.
-async fn next_turn(shared: &Shared, wake: &Notify, due: Due) -> bool {
-    let (Due::Backoff(delay) | Due::Poll(delay) | Due::AtRest(delay)) = due;
+/// Why a pass begins.
+enum Cause<'a> {
+    Time,
+    Watch,
+    Launcher(Place<'a>),
+}
+
+async fn next_turn<'a>(
+    shared: &'a Shared,
+    key: &ClusterKey,
+    wake: &Notify,
+    lookouts: &Lookouts,
+    due: Due,
+) -> Cause<'a> {
+    let (is_watched, heeds_news) = (lookouts.follow(), !matches!(due, Due::Backoff(_)));
     let unprompted = async {
-        sleep(delay).await;
-        if let Due::AtRest(_) = due {
-            shared.turns.turn_at_rest().await;
+        match due {
+            Due::Backoff(delay) | Due::Poll(delay) => return sleep(delay).await,
+            Due::AtRest(delay) => sleep(delay).await,
+            Due::Watched(delay) if is_watched.await => {
+                shared.metrics.vouch_for(key, delay);
+                sleep(delay).await;
+            }
+            Due::Watched(delay) => sleep(delay.min(SLOWEST_POLL)).await,
         }
+        shared.turns.turn_at_rest().await;
+    };
+    let from_a_launcher = async {
+        sleep(BETWEEN_NEWS).await;
+        lookouts.news.notified().await;
+        shared.turns.place().await
     };
     tokio::select! {
-        () = unprompted => false,
-        () = wake.notified(), if !matches!(due, Due::Backoff(_)) => true,
+        () = unprompted => Cause::Time,
+        () = wake.notified(), if heeds_news => Cause::Watch,
+        place = from_a_launcher, if heeds_news => Cause::Launcher(place),
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rackwright_core::internal::{CA, MEMBER_PAIR, OPERATOR_PAIR};
 use rackwright_core::stored::{PEER, Pair, SecretData, cryptography};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::verify_server_cert_signed_by_trust_anchor;
+use rustls::client::{Resumption, verify_server_cert_signed_by_trust_anchor};
 use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
@@ -48,12 +48,15 @@ fn showing(
 ) -> Result<ClientConfig, String> {
     let verifier = Arc::new(AnyName { authority, algorithms: provider.signature_verification_algorithms });
     let (chain, key) = pair(bundle, shown)?;
-    ClientConfig::builder_with_provider(provider.into())
+    let mut config = ClientConfig::builder_with_provider(provider.into())
         .with_safe_default_protocol_versions()
         .and_then(|builder| {
             builder.dangerous().with_custom_certificate_verifier(verifier).with_client_auth_cert(chain, key)
         })
-        .map_err(|error| error.to_string())
+        .map_err(|error| error.to_string())?;
+    // No launcher resumes a session, and each open connection would keep the empty store of them.
+    config.resumption = Resumption::disabled();
+    Ok(config)
 }
 
 /// Shows nothing, and takes any server.

@@ -46,7 +46,8 @@ pub use metrics::MetricsSpec;
 pub use model::Ring;
 use rackwright_core::api::{BackupMethod, Check, Info, Modes, NoFields, PodInfo, Port, Refusal};
 use rackwright_core::engine::{
-    Accounts, Backups, Healing, Jobs, Joining, Launch, Layout, Recovery, Reports, Restarts, Start, Tasks, Upkeep,
+    Accounts, Backups, Healing, Jobs, Joining, Launch, Layout, Lookout, Recovery, Reports, Restarts, Start, Tasks,
+    Upkeep,
 };
 use rackwright_core::stored::{Roster, Seat, SecretData};
 use rackwright_core::view::{Access, Checks, Cluster, Member, Observation, Performed, Progress, Topology};
@@ -139,6 +140,10 @@ impl Engine for Cassandra {
 
     async fn reload(secrets: &SecretData) -> Result<(), String> {
         tls::reload(secrets).await
+    }
+
+    fn lookout(_member: &str, secrets: &SecretData) -> Option<Lookout> {
+        observe::lookout(secrets)
     }
 
     async fn observe(access: &Access) -> Facts {

@@ -9,6 +9,8 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::future::join_all;
 use futures::stream::FuturesUnordered;
+use rackwright_core::engine::Lookout;
+use rackwright_core::stored::SecretData;
 use rackwright_core::view::Access;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -60,6 +62,17 @@ pub async fn facts(access: &Access) -> Facts {
     let mut facts = Facts { nodes, keyspaces, definitions, repairs, ..Facts::default() };
     outside::ask::observe(access, &mut facts).await;
     facts
+}
+
+/// A change of any keyspace shows in the schema's version. Compactions and repairs come and go at rest.
+pub fn lookout(secrets: &SecretData) -> Option<Lookout> {
+    let agent = Arc::new(Agent::in_this_pod(secrets).ok()?);
+    let glance = async |agent: Arc<Agent>| {
+        let node = ask(&agent, "").await.ok()?;
+        let moves_data = node.streams.iter().any(|stream| !stream.is_repair);
+        Some((moves_data, Node { streams: Vec::new(), compactions: Vec::new(), validations: 0, ..node }))
+    };
+    Some(Lookout::new(move || glance(agent.clone())))
 }
 
 /// A node whose schema is everyone's. Different versions give one schema different digests.

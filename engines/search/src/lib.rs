@@ -12,6 +12,7 @@ mod facts;
 mod founding;
 mod joining;
 mod launch;
+mod lookout;
 mod metrics;
 mod model;
 mod observe;
@@ -37,7 +38,7 @@ pub use model::Nodes;
 pub use product::{Elasticsearch, OpenSearch, Product};
 use rackwright_core::api::{Check, Info, NoFields, Refusal};
 use rackwright_core::engine::{
-    Accounts, Backups, Healing, Joining, Launch, Layout, Recovery, Reports, Restarts, Start, Upkeep, quorum,
+    Accounts, Backups, Healing, Joining, Launch, Layout, Lookout, Recovery, Reports, Restarts, Start, Upkeep, quorum,
 };
 use rackwright_core::stored::{Roster, Seat, SecretData};
 use rackwright_core::view::{Access, Checks, Cluster, Member, Observation, Performed, Progress, Topology};
@@ -102,6 +103,10 @@ impl<P: Product> Engine for Search<P> {
     async fn reload(secrets: &SecretData) -> Result<(), String> {
         tokio::time::sleep(RELOAD_TIME).await;
         backup::clients::reload::<P>(secrets).await
+    }
+
+    fn lookout(member: &str, secrets: &SecretData) -> Option<Lookout> {
+        lookout::of::<P>(member, secrets)
     }
 
     async fn observe(access: &Access) -> Facts {

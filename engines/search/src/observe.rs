@@ -23,7 +23,7 @@ const DEADLINE: Duration = Duration::from_secs(6);
 /// What a node says for its cluster's UUID until it has been in one.
 const NO_UUID: &str = "_na_";
 /// No index has a capital in its name.
-const NO_INDEX: &str = "NONE*";
+pub const NO_INDEX: &str = "NONE*";
 /// Why a copy that never had data is unassigned.
 const NEW: [&str; 3] = ["INDEX_CREATED", "NEW_INDEX_RESTORED", "EXISTING_INDEX_RESTORED"];
 
@@ -82,7 +82,7 @@ async fn followed<P: Product>(server: &Server, version: Option<Version>) -> Resu
     Ok((name != "-").then(|| name.to_owned()))
 }
 
-async fn voice<P: Product>(server: &Server, name: &str) -> Option<Voice> {
+pub async fn voice<P: Product>(server: &Server, name: &str) -> Option<Voice> {
     let about: Value = server.get("_nodes/_local/process?filter_path=nodes.*.name,nodes.*.version").await.ok()?;
     let own = about["nodes"].as_object()?.values().find(|node| node["name"] == name)?;
     let version = version(&own["version"]);

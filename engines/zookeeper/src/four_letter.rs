@@ -39,6 +39,14 @@ where
     parse(&srvr?, &mntr?, &conf?)
 }
 
+/// What the server in this pod says, less what every write and every second changes. The epoch tells of an election.
+pub async fn glance() -> Option<Reply> {
+    match ask_each(|| TcpStream::connect(("127.0.0.1", CLIENT_PORT))).await? {
+        Reply::Serving(serving) => Some(Reply::Serving(Serving { zxid: serving.zxid >> 32, seconds: 0, ..serving })),
+        Reply::NotServing => Some(Reply::NotServing),
+    }
+}
+
 /// A joiner and a removed server serve as well, but are not in their own configuration. `ruok` proves nothing.
 pub async fn serves_as_member(id: u32) -> bool {
     let ask = |word| ask(TcpStream::connect(("127.0.0.1", CLIENT_PORT)), word);

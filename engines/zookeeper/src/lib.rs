@@ -28,7 +28,7 @@ pub use facts::Facts;
 pub use model::Ensemble;
 use rackwright_core::api::{BackupMethod, Check, Info, Modes, NoFields, PodInfo, Port, Refusal};
 use rackwright_core::engine::{
-    Accounts, Backups, Healing, Joining, Launch, Layout, Recovery, Reports, Restarts, Start, Upkeep, quorum,
+    Accounts, Backups, Healing, Joining, Launch, Layout, Lookout, Recovery, Reports, Restarts, Start, Upkeep, quorum,
 };
 use rackwright_core::stored::{Roster, Seat, SecretData};
 use rackwright_core::view::{Access, Checks, Cluster, Member, Observation, Performed, Progress, Topology};
@@ -106,6 +106,10 @@ impl Engine for ZooKeeper {
 
     async fn probe(seat: &Seat, _secrets: &SecretData) -> bool {
         four_letter::serves_as_member(seat.id).await
+    }
+
+    fn lookout(_member: &str, _secrets: &SecretData) -> Option<Lookout> {
+        Some(Lookout::new(four_letter::glance))
     }
 
     async fn observe(access: &Access) -> Facts {

@@ -22,17 +22,18 @@ const RESTORE_DEADLINE: Duration = Duration::from_secs(180);
 pub struct Fleet {
     pub lab: Lab,
     originals: Arc<Vec<Original>>,
+    /// With the originals.
     pub size: usize,
 }
 
 impl Fleet {
     pub fn new(lab: Lab, originals: Arc<Vec<Original>>) -> Self {
-        Self { lab, originals, size: 0 }
+        Self { lab, size: originals.len(), originals }
     }
 
     /// Returns when each is `Ready`.
     pub async fn grow_to(&mut self, size: usize) -> Result<()> {
-        let restores = stream::iter(self.size..size).map(|number| self.restore(number));
+        let restores = stream::iter(self.size..size).map(|count| self.restore(count - self.originals.len()));
         restores.buffer_unordered(AT_ONCE).try_collect::<()>().await?;
         self.size = size;
         Ok(())

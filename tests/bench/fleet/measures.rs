@@ -13,29 +13,47 @@ use tokio::time::sleep;
 
 use super::copies::Fleet;
 use super::operator::{Installed, Operator};
+use super::real::Real;
 use super::servers::Servers;
 use crate::figures::{percentile, row};
 
-/// Each of a few clusters is asked twice more in this time.
+/// Each launcher beats twice in this time.
 const SHORT_REST: Duration = Duration::from_secs(35);
-/// Most of a thousand are asked once more in this time, and all that are due keep the operator equally busy.
+/// The passes that end the longest rests are spread evenly, so this time has its share of them.
 const LONG_REST: Duration = Duration::from_secs(140);
 const STRANGERS: usize = 10_000;
 const HUNG: usize = 50;
 const EDITS: usize = 200;
 
+pub struct ColdStart {
+    seconds: f64,
+    peak_mib: f64,
+}
+
+pub async fn cold_start(installed: &Installed, fleet: &Fleet) -> Result<ColdStart> {
+    let operator = installed.start(false).await?;
+    let seconds = operator.await_checked(fleet.size).await?.as_secs_f64();
+    sleep(SHORT_REST).await;
+    let (peak_mib, heap) = (operator.process.peak_mib()?, operator.process.heap_mib()?);
+    println!("{} clusters: {seconds:.1} s, {peak_mib:.1} MiB, {heap:.1} of it heap", fleet.size);
+    operator.stop().await.map(|()| ColdStart { seconds, peak_mib })
+}
+
+pub fn growth(small: &ColdStart, large: &ColdStart) {
+    let (memory, time) = (large.peak_mib / small.peak_mib, large.seconds / small.seconds);
+    let measured = format!(
+        "{memory:.1} times, {:.0} MiB against {:.0}; {time:.1} times, {:.1} s against {:.1}",
+        large.peak_mib, small.peak_mib, large.seconds, small.seconds
+    );
+    let target = "peak memory and cold start grow at most 10 times";
+    row("From 300 to 3,000 clusters", target, &measured, memory <= 10.0 && time <= 10.0);
+}
+
 pub async fn few(installed: &Installed, fleet: &Fleet) -> Result<()> {
-    let resident = async || {
-        let operator = installed.start(false).await?;
-        operator.await_checked(fleet.size).await?;
-        sleep(SHORT_REST).await;
-        let mib = operator.resident_mib()?;
-        operator.stop().await.map(|()| mib)
-    };
-    let alone = resident().await?;
-    row("Resident memory, all engines on, 10 clusters", "under 30 MiB", &format!("{alone:.1} MiB"), alone < 30.0);
+    let alone = cold_start(installed, fleet).await?.peak_mib;
+    row("Peak memory, all engines on, 10 clusters", "24 MiB", &format!("{alone:.1} MiB"), alone <= 24.0);
     create_strangers(fleet).await?;
-    let more = resident().await? - alone;
+    let more = cold_start(installed, fleet).await?.peak_mib - alone;
     row("10,000 pods and Secrets that are not ours", "under 5 MiB more", &format!("{more:+.1} MiB"), more < 5.0);
     Ok(())
 }
@@ -53,7 +71,7 @@ async fn create_strangers(fleet: &Fleet) -> Result<()> {
     stream::iter(0..STRANGERS / 2).map(create_pair).buffer_unordered(16).try_collect().await
 }
 
-pub async fn many(installed: &Installed, fleet: &Fleet, servers: &Servers) -> Result<()> {
+pub async fn many(installed: &Installed, fleet: &Fleet, servers: &Servers, real: &Real) -> Result<()> {
     let operator = installed.start(true).await?;
     let seconds = operator.await_checked(fleet.size).await?.as_secs_f64();
     let writes = writes_among(&operator.requests()?);
@@ -64,10 +82,12 @@ pub async fn many(installed: &Installed, fleet: &Fleet, servers: &Servers) -> Re
         seconds < 30.0 && writes == 0,
     );
     at_rest(&operator).await?;
-    println!("at rest it has {:.1} MiB, and has had {:.1}", operator.resident_mib()?, operator.peak_mib()?);
+    let process = &operator.process;
+    println!("at rest it has {:.1} MiB, {:.1} of it heap", process.resident_mib()?, process.heap_mib()?);
+    real.measure_noticing().await?;
     edit_beside_hung_ones(fleet, servers).await?;
-    let peak = operator.peak_mib()?;
-    row("Resident memory, peak, 1,000 clusters", "under 128 MiB", &format!("{peak:.1} MiB"), peak < 128.0);
+    let peak = process.peak_mib()?;
+    row("Peak memory, 1,000 clusters", "128 MiB", &format!("{peak:.1} MiB"), peak < 128.0);
     operator.stop().await
 }
 
@@ -76,16 +96,15 @@ fn writes_among(verbs: &[String]) -> usize {
 }
 
 async fn at_rest(operator: &Operator) -> Result<()> {
-    let (earlier, spent) = (operator.requests()?.len(), operator.cpu_time()?);
-    sleep(LONG_REST).await;
-    let percent = 100.0 * (operator.cpu_time()? - spent).div_duration_f64(LONG_REST);
+    let earlier = operator.requests()?.len();
+    let percent = operator.process.cpu_percent(LONG_REST).await?;
     let requests = operator.requests()?.split_off(earlier);
     let writes = writes_among(&requests);
     row(
         "At rest, 1,000 clusters",
-        "no write but the Lease, no read but the watches; under 5% of a core",
+        "no write but the Lease, no read but the watches; 2% of a core",
         &format!("{writes} writes, {} reads; {percent:.1}%", requests.len() - writes),
-        requests.is_empty() && percent < 5.0,
+        requests.is_empty() && percent <= 2.0,
     );
     Ok(())
 }

@@ -1,13 +1,15 @@
-//! One operator, a real API server and controller manager, and a thousand clusters whose pods are stand-ins.
+//! One operator, a real API server and controller manager, and thousands of clusters whose pods are stand-ins.
 //!
-//! One real cluster of each of three engines is made first. The fleet is restored from their records and Secrets, and
-//! answers with what their servers said. The lab is of no other use afterwards.
+//! One real cluster of each of three engines is made first, and stays. The rest are restored from their records and
+//! Secrets, and answer with what their servers said. The lab is of no other use afterwards.
 
 mod copies;
 mod kubelet;
 mod measures;
 mod operator;
 mod original;
+mod process;
+mod real;
 mod servers;
 
 use std::fs;
@@ -20,41 +22,50 @@ use rackwright_e2e::namespace::Namespace;
 
 use self::copies::Fleet;
 use self::operator::Installed;
-use self::original::Original;
+use self::real::Real;
 use self::servers::Servers;
 
-const FEW: usize = 10;
-const MANY: usize = 1000;
 /// They would act on the stand-ins' pods and claims, and only take time from what is measured.
-const UNWANTED_DAEMONS: [&str; 6] = ["provisioner", "kube-proxy", "coredns", "kubelet-1", "kubelet-2", "kubelet-3"];
+const UNWANTED_DAEMONS: [&str; 3] = ["scheduler", "provisioner", "kube-proxy"];
 const WANTED_CONTROLLERS: &str = "--controllers=statefulset,disruption,garbagecollector,namespace,serviceaccount,root-ca-cert-publisher,pvc-protection";
 
 pub async fn run() -> Result<()> {
     let lab = Lab::connect().await?;
     let namespace = Namespace::create(lab.clone(), "originals").await?;
-    let originals = Arc::new(Box::pin(Original::create_all(&namespace)).await?);
+    let real = Box::pin(Real::create(&namespace)).await?;
     let installed = Installed::take_over(&lab).await?;
-    daemon::kill(&lab, "scheduler").await?;
+    let operator = installed.start(false).await?;
+    let originals = Arc::new(real.originals().await?);
+    real.measure_launchers().await?;
+    for name in UNWANTED_DAEMONS {
+        daemon::kill(&lab, name).await?;
+    }
     narrow_controllers(&lab).await?;
 
     let servers = Servers::start(originals.clone()).await?;
     tokio::spawn(kubelet::run(lab.clone(), originals.clone(), servers.clone()));
     let mut fleet = Fleet::new(lab.clone(), originals);
-    let operator = installed.start(false).await?;
-    fleet.grow_to(FEW).await?;
+    fleet.grow_to(10).await?;
     servers.stop_learning();
-    namespace.delete().await?;
     operator.stop().await?;
-    for name in UNWANTED_DAEMONS {
-        daemon::kill(&lab, name).await?;
-    }
-
     measures::few(&installed, &fleet).await?;
+
+    grow(&installed, &mut fleet, 300).await?;
+    let small = measures::cold_start(&installed, &fleet).await?;
+    grow(&installed, &mut fleet, 1000).await?;
+    measures::many(&installed, &fleet, &servers, &real).await?;
+    servers.answer_again();
+    grow(&installed, &mut fleet, 3000).await?;
+    measures::growth(&small, &measures::cold_start(&installed, &fleet).await?);
+    Ok(())
+}
+
+async fn grow(installed: &Installed, fleet: &mut Fleet, size: usize) -> Result<()> {
     let operator = installed.start(false).await?;
-    fleet.grow_to(MANY).await?;
-    println!("restoring the fleet took the operator to {:.1} MiB", operator.peak_mib()?);
-    operator.stop().await?;
-    measures::many(&installed, &fleet, &servers).await
+    operator.await_checked(fleet.size).await?;
+    fleet.grow_to(size).await?;
+    println!("restoring {size} clusters took the operator to {:.1} MiB", operator.process.peak_mib()?);
+    operator.stop().await
 }
 
 async fn narrow_controllers(lab: &Lab) -> Result<()> {

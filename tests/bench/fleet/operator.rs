@@ -1,6 +1,7 @@
 //! The release build as a process in the lab, with the chart's arguments and roles, so that it can be measured exactly.
 
 use std::fs;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -10,10 +11,11 @@ use rackwright_e2e::{command, http};
 use serde_json::{Value, json};
 use tokio::process::{Child, Command};
 
+use super::process::Process;
+
 /// The lab's API server logs this account's reads as well as its writes.
 const AUDITED: &str = "audited";
-const ADDRESS: &str = "127.0.0.1:8080";
-const CLOCK_TICK: Duration = Duration::from_millis(10);
+pub const ADDRESS: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 8080);
 
 pub struct Installed {
     lab: Lab,
@@ -23,7 +25,7 @@ pub struct Installed {
 pub struct Operator {
     lab: Lab,
     child: Child,
-    pid: u32,
+    pub process: Process,
     started: Instant,
 }
 
@@ -61,15 +63,15 @@ impl Installed {
         let mut operator = Command::new(lab::setting("RACKWRIGHT_OPERATOR")?);
         operator.args(&self.arguments).arg(format!("--health-address={ADDRESS}")).env("KUBECONFIG", kubeconfig);
         let child = operator.stderr(log).kill_on_drop(true).spawn()?;
-        let pid = child.id().context("the operator has ended")?;
-        Ok(Operator { lab: self.lab.clone(), child, pid, started: Instant::now() })
+        let process = Process(child.id().context("the operator has ended")?);
+        Ok(Operator { lab: self.lab.clone(), child, process, started: Instant::now() })
     }
 }
 
 impl Operator {
     /// It gives the Lease up, so that the next need not wait.
     pub async fn stop(mut self) -> Result<()> {
-        command::run(Command::new("kill").arg(self.pid.to_string()), "").await?;
+        command::run(Command::new("kill").arg(self.process.0.to_string()), "").await?;
         ensure!(self.child.wait().await?.success(), "the operator failed");
         Ok(())
     }
@@ -84,27 +86,6 @@ impl Operator {
             Ok(self.started.elapsed())
         })
         .await
-    }
-
-    pub fn resident_mib(&self) -> Result<f64> {
-        self.mib("VmRSS:")
-    }
-
-    pub fn peak_mib(&self) -> Result<f64> {
-        self.mib("VmHWM:")
-    }
-
-    fn mib(&self, field: &str) -> Result<f64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.pid))?;
-        let kib =
-            status.lines().find_map(|line| line.strip_prefix(field)?.strip_suffix("kB")).context("it has ended")?;
-        Ok(kib.trim().parse::<f64>()? / 1024.0)
-    }
-
-    /// In user space and in the kernel.
-    pub fn cpu_time(&self) -> Result<Duration> {
-        let stat = fs::read_to_string(format!("/proc/{}/stat", self.pid))?;
-        Ok(CLOCK_TICK * stat.split(' ').skip(13).take(2).map(str::parse::<u32>).sum::<Result<u32, _>>()?)
     }
 
     /// The verb of every request that an audited operator has ever made, but for its Lease and its watches.

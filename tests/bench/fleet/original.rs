@@ -7,19 +7,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use kube::api::DynamicObject;
-use rackwright_e2e::cassandra::Ring;
 use rackwright_e2e::cluster::Cluster;
-use rackwright_e2e::database::Database;
-use rackwright_e2e::namespace::Namespace;
-use rackwright_e2e::search::Search;
 use rackwright_e2e::tls::Caller;
-use rackwright_e2e::zookeeper::Ensemble;
 use rackwright_e2e::{pod, tls};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
 use rustls::{RootCertStore, ServerConfig};
-use serde_json::json;
 use tokio_rustls::TlsAcceptor;
 
 pub struct Original {
@@ -41,24 +35,13 @@ pub struct Member {
 }
 
 impl Original {
-    pub async fn create_all(namespace: &Namespace) -> Result<Vec<Self>> {
-        let (first, second, third) = futures::try_join!(
-            Box::pin(Self::create::<Ensemble>(namespace)),
-            Box::pin(Self::create::<Ring>(namespace)),
-            Box::pin(Self::create::<Search>(namespace)),
-        )?;
-        Ok(vec![first, second, third])
-    }
-
-    async fn create<D: Database>(namespace: &Namespace) -> Result<Self> {
-        let database = D::apply(namespace, &D::manifest(json!({"allowSharedHosts": true}))?).await?;
-        database.settles(D::THREE).await?;
-        let cluster = database.cluster().clone();
+    pub async fn of(cluster: &Cluster, names: &[&str]) -> Result<Self> {
+        let (namespace, cluster) = (&cluster.namespace, cluster.clone());
         let (mut secrets, mut members) = (Vec::new(), Vec::new());
         for kind in ["admin", "ca", "bundle"] {
             secrets.push(namespace.api().get(&format!("{}-{kind}", cluster.prefix)).await?);
         }
-        for name in D::THREE {
+        for name in names {
             let pod = cluster.pod(name).await?;
             let (address, uid) = pod::address(&pod).zip(pod.metadata.uid).context("a pod has no address")?;
             members.push(Member { name: (*name).to_owned(), uid, address });

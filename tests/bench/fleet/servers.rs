@@ -4,13 +4,17 @@
 //! addresses and pod.
 
 use std::collections::{HashMap, HashSet};
+use std::convert::Infallible;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use http_body_util::BodyExt;
-use hyper::body::Incoming;
+use futures::stream;
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, StreamBody};
+use hyper::body::{Bytes, Frame, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Request, Response};
@@ -18,10 +22,14 @@ use hyper_util::rt::TokioIo;
 use rackwright_e2e::{cassandra, http, search, tls, zookeeper};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::time::interval;
 
 use super::original::Original;
 
 const REPORT_PORT: u16 = 7980;
+const HEARTBEAT: Duration = Duration::from_secs(15);
+
+type Reply = UnsyncBoxBody<Bytes, Infallible>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Place {
@@ -83,6 +91,10 @@ impl Servers {
         self.state().hung.insert(cluster);
     }
 
+    pub fn answer_again(&self) {
+        self.state().hung.clear();
+    }
+
     pub fn stop_learning(&self) {
         self.learning.store(false, Ordering::Relaxed);
     }
@@ -105,10 +117,22 @@ impl Servers {
             caller.write_all(reply.as_bytes()).await?;
             caller.shutdown().await?;
         } else {
-            let service = service_fn(|request| self.answer(place, port, request));
+            let service = service_fn(|request| self.answer_or_beat(place, port, request));
             http1::Builder::new().serve_connection(TokioIo::new(caller), service).await?;
         }
         Ok(())
+    }
+
+    /// A stand-in never has news.
+    async fn answer_or_beat(&self, place: Place, port: u16, request: Request<Incoming>) -> Result<Response<Reply>> {
+        if request.uri().path().starts_with("/watch/") {
+            let beats = stream::unfold(interval(HEARTBEAT), async |mut ticks| {
+                ticks.tick().await;
+                Some((Ok(Frame::data(Bytes::from_static(b"."))), ticks))
+            });
+            return Ok(Response::new(StreamBody::new(beats).boxed_unsync()));
+        }
+        Ok(self.answer(place, port, request).await?.map(BodyExt::boxed_unsync))
     }
 
     async fn answer(&self, place: Place, port: u16, request: Request<Incoming>) -> Result<Response<String>> {
@@ -128,12 +152,12 @@ impl Servers {
         Ok(Response::new(reply.replace(&real.uid, self.state().pod_uids.get(&place).context("it has no pod")?)))
     }
 
-    async fn reply<Reply: Future<Output = Result<String>>>(
+    async fn reply<Passed: Future<Output = Result<String>>>(
         &self,
         place: Place,
         port: u16,
         call: String,
-        pass_on: impl FnOnce(SocketAddr) -> Reply,
+        pass_on: impl FnOnce(SocketAddr) -> Passed,
     ) -> Result<Arc<String>> {
         let original = self.original(place);
         let key = (SocketAddr::new(original.members[place.member].address, tls::tunnel(port)), call);

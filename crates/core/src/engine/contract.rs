@@ -13,6 +13,7 @@ use super::capabilities::restarts::Restarts;
 use super::capabilities::tasks::Tasks;
 use super::capabilities::upkeep::Upkeep;
 use super::launch::{Launch, Start};
+use super::lookout::Lookout;
 use super::quorum;
 use crate::api::check::Check;
 use crate::api::checks::COPIES_ELSEWHERE;
@@ -28,8 +29,8 @@ use crate::view::observation::{Access, Observation};
 use crate::view::topology::Topology;
 use crate::view::verdict::{Checks, Progress};
 
-/// How a database is run. Only [`observe`](Self::observe), [`perform`](Self::perform), [`probe`](Self::probe) and
-/// [`reload`](Self::reload) do I/O; the rest are pure functions of what was observed.
+/// How a database is run. Only [`observe`](Self::observe), [`perform`](Self::perform), [`probe`](Self::probe),
+/// [`reload`](Self::reload) and a [`Lookout`] do I/O; the rest are pure functions of what was observed.
 ///
 /// The planner adds its own checks to an engine's: that the other members are healthy, that versions are not
 /// mixed when a member joins or leaves, and that one step happens at a time.
@@ -82,6 +83,11 @@ pub trait Engine: Database {
     /// Ends once the server in this pod uses the certificates in its live files. Runs in the pod.
     fn reload(_secrets: &SecretData) -> impl Future<Output = Result<(), String>> + Send {
         async { Ok(()) }
+    }
+
+    /// What watches the server of this member, in its pod. With none, the operator keeps asking a cluster at rest.
+    fn lookout(_member: &str, _secrets: &SecretData) -> Option<Lookout> {
+        None
     }
 
     /// Asks the members, with a deadline on each call. A call that fails leaves its fact unknown.

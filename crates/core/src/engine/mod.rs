@@ -4,6 +4,7 @@ pub(crate) mod capabilities;
 pub(crate) mod contract;
 pub(crate) mod group_list;
 pub(crate) mod launch;
+pub(crate) mod lookout;
 pub mod model;
 pub(crate) mod permit;
 pub mod quorum;
@@ -26,3 +27,4 @@ pub use self::group_list::GroupList;
 pub use self::launch::{
     BUNDLE_DIRECTORY, Container, LAUNCHER_DIRECTORY, Launch, PRIVATE_DIRECTORY, Setup, Start, Tunnel, share_folders,
 };
+pub use self::lookout::Lookout;

@@ -4,4 +4,5 @@ mod losses;
 pub(crate) mod memory;
 pub(crate) mod planning;
 pub(crate) mod platform;
+pub(crate) mod rest;
 pub(crate) mod run;

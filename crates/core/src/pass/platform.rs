@@ -44,6 +44,11 @@ pub trait Platform<E: Engine>: Sync {
     fn ask_for_record(&self, address: &str, bundle: &SecretData) -> impl Future<Output = Option<Record>> + Send;
 
     fn ask_launcher(&self, address: &str, bundle: &SecretData) -> impl Future<Output = Option<LauncherReport>> + Send;
+    /// Whether the launchers that this pass has asked can all tell of a change by themselves.
+    fn has_lookouts(&self) -> bool {
+        false
+    }
+
     fn observe(&self, access: &Access) -> impl Future<Output = E::Facts> + Send;
     /// Gives a call for [`Write::Perform`], once that has had a moment to end.
     fn write(

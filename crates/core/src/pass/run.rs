@@ -1,13 +1,14 @@
 //! Reads, observes, plans and writes, once.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::losses;
 use super::memory::Memory;
 use super::planning::{self, Plan};
 use super::platform::{Error, Platform, Source};
+use super::{losses, rest};
 use crate::api::names::Names;
 use crate::api::refusal::Refusal;
 use crate::api::status::Waiting;
@@ -28,7 +29,14 @@ pub enum Outcome {
     /// A write was tried, so another pass is due at once. `milestone` is set if the step was taken or begun.
     Acted { key: String, milestone: Option<Milestone>, result: Result<(), Error> },
     /// There is nothing to do until something changes or time passes.
-    Idle { waiting: Option<Waiting>, has_scheduled_work: bool, status_changed: bool, refusals: Vec<Refusal> },
+    Idle {
+        waiting: Option<Waiting>,
+        has_scheduled_work: bool,
+        status_changed: bool,
+        refusals: Vec<Refusal>,
+        /// For how long only a watch or a launcher can have news.
+        rest: Option<Duration>,
+    },
 }
 
 pub async fn run<E: Engine, P: Platform<E>>(platform: &P, memory: &mut Memory<P::Call>) -> Result<Outcome, Error> {
@@ -36,12 +44,12 @@ pub async fn run<E: Engine, P: Platform<E>>(platform: &P, memory: &mut Memory<P:
     if !memory.reads_live {
         let Some(look) = look(platform, memory, Source::Cache).await? else { return Ok(Outcome::Gone) };
         if look.plan.step.is_none() && !look.plan.has_news_for_requests() && !look.has_news() {
-            return Ok(idle(memory, look.plan, look.now, false));
+            return Ok(idle(memory, look.plan, look.now, false, look.rest));
         }
     }
     let Some(look) = look(platform, memory, Source::Live).await? else { return Ok(Outcome::Gone) };
     let status_changed = look.has_news();
-    let Look { now, resource, access, mut plan } = look;
+    let Look { now, resource, access, mut plan, rest } = look;
     memory.reads_live = plan.step.is_some() || plan.has_news_for_requests();
     let reported = if status_changed { report(platform, &resource, &mut plan).await } else { Ok(()) };
     let requests_changed = plan.has_news_for_requests();
@@ -54,7 +62,7 @@ pub async fn run<E: Engine, P: Platform<E>>(platform: &P, memory: &mut Memory<P:
     }
     // A status that cannot be written for another reason must not stop the healing.
     let Some(step) = plan.step.take() else {
-        return reported.map(|()| idle(memory, plan, now, status_changed || requests_changed));
+        return reported.map(|()| idle(memory, plan, now, status_changed || requests_changed, rest));
     };
     Ok(act(platform, memory, &resource, &access, step).await)
 }
@@ -64,6 +72,7 @@ struct Look<E: Engine> {
     resource: Resource,
     access: Access,
     plan: Plan<E>,
+    rest: Option<Duration>,
 }
 
 impl<E: Engine> Look<E> {
@@ -113,7 +122,8 @@ async fn look<E: Engine, P: Platform<E>>(
         memo,
     };
     let plan = planning::plan(&snapshot, &answers);
-    Ok(Some(Look { now: snapshot.now, resource: snapshot.resource, access, plan }))
+    let rest = platform.has_lookouts().then(|| rest::length(&snapshot, &answers, &plan)).flatten();
+    Ok(Some(Look { now: snapshot.now, resource: snapshot.resource, access, plan, rest }))
 }
 
 async fn ask_launchers<E: Engine, P: Platform<E>>(
@@ -159,6 +169,7 @@ fn idle<E: Engine, Handle>(
     plan: Plan<E>,
     now: Timestamp,
     status_changed: bool,
+    rest: Option<Duration>,
 ) -> Outcome {
     memory.rest(&plan.pending);
     // No watch tells of a task's end either, so the database is asked as often as for the cluster's own waits.
@@ -171,7 +182,7 @@ fn idle<E: Engine, Handle>(
         since: now,
     });
     let (waiting, has_scheduled_work) = (plan.status.waiting.or(for_operation), plan.has_scheduled_work);
-    Outcome::Idle { waiting, has_scheduled_work, status_changed, refusals: plan.refusals }
+    Outcome::Idle { waiting, has_scheduled_work, status_changed, refusals: plan.refusals, rest }
 }
 
 async fn report<E: Engine, P: Platform<E>>(platform: &P, resource: &Resource, plan: &mut Plan<E>) -> Result<(), Error> {

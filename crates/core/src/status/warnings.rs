@@ -5,13 +5,13 @@ use crate::api::tls::TlsMode;
 use crate::engine::capabilities::reports::Advisory;
 use crate::engine::contract::Engine;
 use crate::plan::operations::recover;
+use crate::stored::roster::{FILLING_PERCENT, LauncherReport};
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
 
 /// The condition whose message says what a `Recover` would give up.
 pub const RECOVERY_NEEDED: &str = "RecoveryNeeded";
 /// Compactions and merges need room, and search stops allocating at 85.
-const FILLING_PERCENT: u8 = 80;
 const MEMBERS_NAMED: usize = 10;
 
 pub(super) fn all<E: Engine>(cluster: &Cluster<E>) -> impl Iterator<Item = Advisory> {
@@ -30,7 +30,7 @@ pub(super) fn all<E: Engine>(cluster: &Cluster<E>) -> impl Iterator<Item = Advis
 
 /// A member that is silent may be so because its volume is full, so the condition then keeps its last value.
 fn filling<E: Engine>(cluster: &Cluster<E>) -> Option<Advisory> {
-    let is_filling = |member: &&Member| member.launcher.is_some_and(|it| it.percent_full >= Some(FILLING_PERCENT));
+    let is_filling = |member: &&Member| member.launcher.is_some_and(LauncherReport::is_filling);
     let names = Vec::from_iter(cluster.permitted().filter(is_filling).take(MEMBERS_NAMED).map(|member| member.name));
     let warning = (!names.is_empty())
         .then(|| format!("the volume of {} is {FILLING_PERCENT}% full or more; raise storage.size", names.join(", ")));

@@ -3,6 +3,7 @@
 //! A running pod keeps its launcher through operator upgrades, so the roster and the report only gain fields.
 
 use std::collections::BTreeSet;
+use std::hash::Hash;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,7 @@ use crate::stored::outside::{Outside, Outsider};
 use crate::support::memo::Memo;
 
 pub(crate) const ROSTER_FORMAT: u32 = 1;
+pub(crate) const FILLING_PERCENT: u8 = 80;
 
 /// The roster's key in the record's ConfigMap. One write changes both, so they never disagree.
 pub const ROSTER_KEY: &str = "roster.json";
@@ -131,6 +133,19 @@ pub struct LauncherReport {
     pub store: Option<String>,
     /// How far its errand is.
     pub errand: Option<ErrandReport>,
+    /// A digest of what its lookout last saw. The launcher of an older pod has none.
+    pub sight: Option<u64>,
+}
+
+impl LauncherReport {
+    pub(crate) fn is_filling(&self) -> bool {
+        self.percent_full >= Some(FILLING_PERCENT)
+    }
+
+    /// What of it matters to a cluster at rest.
+    pub fn at_a_glance(self) -> impl Hash {
+        (self.is_filling(), self.stamp, self.running, self.live_note, self.bundle, self.address, self.map_count)
+    }
 }
 
 impl Roster {

@@ -25,6 +25,11 @@ impl Memo {
         self.entries().retain(|_, entry| std::mem::take(&mut entry.used));
     }
 
+    /// For a cluster that is not going to be planned for a while.
+    pub fn forget_all(&self) {
+        *self.entries() = HashMap::new();
+    }
+
     pub(crate) fn key(&self, inputs: impl Hash) -> u64 {
         self.keys.hash_one(inputs)
     }

@@ -1,6 +1,6 @@
 //! What the kubelet mounts for the launcher, and refreshes while the pod runs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use rackwright_core::engine::BUNDLE_DIRECTORY;
@@ -38,14 +38,27 @@ pub fn settings() -> Result<LaunchSettings, Error> {
     json(SETTINGS_FILE)
 }
 
-/// The kubelet swaps the link `..data` and then deletes the old folder. A reading counts if the link stayed put.
+/// The kubelet writes each edition of a mount into a new folder, swaps the link `..data`, and deletes the old folder.
+fn edition(mount: &str) -> io::Result<PathBuf> {
+    Ok(Path::new(mount).join(fs::read_link(Path::new(mount).join("..data"))?))
+}
+
+pub fn bundle_edition() -> io::Result<PathBuf> {
+    edition(BUNDLE_DIRECTORY)
+}
+
+/// They differ once anything that is mounted does.
+pub fn editions() -> Option<[PathBuf; 2]> {
+    Some([edition(MOUNTED_DIRECTORY).ok()?, bundle_edition().ok()?])
+}
+
+/// A reading counts if the edition stayed the same.
 pub fn bundle() -> Result<SecretData, Error> {
-    let edition = || fs::canonicalize(Path::new(BUNDLE_DIRECTORY).join("..data"));
     let unreadable = || failed_to(format!("read {BUNDLE_DIRECTORY}"));
     loop {
-        let before = edition().map_err(unreadable())?;
+        let before = bundle_edition().map_err(unreadable())?;
         let files = read_folder(&before);
-        if edition().map_err(unreadable())? == before {
+        if bundle_edition().map_err(unreadable())? == before {
             return files.map_err(unreadable());
         }
     }

@@ -1,24 +1,24 @@
 //! What a launcher listens on: the kubelet's probe, and tunnels to its own report and to the server.
 
-use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
+use std::{future, io};
 
+use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::routing::get;
 use axum::{Json, Router};
 use rackwright_core::Engine;
 use rackwright_core::engine::Tunnel;
-use rackwright_core::internal::{
-    ErrandReport, LAUNCHER_PORT, LOG_DIRECTORY, LauncherReport, RELAY_PORT, REPORT_PORT, Record,
-};
-use rackwright_core::stored::{LaunchSettings, SecretData};
+use rackwright_core::internal::{LAUNCHER_PORT, LauncherReport, RELAY_PORT, REPORT_PORT, Record};
+use rackwright_core::stored::SecretData;
 use rackwright_core::view::tunnel_entrance;
 use rackwright_tunnel::http;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
 use super::error::{Error, failed_to};
+use super::lookout::{self, WATCH_PATH};
 use super::state::{Identity, State};
 use super::volume::Volume;
 use super::{mounted, record_copy};
@@ -27,7 +27,6 @@ const REPORT: Tunnel = Tunnel { port: REPORT_PORT, tls: false };
 const RELAY: Tunnel = Tunnel { port: RELAY_PORT, tls: false };
 const REPORT_PATH: &str = "/report";
 const RECORD_PATH: &str = "/record";
-const MAP_COUNT: &str = "/proc/sys/vm/max_map_count";
 const REPORT_DEADLINE: Duration = Duration::from_secs(2);
 
 /// The operator's side of the report.
@@ -47,34 +46,12 @@ async fn fetch(pod: IpAddr, bundle: &SecretData, path: &str) -> Option<http::Rep
 
 pub(super) async fn answer<E: Engine>(
     identity: &Identity,
+    report: impl Fn() -> LauncherReport + Clone + Send + Sync + 'static,
     state: watch::Receiver<State>,
-    errand: watch::Receiver<Option<ErrandReport>>,
+    sight: watch::Receiver<Option<u64>>,
 ) -> Result<(), Error> {
-    let (pod_uid, reported) = (identity.uid.clone(), state.clone());
-    let LaunchSettings { store, has_log_volume, .. } = mounted::settings()?;
-    let store = Some(LaunchSettings::store_mark(store.as_ref()));
-    let report = async move || {
-        let State { stamp, seat, address, live_note, bundle, record, prepared } = reported.borrow().clone();
-        let volumes = [E::INFO.pod.volume_path].into_iter().chain(has_log_volume.then_some(LOG_DIRECTORY));
-        let (used_bytes, percents): (Vec<u64>, Vec<u8>) = volumes.map_while(|root| Volume::at(root).usage()).unzip();
-        let map_count = std::fs::read_to_string(MAP_COUNT).ok().and_then(|text| text.trim().parse().ok());
-        Json(LauncherReport {
-            pod_uid,
-            stamp,
-            running: seat.is_some(),
-            live_note,
-            bundle,
-            tidies: true,
-            percent_full: percents.into_iter().max(),
-            used_bytes,
-            address,
-            map_count,
-            record,
-            prepared,
-            store,
-            errand: errand.borrow().clone(),
-        })
-    };
+    let report = move || future::ready(Json(report()));
+    let watch = move |Path(known): Path<u64>| future::ready(lookout::until_news(sight.clone(), known));
     let record = async || record_copy::text(&Volume::at(E::INFO.pod.volume_path)).ok_or(StatusCode::NOT_FOUND);
     let ready = async move || {
         let seat = state.borrow().seat.clone();
@@ -86,10 +63,8 @@ pub(super) async fn answer<E: Engine>(
     let listener = listen(identity.address, LAUNCHER_PORT).await?;
     tokio::spawn(axum::serve(listener, Router::new().route("/ready", get(ready))).into_future());
     let listener = listen(Ipv4Addr::LOCALHOST.into(), REPORT.port).await?;
-    tokio::spawn(
-        axum::serve(listener, Router::new().route(REPORT_PATH, get(report)).route(RECORD_PATH, get(record)))
-            .into_future(),
-    );
+    let routes = Router::new().route(REPORT_PATH, get(report)).route(RECORD_PATH, get(record));
+    tokio::spawn(axum::serve(listener, routes.route(&format!("{WATCH_PATH}/{{known}}"), get(watch))).into_future());
     let has_outside = || mounted::roster().is_ok_and(|roster| roster.open_outside().is_some());
     tokio::spawn(rackwright_tunnel::serve_relay(listen(Ipv4Addr::LOCALHOST.into(), RELAY.port).await?, has_outside));
     open_tunnels(identity, &[REPORT, RELAY]).await

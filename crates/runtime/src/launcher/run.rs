@@ -24,11 +24,9 @@ use super::duties::Worker;
 use super::error::{Error, failed_to};
 use super::log_volume::LogVolume;
 use super::mounted::Mounted;
-use super::{copies, errands};
-
 pub(crate) use super::state::{Identity, State};
 use super::volume::Volume;
-use super::{last_words, mounted, ports, record_copy, safety_copy, setup};
+use super::{copies, errands, last_words, lookout, mounted, ports, record_copy, report, safety_copy, setup};
 use crate::signals::Termination;
 
 const AGENTS_DIRECTORY: &str = "/agents";
@@ -70,7 +68,9 @@ async fn launch<E: Engine>(identity: Identity) -> Result<ExitCode, Error> {
     }
     let state = watch::Sender::new(State::idle(stamp_of(&volume, log.as_ref())?, record_copy::serial(&volume)));
     let errand = errands::Report::default();
-    ports::answer::<E>(&identity, state.subscribe(), errand.subscribe()).await?;
+    let sight = lookout::Sight::default();
+    let report = report::maker::<E>(&identity, state.subscribe(), errand.subscribe(), sight.subscribe())?;
+    ports::answer::<E>(&identity, report.clone(), state.subscribe(), sight.subscribe()).await?;
     info!(volume = state.borrow().stamp.volume, "looking for a permit; the cluster's status says what holds one back");
     let launcher = Launcher { identity, volume, log, private: Volume::at(PRIVATE_DIRECTORY), state };
     let worker = Worker { identity: &launcher.identity, volume: &launcher.volume };
@@ -88,13 +88,14 @@ async fn launch<E: Engine>(identity: Identity) -> Result<ExitCode, Error> {
         ports::serve_metrics::<E>(&launcher.identity, port).await?;
     }
     tokio::select! {
-            ended = supervise(&launch, &launcher.volume, &mut termination) => ended,
-            never = launcher.keep_files_current::<E>(mounted) => match never {},
-            never = keep_mounts_current(&launch) => match never {},
-    never = errands => match never {},
-            never = keep_tidy::<E>(&launcher.volume) => match never {},
-            never = record_copy::keep(&launcher.volume, &launcher.state) => match never {},
-        }
+        ended = supervise(&launch, &launcher.volume, &mut termination) => ended,
+        never = launcher.keep_files_current::<E>(mounted) => match never {},
+        never = keep_mounts_current(&launch) => match never {},
+        never = errands => match never {},
+        never = keep_tidy::<E>(&launcher.volume) => match never {},
+        never = record_copy::keep(&launcher.volume, &launcher.state) => match never {},
+        never = lookout::keep::<E>(&launcher.identity.name, report, &sight) => match never {},
+    }
 }
 
 fn stamp_of(volume: &Volume, log: Option<&LogVolume>) -> Result<Stamp, Error> {
@@ -176,11 +177,19 @@ impl Launcher {
 
     /// A failure here must not end a running server. The operator sees that the files are not current.
     async fn keep_files_current<E: Engine>(&self, mut written: Mounted) -> Infallible {
+        let mut refreshed = None;
         loop {
             tokio::time::sleep(REFRESH_POLL).await;
-            if let Err(error) = self.refresh::<E>(&mut written).await {
-                warn!(?error, "failed to refresh the server's files");
-                tokio::time::sleep(AFTER_FAILURE).await;
+            let editions = mounted::editions();
+            if editions.is_some() && editions == refreshed {
+                continue;
+            }
+            match self.refresh::<E>(&mut written).await {
+                Ok(()) => refreshed = editions,
+                Err(error) => {
+                    warn!(?error, "failed to refresh the server's files");
+                    tokio::time::sleep(AFTER_FAILURE).await;
+                }
             }
         }
     }

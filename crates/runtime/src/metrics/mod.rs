@@ -40,7 +40,7 @@ impl Metrics {
         let mut clusters = self.clusters();
         let tally = clusters.entry(key.clone()).or_default();
         tally.passes += 1;
-        tally.last_pass = Timestamp::now();
+        tally.checked_until = Timestamp::now();
         // A conflict is no error: the next pass plans from what is there.
         match outcome {
             Ok(Outcome::Acted { milestone: Some(step), .. }) => *tally.steps.entry(step.action).or_default() += 1,
@@ -48,6 +48,11 @@ impl Metrics {
             Err(Error::Failed(_)) => tally.failed_passes += 1,
             _ => {}
         }
+    }
+
+    /// Its launchers are watching, so it counts as checked until its next pass is due.
+    pub fn vouch_for(&self, key: &ClusterKey, rest: Duration) {
+        self.clusters().entry(key.clone()).or_default().checked_until = Timestamp::now() + rest;
     }
 
     pub fn forget(&self, key: &ClusterKey) {
@@ -76,6 +81,20 @@ impl Metrics {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    const HOUR: Duration = Duration::from_hours(1);
+
+    #[test]
+    fn a_watched_cluster_counts_as_checked_until_its_pass_is_due() {
+        let (metrics, start) = (Metrics::default(), Timestamp::now());
+        metrics.vouch_for(&ClusterKey { engine: "db".into(), namespace: "shop".into(), name: "one".into() }, HOUR);
+        let age_in_minutes = |now: Timestamp| {
+            let page = metrics.scrape(true, |_| None, now);
+            let line = page.lines().find(|line| line.starts_with("rackwright_last_pass_timestamp_seconds{")).unwrap();
+            (now.as_second() - line.rsplit(' ').next().unwrap().parse::<i64>().unwrap() + 30) / 60
+        };
+        assert_eq!([age_in_minutes(start + HOUR / 2), age_in_minutes(start + HOUR * 2)], [0, 60]);
+    }
 
     #[test]
     fn failures_count_and_conflicts_do_not_and_a_cluster_that_is_gone_leaves_nothing() {

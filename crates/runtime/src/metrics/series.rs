@@ -39,8 +39,8 @@ const COUNTERS: [(&str, &str, Reader); 3] = [
 ];
 
 const GAUGES: [(&str, &str, Reader); 9] = [
-    ("last_pass_timestamp_seconds", "When the last pass over a cluster ended.", |it| {
-        plain(it.tally.last_pass.as_second())
+    ("last_pass_timestamp_seconds", "When a pass or its launchers last vouched for a cluster.", |it| {
+        plain(it.tally.checked_until.min(it.now).as_second())
     }),
     ("cluster_phase", "1 for a cluster's present phase.", |it| {
         by("phase", [(format!("{:?}", it.status.as_ref()?.phase), 1)])
@@ -111,5 +111,6 @@ pub struct Tally {
     pub failed_writes: i64,
     /// By action.
     pub steps: BTreeMap<&'static str, i64>,
-    pub last_pass: Timestamp,
+    /// The end of the last pass, or of the rest that follows it.
+    pub checked_until: Timestamp,
 }

@@ -385,6 +385,7 @@ impl<M: Model> World<M> {
             used_bytes: vec![if self.faults.filling.contains(name) { 900 << 20 } else { 0 }, 0],
             address: self.containers.get(name)?.address.clone(),
             map_count: None,
+            sight: None,
         })
     }
 }

@@ -1,5 +1,7 @@
 //! The demo's cluster, as a user handles it.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -11,11 +13,15 @@ use crate::{cargo, watch};
 
 /// Where its backups go.
 pub const CLAIM: &str = "demo-backups";
+/// The actions of the events that are worth a line.
+const STEPS: [&str; 6] = ["Found", "Join", "Restart", "Restore", "Load", "Restored"];
 
 pub struct Cluster<'a> {
     pub lab: &'a Lab,
     pub engine: &'static str,
     pub resource: &'static str,
+    /// The names of the events that have been seen.
+    pub told: RefCell<BTreeSet<String>>,
 }
 
 impl Cluster<'_> {
@@ -60,10 +66,10 @@ impl Cluster<'_> {
         exec.args(command).read().with_context(|| format!("`{}` failed", command.join(" ")))
     }
 
-    /// Waits as `kubectl wait --for=condition=Ready` does, and prints each change of status on the way.
+    /// Waits as `kubectl wait --for=condition=Ready` does, and prints the operator's steps on the way.
     fn follow_until_ready(&self) -> Result<()> {
         let started = Instant::now();
-        let mut shown = String::new();
+        let mut shown = BTreeSet::new();
         for cluster in watch::objects(&mut self.lab.kubectl(&["get", self.resource, "--request-timeout=10m"])?)? {
             let cluster = cluster?;
             let generation = &cluster["metadata"]["generation"];
@@ -71,35 +77,36 @@ impl Cluster<'_> {
             if status["observedGeneration"] != *generation {
                 continue;
             }
-            let progress = progress(status);
-            if progress != shown {
-                println!("  {:>3}s  {progress}", started.elapsed().as_secs());
-                shown = progress;
-            }
+            let say = |text: &str| println!("  {:>3}s  {text}", started.elapsed().as_secs());
+            self.new_steps(&cluster)?.into_iter().filter(|step| shown.insert(step.clone())).for_each(|step| say(&step));
             let [accepted, ready] = ["Accepted", "Ready"].map(|kind| condition(status, kind));
             ensure!(accepted["status"] != "False", "the operator refused the spec: {}", accepted["message"]);
             if ready["status"] == "True" && ready["observedGeneration"] == *generation {
+                say(&format!("Ready, with {} members", status["readyReplicas"]));
                 return Ok(());
             }
         }
         bail!("the cluster was not ready after {} s", started.elapsed().as_secs())
     }
+
+    /// The messages of its events, oldest first.
+    fn new_steps(&self, cluster: &Value) -> Result<Vec<String>> {
+        let selector = format!("--field-selector=involvedObject.uid={}", text(&cluster["metadata"]["uid"]));
+        let list = ["get", "events", &selector, "--output=json"];
+        let events: Value = self.lab.kubectl(&list)?.read()?.parse()?;
+        let is_step = |event: &&Value| STEPS.contains(&text(&event["action"]));
+        let is_new = |event: &&Value| self.told.borrow_mut().insert(text(&event["metadata"]["name"]).to_owned());
+        let steps = events["items"].as_array().into_iter().flatten().filter(is_step).filter(is_new);
+        Ok(steps.map(|event| text(&event["message"]).to_owned()).collect())
+    }
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
 }
 
 fn patch(spec: Value) -> String {
     format!("--patch={}", json!({"spec": spec}))
-}
-
-fn progress(status: &Value) -> String {
-    let [ready, replicas] = ["readyReplicas", "replicas"].map(|field| status[field].as_u64().unwrap_or(0));
-    let mut parts = vec![format!("{ready}/{replicas} ready")];
-    if let (Some(name), Some(state)) = (status["lastAction"]["name"].as_str(), status["lastAction"]["state"].as_str()) {
-        parts.push(format!("{name} {state}"));
-    }
-    let messages = [&condition(status, "Progressing")["message"], &status["waiting"]["message"]];
-    parts.extend(messages.into_iter().filter_map(Value::as_str).filter(|text| !text.is_empty()).map(str::to_owned));
-    parts.dedup();
-    parts.join(" | ")
 }
 
 fn condition<'a>(status: &'a Value, kind: &str) -> &'a Value {

@@ -7,6 +7,8 @@ mod cluster;
 mod opensearch;
 mod zookeeper;
 
+use std::cell::RefCell;
+
 use anyhow::Result;
 use clap::ValueEnum;
 
@@ -37,10 +39,10 @@ pub fn run(engine: Engine) -> Result<()> {
         Engine::Opensearch => opensearch::TOUR,
     };
     let lab = Lab::from_env()?;
-    let payload = Payload::build()?;
+    let payload = Payload::only(tour.engine)?;
     let teardown = lab.up(Lifetime::UntilDown)?;
     lab.install(&payload)?;
-    let cluster = Cluster { lab: &lab, engine: tour.engine, resource: tour.resource };
+    let cluster = Cluster { lab: &lab, engine: tour.engine, resource: tour.resource, told: RefCell::default() };
     cluster
         .remove()
         .and_then(|()| backups::make_claim(&lab))

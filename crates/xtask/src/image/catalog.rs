@@ -5,7 +5,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::architecture::Architecture;
 use super::{Image, Layer};
@@ -70,6 +70,12 @@ impl Database {
     pub fn repository(&self) -> String {
         format!("lab.local/{}", self.engine)
     }
+
+    fn image(&self, version: &str) -> Result<Image> {
+        let needs = &[MAVEN, MMDEBSTRAP, ZIP, UNZIP, HARDLINK];
+        let recipe = Recipe { name: self.engine, script: self.script, version, needs };
+        image(format!("{}:{version}", self.repository()), self.base, &recipe)
+    }
 }
 
 /// Every pod's sandbox, and a shell for tests.
@@ -79,15 +85,13 @@ pub fn busybox() -> Result<Image> {
 }
 
 pub fn databases() -> Result<Vec<Image>> {
-    let mut images = Vec::new();
-    for database in DATABASES {
-        for version in [database.old_version, database.new_version] {
-            let needs = &[MAVEN, MMDEBSTRAP, ZIP, UNZIP, HARDLINK];
-            let recipe = Recipe { name: database.engine, script: database.script, version, needs };
-            images.push(image(format!("{}:{version}", database.repository()), database.base, &recipe)?);
-        }
-    }
-    Ok(images)
+    DATABASES.iter().flat_map(|it| [it.old_version, it.new_version].map(|version| it.image(version))).collect()
+}
+
+/// The one that the engine's example runs.
+pub fn newest(engine: &str) -> Result<Image> {
+    let database = DATABASES.iter().find(|it| it.engine == engine).context("the lab has no such database")?;
+    database.image(database.new_version)
 }
 
 /// For the example engine, which the lab's operator lacks.

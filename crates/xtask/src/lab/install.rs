@@ -38,8 +38,20 @@ impl Payload {
     }
 
     pub fn with(operator: fn() -> Result<OperatorImage>) -> Result<Self> {
+        Self::of(Self::download, operator)
+    }
+
+    /// With no other database, and no object storage.
+    pub fn only(engine: &str) -> Result<Self> {
+        Self::of(|| Ok(vec![tools::fetch().and_then(|_| catalog::newest(engine))?]), OperatorImage::for_lab)
+    }
+
+    fn of(
+        databases: impl FnOnce() -> Result<Vec<Image>> + Send,
+        operator: fn() -> Result<OperatorImage>,
+    ) -> Result<Self> {
         tools::check_prerequisites()?;
-        let (databases, operator) = process::both(Self::download, operator)?;
+        let (databases, operator) = process::both(databases, operator)?;
         let plugin = cargo::executable("build", &["--package", "rackwright", "--bin", PLUGIN], PLUGIN)?;
         Ok(Self { operator, databases, plugin })
     }

@@ -63,12 +63,11 @@ fn in_a_new_lab(test: impl FnOnce(&Site) -> Result<()>) -> Result<()> {
         architectures: vec![Architecture::HOST],
         downloads: None,
     })?;
-    let mut databases = catalog::databases()?;
-    databases.retain(|image| image.reference.contains("zookeeper"));
+    let zookeeper = catalog::newest("zookeeper")?;
 
     let lab = Lab::named(&format!("verify-{}", std::process::id()))?;
     let _teardown = lab.up(Lifetime::ThisProcess)?;
-    lab.load(&Vec::from_iter(&databases))?;
+    lab.load(&[&zookeeper])?;
     lab.import(|archive| Ok(io::copy(&mut File::open(output.join(IMAGE))?, archive).map(drop)?))?;
     let files = lab.share(&output)?;
     test(&Site { lab: &lab, files: &files.path }).inspect_err(|_| lab.show_operator_log())
