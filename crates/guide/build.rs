@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{env, fs, io};
 
-const GUIDE: &str = include_str!("../../docs/writing-an-engine.md");
+const GUIDE: &str = include_str!("../../docs/design/writing-an-engine.md");
 
 fn main() -> io::Result<()> {
     let code: String = GUIDE.split("```").filter_map(|block| block.strip_prefix("rust\n")).collect();

@@ -1,3 +1,3 @@
-//! The operator that `docs/writing-an-engine.md` builds.
+//! The operator that `docs/design/writing-an-engine.md` builds.
 
 include!(concat!(env!("OUT_DIR"), "/main.rs"));

@@ -1,4 +1,4 @@
-//! The etcd engine: `EtcdCluster`, for etcd 3.4. It is the worked example of `docs/writing-an-engine.md`.
+//! The etcd engine: `EtcdCluster`, for etcd 3.4. It is the worked example of `docs/design/writing-an-engine.md`.
 
 mod api;
 mod launch;

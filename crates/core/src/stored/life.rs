@@ -97,7 +97,7 @@ mod tests {
             }
         }
         diagram += "    Left --> [*]\n```";
-        let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/architecture.md"));
-        assert!(manual.unwrap().contains(&diagram), "docs/architecture.md must have:\n{diagram}");
+        let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/design/architecture.md"));
+        assert!(manual.unwrap().contains(&diagram), "docs/design/architecture.md must have:\n{diagram}");
     }
 }

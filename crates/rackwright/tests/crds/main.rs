@@ -40,7 +40,7 @@ fn the_files_are_what_the_binary_prints() {
 #[test]
 fn the_reference_is_what_the_schemas_say() {
     let parsed = |name| serde_saphyr::from_str::<Value>(&crd(name)).unwrap();
-    assert_file("docs/reference.md", &reference::page(&ENGINES.map(parsed), &REQUESTS.map(parsed)));
+    assert_file("docs/reference/fields.md", &reference::page(&ENGINES.map(parsed), &REQUESTS.map(parsed)));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! `docs/reference.md`, from the schemas.
+//! `docs/reference/fields.md`, from the schemas.
 
 use serde_json::Value;
 

@@ -1,6 +1,6 @@
 //! Exploration: the real planner, pass, permits and launch rules, in every order of events and with faults among them.
 //!
-//! `docs/safety.md` has the faults, the promises and the bounds. A failure is printed as a transcript that replays.
+//! `docs/design/safety.md` has the faults, the promises and the bounds. A failure is printed as a transcript that replays.
 
 mod cases;
 mod disturbance;

@@ -3,7 +3,7 @@
 //! A line that starts with `>` holds commands, separated by `;`. The simulation then runs until the operator
 //! is at rest, unless the last command is `until ACTION [MEMBER]`. Lines that start with `#` are comments.
 //! All other lines are the expected transcript; `UPDATE_EXPECT=1 cargo test` rewrites them.
-//! `docs/testing.md` lists the commands.
+//! `docs/design/testing.md` lists the commands.
 
 mod commands;
 mod transcript;

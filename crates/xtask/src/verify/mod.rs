@@ -17,7 +17,7 @@ pub enum Part {
     Architectures,
     /// `cargo install --git` the last commit
     Install,
-    /// Build the engine of docs/writing-an-engine.md on the last commit, and run its tests
+    /// Build the engine of docs/design/writing-an-engine.md on the last commit, and run its tests
     Guide,
 }
 

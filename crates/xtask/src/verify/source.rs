@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use crate::process::Run;
 use crate::{cache, cargo};
 
-const GUIDE: &str = include_str!("../../../../docs/writing-an-engine.md");
+const GUIDE: &str = include_str!("../../../../docs/design/writing-an-engine.md");
 const URL_IN_THE_GUIDE: &str = "https://git.example.com/rackwright";
 
 fn url() -> String {
