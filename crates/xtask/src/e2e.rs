@@ -26,7 +26,7 @@ pub fn run(filters: &[String], jobs: NonZeroUsize, reuse: bool) -> Result<()> {
     // Tests run the Argo CD health check, capture packets, and log in with Python's clients.
     let kazoo = ("/usr/lib/python3/dist-packages/kazoo/client.py", "python3-kazoo");
     let driver = ("/usr/lib/python3/dist-packages/cassandra/cluster.py", "python3-cassandra");
-    host::install(&[("lua5.1", "lua5.1"), ("tcpdump", "tcpdump"), kazoo, driver])?;
+    host::install(&[("curl", "curl"), ("lua5.1", "lua5.1"), ("tcpdump", "tcpdump"), kazoo, driver])?;
     let build = || cargo::executable("test", &["--package", "rackwright-e2e", "--test", "lab", "--no-run"], "lab");
     let (_, tests) = process::both(Payload::download, build)?;
     let listed = Command::new(&tests).arg("--list").args(filters).read().context("failed to list the lab tests")?;

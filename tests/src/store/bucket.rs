@@ -89,6 +89,10 @@ impl Bucket {
         namespace.put_secret("bucket-keys", &keys).await
     }
 
+    pub fn keys_as_variables(&self) -> String {
+        format!("AWS_ACCESS_KEY_ID={}\nAWS_SECRET_ACCESS_KEY={}\n", self.key, self.secret())
+    }
+
     fn secret(&self) -> String {
         format!("secret-of-the-{}-key", self.key)
     }

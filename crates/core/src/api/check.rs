@@ -20,7 +20,7 @@ impl Check {
     /// The remedy, with its links spelled out.
     pub(crate) fn advice(&self) -> String {
         let link = Regex::new(r"\[[^\]]*\]\(([^)]*)\)").expect("a constant");
-        link.replace_all(self.remedy, "docs/$1").replace("docs/#", "docs/troubleshooting.md#")
+        link.replace_all(self.remedy, "docs/$1").into_owned()
     }
 }
 

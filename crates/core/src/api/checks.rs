@@ -15,7 +15,7 @@ crate::checks! {
     POD_SCHEDULED "pod-scheduled" (unlockable: true) {
         meaning: "No node fits the pod.",
         remedy: "Add capacity in the rack's zone, or revert the spec. If the volume's node is gone for good, delete \
-                 the Node: the member is then replaced; see [Lost Node](#lost-node).",
+                 the Node: the member is then replaced; see [Lost Node](incidents.md#lost-node).",
     }
 
     IMAGE_PULLED "image-pulled" (unlockable: true) {
@@ -117,7 +117,7 @@ crate::checks! {
     CLUSTER_SERVING "cluster-serving" (unlockable: true) {
         meaning: "The database is not seen to serve.",
         remedy: "Bring back the members that are down. If most voters have lost their data, see [Lost \
-            quorum](#lost-quorum).",
+            quorum](incidents.md#lost-quorum).",
     }
 
     QUORUM_KEPT "quorum-kept" (unlockable: true) {
@@ -128,7 +128,7 @@ crate::checks! {
 
     VOLUME_INTACT "volume-intact" (unlockable: true) {
         meaning: "The member's volume came back empty.",
-        remedy: "It refills once its peers serve. If they do not, see [Lost quorum](#lost-quorum).",
+        remedy: "It refills once its peers serve. If they do not, see [Lost quorum](incidents.md#lost-quorum).",
     }
 
     DATA_SET_ASIDE "data-set-aside" {
@@ -224,7 +224,7 @@ crate::checks! {
     SAFE_TOGETHER "safe-together" {
         meaning: "The member is left out of its rack's round, because the database could not spare it as well.",
         remedy: "Nothing: it goes in a later round. For larger rounds, see [what each engine \
-            needs](clusters.md#rack-by-rack).",
+            needs](reference/clusters.md#rack-by-rack).",
     }
 
     VERSION_MATCHES "version-matches" {
@@ -267,7 +267,7 @@ crate::checks! {
     CLAIM_KEPT "claim-kept" {
         meaning: "A member's claim has been deleted, and lasts only as long as its pod. So that pod stays.",
         remedy: "Replace the member, which waits until its data has other copies, or save its volume; see [Deleted \
-            claim](#deleted-claim).",
+            claim](incidents.md#deleted-claim).",
     }
 
     CLAIM_OURS "claim-ours" {
@@ -306,8 +306,8 @@ crate::checks! {
     }
     RECORD_EXISTS "record-exists" {
         meaning: "There are claims and no record, and the members' copies of it cannot be trusted yet.",
-        remedy: "Bring back the member that is named; see [Lost record](#lost-record). Running members keep running. \
-                 If the data is not needed, see [Starting afresh](#starting-afresh).",
+        remedy: "Bring back the member that is named; see [Lost record](incidents.md#lost-record). Running members keep running. \
+                 If the data is not needed, see [Starting afresh](incidents.md#starting-afresh).",
     }
 
     RECORD_READABLE "record-readable" {
@@ -318,7 +318,7 @@ crate::checks! {
 
     VOLUME_EMPTY "volume-empty" {
         meaning: "A founder's volume has an earlier cluster's data.",
-        remedy: "Restore that cluster's record. If its data is not needed, see [Starting afresh](#starting-afresh).",
+        remedy: "Restore that cluster's record. If its data is not needed, see [Starting afresh](incidents.md#starting-afresh).",
     }
 
     SERVER_IDLE "server-idle" {
@@ -358,7 +358,7 @@ crate::checks! {
     }
     RESTORE_INTACT "restore-intact" {
         meaning: "A member lost its volume while the backup was being loaded, so some of the data may be missing.",
-        remedy: "Restore again; see [Starting afresh](#starting-afresh). The backup is untouched.",
+        remedy: "Restore again; see [Starting afresh](incidents.md#starting-afresh). The backup is untouched.",
     }
 }
 
