@@ -69,8 +69,8 @@ pub trait Unseen: Database {
 impl Unseen for Ensemble {
     async fn change_unseen(&self) -> Result<()> {
         let session = self.session(Some(&self.connection().await?.1)).await?;
-        let joinings = ["server.99=localhost:12888:13888:observer"];
-        let update = EnsembleUpdate::Incremental { joinings: joinings.into_iter(), leavings: [""; 0].into_iter() };
+        let (joinings, leavings) = (["server.99=localhost:12888:13888:observer"].iter(), [].iter());
+        let update = EnsembleUpdate::Incremental { joinings: joinings.copied(), leavings: leavings.copied() };
         Ok(session.update_ensemble(update, None).await.map(drop)?)
     }
 }
