@@ -69,9 +69,10 @@ pub trait Unseen: Database {
 impl Unseen for Ensemble {
     async fn change_unseen(&self) -> Result<()> {
         let session = self.session(Some(&self.connection().await?.1)).await?;
-        let (joinings, leavings) = (["server.99=localhost:12888:13888:observer"].iter(), [].iter());
-        let update = EnsembleUpdate::Incremental { joinings: joinings.copied(), leavings: leavings.copied() };
-        Ok(session.update_ensemble(update, None).await.map(drop)?)
+        let membership = self.membership().await?;
+        let members = membership.members.values().map(|member| member.line.as_str());
+        let ensemble = Vec::from_iter(members.chain(["server.99=localhost:12888:13888:observer"])).into_iter();
+        Ok(session.update_ensemble(EnsembleUpdate::New { ensemble }, None).await.map(drop)?)
     }
 }
 
