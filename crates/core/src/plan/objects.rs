@@ -94,7 +94,8 @@ fn network_policy<E: Engine>(cluster: &Cluster<E>) -> Option<Next<E>> {
         let stale = present.filter(|meta| meta.applied.is_some() && !meta.terminating)?;
         return Some(Ok(Step::delete(Kind::NetworkPolicy, name, stale)));
     }
-    let hash = cluster.derive("network policy", || render::network_policy(cluster).hash);
+    let has_outsiders = cluster.roster.open_outside().is_some();
+    let hash = cluster.derive(("network policy", has_outsiders), || render::network_policy(cluster).hash);
     present.is_none_or(|meta| !was_applied(meta, &hash)).then(|| apply::<E>(render::network_policy(cluster), present))
 }
 

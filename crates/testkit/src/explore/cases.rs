@@ -37,7 +37,7 @@ const TWO_FAULTS_IN_ONE_ORDER: Bounds = Bounds { order: Order::OperatorFirst, fa
 
 /// What every run of the tests searches.
 pub fn quick() -> Vec<(Case, Bounds)> {
-    let with_a_fault = within(ONE_FAULT_IN_ONE_ORDER, [erasing(), everyday(), backups()].concat());
+    let with_a_fault = within(ONE_FAULT_IN_ONE_ORDER, [erasing(), everyday(), backups(), take_over()].concat());
     with_a_fault.chain(within(NO_FAULT, all())).collect()
 }
 
@@ -75,9 +75,16 @@ fn backups() -> Vec<Case> {
 
 /// Among the faults is the resource's deletion, which calls a move off wherever it is.
 fn moves() -> Vec<Case> {
-    let joined = |edit| Case { earlier: Some(Edit::MoveIn), edit, ..edited(0, false, Refused) };
-    let edits = [Event::Edit(Edit::TakeOver), Event::Fault(Fault::Deletion), Event::Edit(Reconfigure)];
-    [edited(0, false, Edit::MoveIn)].into_iter().chain(edits.map(joined)).collect()
+    let others = [Event::Fault(Fault::Deletion), Event::Edit(Reconfigure)].map(joined);
+    [edited(0, false, Edit::MoveIn)].into_iter().chain(take_over()).chain(others).collect()
+}
+
+fn take_over() -> Vec<Case> {
+    vec![joined(Event::Edit(Edit::TakeOver))]
+}
+
+fn joined(edit: Event) -> Case {
+    Case { earlier: Some(Edit::MoveIn), edit, ..edited(0, false, Refused) }
 }
 
 /// Five servers that stop and start together can do so in too many orders.

@@ -192,6 +192,7 @@ impl<M: Model> Situation<M> {
     /// An error is a broken promise.
     pub fn apply(&mut self, event: &Event) -> Result<Effect, String> {
         let (before, had_record) = (self.reach(event), self.state.world.record().is_some());
+        let had_resource = self.state.world.resource.is_some();
         let mut effect = self.run(event);
         effect.changed = effect.attempt.is_some() || before.is_none() || before != self.reach(event);
         let State { world, in_flight, invariants, outdated, journal, .. } = &mut self.state;
@@ -206,7 +207,9 @@ impl<M: Model> Situation<M> {
             Event::Fault(fault) => fault.mishap().is_none() && *fault != Fault::OutdatedAnswers,
             other => matches!(other, Event::Edit(Edit::Cure | Edit::LoseNode | Edit::LoseQuorum)),
         };
-        invariants.overtaken = lags && (invariants.overtaken || is_news);
+        // When a move is called off, the operator's own last write lets the resource go.
+        let is_let_go = had_resource && world.resource.is_none();
+        invariants.overtaken = lags && (invariants.overtaken || is_news || is_let_go);
         if effect.changed && !matches!(event, Event::Operator | Event::Probes | Event::Controllers) {
             self.state.check_always();
         }
