@@ -27,6 +27,8 @@ pub struct Invariants {
     evicted: BTreeSet<String>,
     /// The budget goes with the resource, and is not back yet.
     unguarded: bool,
+    /// A command has landed after a move was called off, when the operator no longer looks at the old cluster.
+    is_after_farewell: bool,
     members: BTreeSet<String>,
     /// The UIDs of the unlocks that have excused a step.
     unlocks: BTreeSet<String>,
@@ -90,6 +92,7 @@ impl Invariants {
             by_rack,
             evicted,
             unguarded,
+            is_after_farewell,
             members,
             unlocks,
             replaced,
@@ -97,6 +100,7 @@ impl Invariants {
             away_since,
         } = self;
         (overtaken, taken_down, by_rack, evicted, unguarded, members, unlocks, replaced, worked_on).hash(hasher);
+        is_after_farewell.hash(hasher);
         away_since.iter().for_each(|(name, since)| (name, world.age(*since)).hash(hasher));
     }
 
@@ -162,7 +166,8 @@ impl Invariants {
         if !erasing && !self.overtaken {
             self.keeps_deleted_claims(world, write)?;
         }
-        outsiders::before_write(world, &truth, write, self.overtaken)?;
+        self.is_after_farewell |= matches!(write, Write::Perform { .. }) && outsiders::are_left(world);
+        outsiders::before_write(world, &truth, write, self.overtaken || self.is_after_farewell)?;
         match write {
             Write::Apply { object, .. } if object.kind == Kind::PodDisruptionBudget => {
                 self.unguarded = false;

@@ -13,6 +13,10 @@ pub fn can_be_left<M: Model>(world: &World<M>, truth: &Truth) -> bool {
     !truth.outsiders.is_empty() && requests(world, "TakeOver").next().is_none()
 }
 
+pub fn are_left<M: Model>(world: &World<M>) -> bool {
+    world.record().and_then(|record| record.outside.as_ref()).is_some_and(|outside| outside.stage == MoveStage::Left)
+}
+
 pub fn before_write<M: Model>(
     world: &World<M>,
     truth: &Truth,

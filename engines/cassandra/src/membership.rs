@@ -160,6 +160,13 @@ pub fn leave(cluster: &Cluster<Cassandra>, member: &Member) -> Progress<Command>
         true => witnesses.clone().next().is_none(),
         false => !facts.nodes.iter().any(|(other, node)| other != name && node.is_witness()),
     };
+    // A node that is decommissioned does not start again, and the outsiders can only be asked through a pod that runs.
+    // No keyspace is kept on this one any longer, and the farewell's pod looks whether the ring still has it.
+    let is_last =
+        cluster.move_stage() == Some(MoveStage::Leaving) && cluster.permitted().all(|other| other.name == name);
+    if is_last && is_unwitnessed && member.is_crashing() && cluster.is_stalled() {
+        return Progress::Done;
+    }
     if let Some(silent) =
         staying.find(|other| !answers(other)).map(|other| other.name).or(is_unwitnessed.then_some("its peers"))
     {

@@ -1,6 +1,7 @@
 //! Which of the operations that have begun has the turn, and what it asks of a member.
 
 use super::member::Member;
+use crate::stored::life::MemberState;
 use crate::stored::operation::{OperationRecord, OperationType, Work};
 use crate::stored::record::Record;
 use crate::stored::recovery::Rescue;
@@ -21,8 +22,15 @@ pub(super) fn current<'a>(record: &'a Record, members: &[Member]) -> Option<(&'a
         let is_given_up = |member: &Member| is_due(entry, member) && recovery.is_some_and(|it| is_due(it, member));
         is_refilling && (holds_slot(entry) || cures(entry, members)) && !members.iter().any(is_given_up)
     };
+    // A refilled member may not be made whole while stopped outsiders are in the cluster, and only a TakeOver removes those.
+    let has_refilled = || {
+        let is_refilled =
+            |it: &Member| it.state != MemberState::Replacing && recovery.is_none_or(|entry| !is_due(entry, it));
+        is_refilling && replaced.is_none() && members.iter().all(is_refilled)
+    };
     open.min_by_key(|(_, entry)| {
-        let beside_recovery = (!frees_recovery(entry), entry.kind != OperationType::Recover);
+        let goes_on = frees_recovery(entry) || (entry.kind == OperationType::TakeOver && has_refilled());
+        let beside_recovery = (!goes_on, entry.kind != OperationType::Recover);
         (beside_recovery, !holds_slot(entry), !cures(entry, members), entry.overtook, entry.started_at)
     })
 }

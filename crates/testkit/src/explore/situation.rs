@@ -261,7 +261,10 @@ impl<M: Model> Situation<M> {
     fn run_operator(&mut self, mishap: Option<Mishap>) -> Effect {
         let holder = |state: &State<M>| Some(state.world.record()?.slot.as_ref()?.member.clone());
         let attempt = |state: &State<M>| state.world.record()?.last_attempt.clone();
-        let (last_holder, last_attempt) = (holder(&self.state), attempt(&self.state));
+        // A move notes when a pause of its own begins.
+        let notes =
+            |state: &State<M>| state.world.record().filter(|it| it.outside.is_some()).map(|it| it.notes.clone());
+        let (last_holder, last_attempt, last_notes) = (holder(&self.state), attempt(&self.state), notes(&self.state));
         // A cache that is not stale says what a live read says, so that look is spared.
         self.state.memory.reads_live |= self.state.stale.is_empty();
         // A write to the resource conflicts with the status of its own pass, and is planned again at once.
@@ -277,7 +280,7 @@ impl<M: Model> Situation<M> {
         let action = milestone.map(|milestone| milestone.action);
         if action.is_some_and(|action| action != "Command") || mishap == Some(Mishap::HungCommand) {
             self.waits = 0;
-        } else if mishap.is_some() || attempt(&self.state) != last_attempt {
+        } else if mishap.is_some() || attempt(&self.state) != last_attempt || notes(&self.state) != last_notes {
             // However late a mishap strikes or an attempt ends, the pause after it gets the time to end.
             self.waits = self.waits.min(WAITS.len() - 1);
         }
