@@ -13,6 +13,7 @@ use rackwright_core::stored::SecretData;
 use rackwright_core::view::tunnel_entrance;
 use rackwright_tunnel::{Dialer, Stream};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
@@ -78,32 +79,29 @@ impl Lookouts {
     fn call(&self, dialer: Dialer, pod: IpAddr, sight: u64) -> Call {
         let (entrance, (opened, opening)) = (SocketAddr::new(pod, tunnel_entrance(REPORT_PORT)), oneshot::channel());
         // On the heap, so that a call that is open does not hold the room for a handshake.
-        let connect = Box::pin(async move { dialer.connect(entrance).await.map(Box::new) });
-        let task = AbortOnDropHandle::new(tokio::spawn(listen(connect, sight, opened, self.news.clone())));
+        let open = Box::pin(open(dialer, entrance, sight));
+        let task = AbortOnDropHandle::new(tokio::spawn(listen(open, opened, self.news.clone())));
         Call { sight, opening: opening.shared(), task }
     }
 }
 
 /// A call that cannot be opened is no news, or it would be made again without a pause.
-async fn listen(
-    connect: impl Future<Output = io::Result<impl Stream>>,
-    sight: u64,
-    opened: oneshot::Sender<()>,
-    news: Arc<Notify>,
-) {
-    let Ok(Ok(mut stream)) = timeout(OPENING_DEADLINE, open(connect, sight)).await else { return };
+async fn listen(open: impl Future<Output = io::Result<impl Stream>>, opened: oneshot::Sender<()>, news: Arc<Notify>) {
+    let Ok(Ok(mut stream)) = timeout(OPENING_DEADLINE, open).await else { return };
     // It fails only as the call is dropped.
     let _ = opened.send(());
     while let Ok(Ok(1..)) = timeout(SILENCE, stream.read(&mut [0; 128])).await {}
     news.notify_one();
 }
 
-/// In HTTP/1.0 a reply ends with its connection, so nothing of it has to be parsed or buffered.
-async fn open<S: Stream>(connect: impl Future<Output = io::Result<S>>, sight: u64) -> io::Result<S> {
-    let mut stream = connect.await?;
+/// In HTTP/1.0 a reply ends with its connection, and only that end matters. So once the launcher has answered, nothing
+/// more is decrypted: the state of TLS would be a third of all that is kept of a cluster. Forged beats could only delay a pass.
+async fn open(dialer: Dialer, entrance: SocketAddr, sight: u64) -> io::Result<TcpStream> {
+    let mut stream = dialer.connect(entrance).await?;
     stream.write_all(format!("GET {WATCH_PATH}/{sight} HTTP/1.0\r\n\r\n").as_bytes()).await?;
     stream.flush().await?;
-    stream.read_u8().await.map(|_| stream)
+    stream.read_u8().await?;
+    Ok(stream.into_inner().0)
 }
 
 #[cfg(test)]
@@ -114,10 +112,8 @@ mod tests {
     use super::*;
 
     async fn opened_call() -> (DuplexStream, Arc<Notify>) {
-        let ((ours, mut launcher), (opened, opening), news) =
-            (duplex(64), oneshot::channel(), Arc::<Notify>::default());
-        tokio::spawn(listen(async { Ok(ours) }, 7, opened, news.clone()));
-        launcher.write_all(b"HTTP/1.0 200 OK\r\n\r\n").await.unwrap();
+        let ((ours, launcher), (opened, opening), news) = (duplex(64), oneshot::channel(), Arc::<Notify>::default());
+        tokio::spawn(listen(async { Ok(ours) }, opened, news.clone()));
         opening.await.unwrap();
         (launcher, news)
     }
@@ -145,8 +141,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_call_that_is_never_answered_is_not_open_and_no_news() {
-        let ((ours, _launcher), (opened, opening), news) = (duplex(64), oneshot::channel(), Arc::<Notify>::default());
-        listen(async { Ok(ours) }, 7, opened, news.clone()).await;
+        let ((opened, opening), news) = (oneshot::channel(), Arc::<Notify>::default());
+        listen(std::future::pending::<io::Result<DuplexStream>>(), opened, news.clone()).await;
         assert!(opening.await.is_err());
         assert!(news.notified().now_or_never().is_none());
     }

@@ -77,7 +77,7 @@ pub async fn many(installed: &Installed, fleet: &Fleet, servers: &Servers, real:
     let writes = writes_among(&operator.requests()?);
     row(
         "Cold start at 1,000 clusters",
-        "every cluster checked within 30 s, with no write",
+        "every cluster checked within 30 s, and none written to",
         &format!("{seconds:.1} s, {writes} writes"),
         seconds < 30.0 && writes == 0,
     );

@@ -88,15 +88,16 @@ impl Operator {
         .await
     }
 
-    /// The verb of every request that an audited operator has ever made, but for its Lease and its watches.
+    /// The verb of every request that an audited operator has ever made, but for its Lease, the CRDs' guard and its watches.
     pub fn requests(&self) -> Result<Vec<String>> {
         let log = fs::read_to_string(self.lab.state.join("log/audit.log"))?;
         let user = format!("\"username\":\"system:serviceaccount:{OPERATOR_NAMESPACE}:{AUDITED}\"");
         let lines = log.split_inclusive('\n').filter(|line| line.ends_with('\n') && line.contains(&user));
         let entries = lines.map(str::parse).collect::<Result<Vec<Value>, _>>()?;
         ensure!(!entries.is_empty(), "the audit log does not have the operator's requests");
-        let others =
-            entries.iter().filter(|entry| entry["objectRef"]["resource"] != "leases" && entry["verb"] != "watch");
+        let own = ["leases", "validatingadmissionpolicies", "validatingadmissionpolicybindings"];
+        let is_own = |entry: &Value| own.iter().any(|kind| entry["objectRef"]["resource"] == *kind);
+        let others = entries.iter().filter(|entry| !is_own(entry) && entry["verb"] != "watch");
         Ok(others.filter_map(|entry| Some(entry["verb"].as_str()?.to_owned())).collect())
     }
 }
