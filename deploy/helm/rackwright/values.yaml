@@ -40,7 +40,7 @@ platformAssignsUser: false
 # A RUST_LOG filter.
 logLevel: info
 
-# Enough for some tens of clusters. For 1,000, request 100m and 160Mi; see docs/design/performance.md.
+# Enough for some tens of clusters. For 1,000, request 100m and 128Mi; see docs/design/performance.md.
 resources:
   requests:
     cpu: 20m
