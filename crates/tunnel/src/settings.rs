@@ -54,7 +54,7 @@ fn showing(
             builder.dangerous().with_custom_certificate_verifier(verifier).with_client_auth_cert(chain, key)
         })
         .map_err(|error| error.to_string())?;
-    // No launcher resumes a session, and each open connection would keep the empty store of them.
+    // No launcher resumes a session.
     config.resumption = Resumption::disabled();
     Ok(config)
 }

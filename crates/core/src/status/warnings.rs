@@ -11,7 +11,6 @@ use crate::view::member::Member;
 
 /// The condition whose message says what a `Recover` would give up.
 pub const RECOVERY_NEEDED: &str = "RecoveryNeeded";
-/// Compactions and merges need room, and search stops allocating at 85.
 const MEMBERS_NAMED: usize = 10;
 
 pub(super) fn all<E: Engine>(cluster: &Cluster<E>) -> impl Iterator<Item = Advisory> {

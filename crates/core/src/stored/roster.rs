@@ -19,6 +19,7 @@ use crate::stored::outside::{Outside, Outsider};
 use crate::support::memo::Memo;
 
 pub(crate) const ROSTER_FORMAT: u32 = 1;
+/// Compactions and merges need room, and search stops allocating at 85.
 pub(crate) const FILLING_PERCENT: u8 = 80;
 
 /// The roster's key in the record's ConfigMap. One write changes both, so they never disagree.
