@@ -44,6 +44,12 @@ struct Call {
     task: AbortOnDropHandle<()>,
 }
 
+impl Call {
+    fn is_open_for(&self, sight: Option<u64>) -> bool {
+        sight == Some(self.sight) && !self.task.is_finished()
+    }
+}
+
 impl Lookouts {
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
@@ -53,7 +59,8 @@ impl Lookouts {
     pub fn note(&self, pod: IpAddr, sight: Option<u64>, bundle: &SecretData) {
         let mut state = self.state();
         state.asked.insert(pod, sight);
-        if sight.is_some() && state.dialer.is_none() {
+        let is_called = state.calls.get(&pod).is_some_and(|call| call.is_open_for(sight));
+        if sight.is_some() && !is_called && state.dialer.is_none() {
             state.dialer = Dialer::new(bundle).ok();
         }
     }
@@ -66,7 +73,7 @@ impl Lookouts {
     pub fn follow(&self) -> impl Future<Output = bool> + use<> {
         let State { asked, dialer, calls } = &mut *self.state();
         let (asked, dialer) = (std::mem::take(asked), dialer.take());
-        calls.retain(|pod, call| asked.get(pod) == Some(&Some(call.sight)) && !call.task.is_finished());
+        calls.retain(|pod, call| call.is_open_for(asked.get(pod).copied().flatten()));
         for (pod, sight) in &asked {
             if let (Some(sight), Some(dialer)) = (sight, &dialer) {
                 calls.entry(*pod).or_insert_with(|| self.call(dialer.clone(), *pod, *sight));

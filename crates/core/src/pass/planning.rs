@@ -9,7 +9,7 @@ use crate::plan::step::{BackupWrite, Event, OperationWrite, Step};
 use crate::status::{backups, operations, report};
 use crate::view::calls::Request;
 use crate::view::observation::Answers;
-use crate::view::snapshot::Snapshot;
+use crate::view::snapshot::{Resource, Snapshot};
 use crate::view::verdict::Wait;
 
 #[must_use]
@@ -34,6 +34,14 @@ pub struct Plan<E: Engine> {
 impl<E: Engine> Plan<E> {
     pub(super) fn has_news_for_requests(&self) -> bool {
         !self.operations.is_empty() || !self.backups.is_empty()
+    }
+
+    pub(super) fn has_news_for(&self, resource: &Resource) -> bool {
+        resource.status.as_deref() != Some(&self.status)
+    }
+
+    pub(super) fn has_a_write(&self, resource: &Resource) -> bool {
+        self.step.is_some() || self.has_news_for_requests() || self.has_news_for(resource)
     }
 }
 

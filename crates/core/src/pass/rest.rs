@@ -37,10 +37,7 @@ pub fn length<E: Engine>(snapshot: &Snapshot, answers: &Answers<E>, plan: &Plan<
 }
 
 fn has_work<E: Engine>(snapshot: &Snapshot, plan: &Plan<E>) -> bool {
-    plan.step.is_some()
-        || plan.has_scheduled_work
-        || plan.has_news_for_requests()
-        || snapshot.resource.status.as_deref() != Some(&plan.status)
+    plan.has_scheduled_work || plan.has_a_write(&snapshot.resource)
 }
 
 /// No launcher speaks for a job, an errand, an outsider, or the storage class that a refused edit may be waiting for.

@@ -43,12 +43,12 @@ pub async fn run<E: Engine, P: Platform<E>>(platform: &P, memory: &mut Memory<P:
     // The cache may only show that nothing is to be written. Every write is planned from live reads.
     if !memory.reads_live {
         let Some(look) = look(platform, memory, Source::Cache).await? else { return Ok(Outcome::Gone) };
-        if look.plan.step.is_none() && !look.plan.has_news_for_requests() && !look.has_news() {
+        if !look.plan.has_a_write(&look.resource) {
             return Ok(idle(memory, look.plan, look.now, false, look.rest));
         }
     }
     let Some(look) = look(platform, memory, Source::Live).await? else { return Ok(Outcome::Gone) };
-    let status_changed = look.has_news();
+    let status_changed = look.plan.has_news_for(&look.resource);
     let Look { now, resource, access, mut plan, rest } = look;
     memory.reads_live = plan.step.is_some() || plan.has_news_for_requests();
     let reported = if status_changed { report(platform, &resource, &mut plan).await } else { Ok(()) };
@@ -73,12 +73,6 @@ struct Look<E: Engine> {
     access: Access,
     plan: Plan<E>,
     rest: Option<Duration>,
-}
-
-impl<E: Engine> Look<E> {
-    fn has_news(&self) -> bool {
-        self.resource.status.as_deref() != Some(&self.plan.status)
-    }
 }
 
 async fn look<E: Engine, P: Platform<E>>(
