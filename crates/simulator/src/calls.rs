@@ -64,7 +64,9 @@ impl<M: Model> State<M> {
     /// One of the steps that are on their way arrives. Only a call that is still open hears how it went.
     pub fn arrive(&mut self, at: usize) {
         let late = self.in_flight.remove(at);
+        self.invariants.is_late = true;
         let outcome = self.land(&late.seen, &late.access, &late.write);
+        self.invariants.is_late = false;
         let mut handles = self.memory.calls.iter_mut().map(|(_, handle)| handle);
         if let Some(handle) = handles.find(|handle| late.ticket.is_some_and(|it| **handle == Handle::OnItsWay(it))) {
             *handle = outcome.unwrap_or_else(|error| Some(failure(&error))).unwrap_or(Handle::Hung);

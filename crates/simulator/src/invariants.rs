@@ -19,6 +19,8 @@ use crate::world::{DEADLINE, World};
 pub struct Invariants {
     /// Something has changed since the operator looked. No operator could tell that from a change just after its step.
     pub overtaken: bool,
+    /// The write that is landing was planned earlier.
+    pub(crate) is_late: bool,
     /// The members that the operator took down, and that are not back.
     taken_down: BTreeSet<String>,
     /// The spec has asked for a rack's members to restart together.
@@ -66,6 +68,15 @@ fn has_seat<M: Model>(world: &World<M>, claim: &str) -> bool {
     names::pod_of_claim(claim).is_some_and(|pod| world.roster.seat(pod).is_some())
 }
 
+/// No step waits for a member that a shrink is to remove. The checks of the quorum and of the copies count it still.
+fn may_be_surplus<M: Model>(world: &World<M>, name: &str) -> bool {
+    let Some(spec) = world.resource.as_ref().map(|resource| &resource.spec) else { return false };
+    let (replicas, racks) =
+        (spec["replicas"].as_u64().unwrap_or(u64::MAX), spec["racks"].as_array().map_or(1, Vec::len));
+    let is_high = |(_, ordinal): (&str, u32)| u64::from(ordinal) >= replicas / racks.max(1) as u64;
+    world.roster.seats.len() as u64 > replicas && names::split_pod(name).is_some_and(is_high)
+}
+
 fn stops_every_server(record: &Record) -> bool {
     record.stopped || record.rescue.as_ref().is_some_and(|rescue| !rescue.parts.is_empty() && !rescue.is_cast())
 }
@@ -88,6 +99,7 @@ impl Invariants {
     pub fn hash_in<M: Model>(&self, world: &World<M>, hasher: &mut impl Hasher) {
         let Self {
             overtaken,
+            is_late: _,
             taken_down,
             by_rack,
             evicted,
@@ -191,6 +203,14 @@ impl Invariants {
                 )
             }
             Write::Delete { kind: Kind::Pod, .. } if world.record().is_some_and(stops_every_server) => Ok(()),
+            // A broken member that has returned since the operator looked, and is not ready yet, counts as still down.
+            Write::Delete { kind: Kind::Pod, name, .. } if self.is_late && !world.objects.pods[name].ready => Ok(()),
+            // With no answer from the database and no pod ready, nothing tells of a quorum that has just formed.
+            Write::Delete { kind: Kind::Pod, .. }
+                if world.faults.mute && world.objects.pods.values().all(|pod| !pod.ready) =>
+            {
+                Ok(())
+            }
             Write::Delete { kind: Kind::Pod, name, .. } if truth.members.contains(name) && truth.up.contains(name) => {
                 self.before_taking_down(world, &truth, name)
             }
@@ -246,6 +266,7 @@ impl Invariants {
                 let rack = |claim: &str| Some(names::split_pod(VolumeRole::split_claim(claim)?.1)?.0.to_owned());
                 let mut growing = world.objects.claims.iter().filter(|(_, claim)| {
                     claim.requested.as_ref() == Some(size)
+                        && !claim.meta.terminating
                         && claim.capacity.is_some()
                         && claim.capacity != claim.requested
                         && claim.resize_pending_since.is_none()
@@ -254,7 +275,7 @@ impl Invariants {
                     format!("{name} grows together with another rack")
                 })
             }
-            Write::Delete { kind: Kind::StatefulSet, name, .. } => keeps_members(&truth, name, 0),
+            Write::Delete { kind: Kind::StatefulSet, name, .. } => keeps_members(world, &truth, name, 0),
             Write::Delete { kind: Kind::Secret, name, .. } if name.starts_with(&world.names.user_secret("")) => Ok(()),
             Write::Delete { kind: Kind::Secret | Kind::ConfigMap, name, .. } => Err(format!("{name} is deleted")),
             Write::Apply { object, .. } if object.kind == Kind::StatefulSet => {
@@ -270,7 +291,7 @@ impl Invariants {
                 if stopped || (replicas == 0 && has_no_pods) {
                     Ok(())
                 } else {
-                    keeps_members(&truth, &object.name, replicas)
+                    keeps_members(world, &truth, &object.name, replicas)
                 }
             }
             _ => Ok(()),
@@ -391,7 +412,9 @@ impl Invariants {
             })?;
         }
         self.taken_down.retain(|name| truth.members.contains(name) && !truth.up.contains(name));
-        self.evicted.retain(|name| truth.members.contains(name) && !world.database.is_ready(name));
+        self.evicted.retain(|name| {
+            truth.members.contains(name) && !world.database.is_ready(name) && !may_be_surplus(world, name)
+        });
         self.members = if truth.members.is_empty() { truth.members } else { members };
         self.by_rack |= world.resource.as_ref().is_some_and(|resource| resource.spec["rollout"]["strategy"] == "Rack");
         self.unguarded |= world.resource.as_ref().is_none_or(|resource| resource.deleting);
@@ -416,13 +439,19 @@ fn peers_understand_each_other<M: Model>(world: &World<M>) -> Result<(), String>
     )
 }
 
-fn keeps_members(truth: &Truth, set: &str, replicas: u64) -> Result<(), String> {
+fn keeps_members<M: Model>(world: &World<M>, truth: &Truth, set: &str, replicas: u64) -> Result<(), String> {
     let cut = |member: &&String| {
         names::split_pod(member).is_some_and(|(own, ordinal)| own == set && u64::from(ordinal) >= replicas)
+    };
+    // A joiner that has lost its data along with the record has left no trace, and has nothing to lose.
+    let has_left_a_trace = |member: &&String| {
+        let stamp = world.disks.get(&names::claim(member)).and_then(|disk| disk.stamp.as_ref());
+        world.roster.seat(member).is_some() || stamp.is_some_and(|stamp| stamp.used)
     };
     truth
         .members
         .difference(&truth.released)
+        .filter(has_left_a_trace)
         .find(cut)
         .map_or(Ok(()), |member| Err(format!("{set} shrinks over its member {member}")))
 }

@@ -78,9 +78,13 @@ fn note_host_id(cluster: &Cluster<Cassandra>, member: &Member, old: Option<&str>
 /// while there was no stranger, so one that is dead is that member.
 fn adopt_stranger(cluster: &Cluster<Cassandra>, member: &Member) -> Option<NoteChange> {
     let [stranger] = &cluster.observation.strangers[..] else { return None };
-    let may_be_it = |it: &&Member| it.state.is_entering() && it.view.listed != Some(true);
-    let is_the_one =
-        member.has_lost_volume() && cluster.permitted().filter(may_be_it).map(|it| it.name).eq([member.name]);
+    // The record can have it as joined before the write with its host ID has landed.
+    let is_unnoted = |seat: &Seat| {
+        noted_host_id(&cluster.roster, seat).is_none() || replaced_address(&cluster.roster, seat).is_some()
+    };
+    let is_new = |it: &Member| it.state.is_entering() || cluster.roster.seat(it.name).is_some_and(is_unnoted);
+    let may_be_it = |it: &&Member| is_new(it) && it.view.listed != Some(true);
+    let is_the_one = member.is_lost() && cluster.permitted().filter(may_be_it).map(|it| it.name).eq([member.name]);
     let host = stranger.strip_prefix(STRANGER).filter(|_| is_the_one)?;
     let is_dead = |node: &Node| {
         let Gossip { hosts, live, joining } = &*node.gossip;
@@ -94,7 +98,8 @@ pub fn note_replacement(cluster: &Cluster<Cassandra>, member: &Member) -> Option
     let seat = cluster.roster.seat(member.name)?;
     let (note, noted) = (REPLACES.of(seat.id), replaced_address(&cluster.roster, seat));
     if !member.has_lost_volume() {
-        return (member.state == MemberState::Joined && noted.is_some()).then(|| note.unset());
+        let has_taken_its_place = member.state == MemberState::Joined && member.view.listed == Some(true);
+        return (has_taken_its_place && noted.is_some()).then(|| note.unset());
     }
     let host = noted_host_id(&cluster.roster, seat).filter(|_| member.view.listed == Some(true))?;
     let address = cluster.facts.witnesses(member.name).find_map(|node| node.gossip.hosts.get(host))?;
@@ -102,6 +107,10 @@ pub fn note_replacement(cluster: &Cluster<Cassandra>, member: &Member) -> Option
 }
 
 impl Healing<Self> for Cassandra {
+    fn replies(&self, cluster: &Cluster<Self>, member: &Member) -> bool {
+        cluster.facts.nodes.contains_key(member.name)
+    }
+
     /// A node does not start at an address that the ring has under another's host ID. A new pod gets another.
     fn needs_new_pod(&self, cluster: &Cluster<Self>, member: &Member) -> Option<String> {
         let (seat, address) = (cluster.roster.seat(member.name)?, member.address()?);

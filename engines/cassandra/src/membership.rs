@@ -21,14 +21,15 @@ fn way_out<'a>(member: &Member, with_its_volume: &'a str) -> &'a str {
 }
 
 pub fn ring_is_quiet(cluster: &Cluster<Cassandra>) -> Checks {
+    ring_is_idle(cluster).and(upkeep::done(cluster))
+}
+
+fn ring_is_idle(cluster: &Cluster<Cassandra>) -> Checks {
     let cleaning = cluster.facts.nodes.iter().find(|(_, node)| node.runs(Compaction::Cleanup));
-    Checks::new()
-        .unless(SCHEMA_AGREED, cluster.facts.keyspaces.is_none().then(upkeep::disagreement))
-        .unless(
-            NO_CLEANUP,
-            cleaning.map(|(name, _)| Wait::on(NO_CLEANUP, name, format!("{name} is running a cleanup"))),
-        )
-        .and(upkeep::done(cluster))
+    Checks::new().unless(SCHEMA_AGREED, cluster.facts.keyspaces.is_none().then(upkeep::disagreement)).unless(
+        NO_CLEANUP,
+        cleaning.map(|(name, _)| Wait::on(NO_CLEANUP, name, format!("{name} is running a cleanup"))),
+    )
 }
 
 /// Streams come from particular members, and fail if one of them is down, a leaver too until it is out. Only a
@@ -145,7 +146,10 @@ pub fn replication_obstacle(cluster: &Cluster<Cassandra>, member: &Member) -> Op
 pub fn may_remove(cluster: &Cluster<Cassandra>, member: &Member) -> Checks {
     let is_called_off = cluster.move_stage() == Some(MoveStage::Leaving);
     let parting = is_called_off.then(|| parting::obstacle(cluster)).flatten();
-    ring_is_quiet(cluster).unless(REPLICATION_KEPT, parting.or_else(|| replication_obstacle(cluster, member)))
+    // No chore runs while the ring has a node as leaving, which on 4.1 it still does after a decommission has failed.
+    let is_resumed = cluster.facts.nodes.get(member.name).is_some_and(|node| node.mode == Mode::Leaving);
+    let checks = if is_resumed { ring_is_idle(cluster) } else { ring_is_quiet(cluster) };
+    checks.unless(REPLICATION_KEPT, parting.or_else(|| replication_obstacle(cluster, member)))
 }
 
 /// A call that returns proves nothing. A member has left when none of the others lists its host ID.

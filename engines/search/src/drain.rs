@@ -33,7 +33,7 @@ pub fn exclude_leavers<P: Product>(cluster: &Cluster<Search<P>>) -> Option<Chore
 }
 
 pub fn obstacle<P: Product>(cluster: &Cluster<Search<P>>, member: &Member) -> Option<Wait> {
-    let wait = obstacle_of(cluster, member.name, spec::holds_data(cluster, member))?;
+    let wait = obstacle_of(cluster, member.name, may_hold_shards(cluster, member))?;
     Some(Wait { member: Some(member.name.to_owned()), ..wait })
 }
 
@@ -49,7 +49,11 @@ pub fn obstacle_of<P: Product>(cluster: &Cluster<Search<P>>, name: &str, holds_d
 }
 
 pub fn progress<P: Product>(cluster: &Cluster<Search<P>>, member: &Member) -> Option<(ShutdownStatus, String)> {
-    progress_of(cluster, member.name, spec::holds_data(cluster, member))
+    progress_of(cluster, member.name, may_hold_shards(cluster, member))
+}
+
+fn may_hold_shards<P: Product>(cluster: &Cluster<Search<P>>, member: &Member) -> bool {
+    spec::holds_data(cluster, member) && !cluster.gives_up(member)
 }
 
 fn progress_of<P: Product>(
@@ -87,7 +91,12 @@ fn progress_of<P: Product>(
         return is(InProgress, "copies are being restored");
     }
     match shards::indices(all.iter().filter(|shard| shard.is_red())) {
-        Some(red) => is(Stalled, &format!("a shard of {red} has no primary, and its data may be on this member")),
+        Some(red) => is(
+            Stalled,
+            &format!(
+                "a shard of {red} has no primary, and may be on this member until the index is restored or deleted"
+            ),
+        ),
         None => is(Complete, "it holds nothing that is needed"),
     }
 }

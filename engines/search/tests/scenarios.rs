@@ -104,3 +104,11 @@ fn each_difference_from_the_stock_jvm_options_has_its_reason() {
         );
     }
 }
+
+#[test]
+fn rare_histories_keep_the_promises() {
+    rackwright_testkit::explore::replay_each::<Nodes<OpenSearch>>(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/histories"
+    ));
+}

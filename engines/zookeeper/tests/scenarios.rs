@@ -171,3 +171,8 @@ fn each_difference_from_the_stock_jvm_options_has_its_reason() {
     let options = launch.arguments.iter().map(String::as_str).take_while(|argument| *argument != "-cp");
     assert_eq!(jvm::unexplained(options, include_str!("jvm-options.txt")), [""; 0]);
 }
+
+#[test]
+fn rare_histories_keep_the_promises() {
+    rackwright_testkit::explore::replay_each::<Ensemble>(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/histories"));
+}

@@ -7,7 +7,7 @@ use rackwright_e2e::cassandra::client::{self, Factors, KEYSPACE};
 use rackwright_e2e::cassandra::manifest::{self, A0, B0, C0, THREE, new_version, old_version};
 use rackwright_e2e::cassandra::{CHANGE, Ring};
 use rackwright_e2e::database::Database;
-use rackwright_e2e::faults::disk;
+use rackwright_e2e::faults::{disk, process};
 use rackwright_e2e::wait::{REACTION, throughout};
 use rackwright_e2e::writer::Writes;
 use rackwright_e2e::{plugin, run};
@@ -114,13 +114,14 @@ async fn shrink_while_the_leaver_is_frozen(ring: &Ring) -> Result<Writes> {
     let (writes, claim) = (with_one_copy(ring, 200).await?, ring.cluster.claim_uids(&[B0]).await?);
     alter_while_paused(ring, &[("dc1", 1), ("dc2", 1)]).await?;
     let shrink = async {
-        ring.cluster.edit(json!({"paused": false, "datacenters": datacenters(1)})).await?;
-        // Until its removal has begun, the deadline would get it a restart.
-        ring.cluster.await_status("it is leaving", CHANGE, |it| it.ensure_waits_for("copies-elsewhere")).await?;
-        ring.cluster.edit(json!({"rollout": {"progressDeadlineSeconds": DEADLINE_SECONDS}})).await?;
+        // As on a node that stands still. If only the server did, the deadline would get it a restart.
+        process::signal_launcher(&ring.cluster, B0, "STOP").await?;
+        let rollout = json!({"progressDeadlineSeconds": DEADLINE_SECONDS});
+        ring.cluster.edit(json!({"paused": false, "datacenters": datacenters(1), "rollout": rollout})).await?;
         waits_for_copies(ring).await?;
         ensure!(ring.cluster.claim_uids(&[B0]).await? == claim, "the leaver's claim has gone");
-        ring.cluster.edit(json!({"rollout": null})).await
+        ring.cluster.edit(json!({"rollout": null})).await?;
+        process::signal_launcher(&ring.cluster, B0, "CONT").await
     };
     ring.without(B0, shrink).await?;
     ring.settles(&[A0, REMOTE]).await?;

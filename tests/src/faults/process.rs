@@ -19,7 +19,12 @@ pub async fn signal_server(cluster: &Cluster, member: &str, signal: &str) -> Res
 /// The container ends with its launcher, and the kubelet starts it again.
 pub async fn kill_launcher(cluster: &Cluster, member: &str) -> Result<()> {
     println!("killing {member}");
-    send("KILL", &named(cluster, member, "rackwright").await?).await
+    signal_launcher(cluster, member, "KILL").await
+}
+
+/// Sends a signal to a member's launcher and not to its server.
+pub async fn signal_launcher(cluster: &Cluster, member: &str, signal: &str) -> Result<()> {
+    send(signal, &named(cluster, member, "rackwright").await?).await
 }
 
 /// A member's processes of one program.

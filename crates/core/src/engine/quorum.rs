@@ -124,7 +124,8 @@ pub fn survives_round<E: Database>(cluster: &Cluster<E>, round: &[&Member]) -> C
 pub fn survives_loss<E: Database>(cluster: &Cluster<E>, member: &Member) -> Checks {
     let (voters, others) = count(cluster, &[member]);
     // The end of a removal may wait for this very member, though the database has already let the leaver go.
-    let is_out = |it: &&Member| it.voter && it.state == MemberState::Leaving && it.view.listed == Some(false);
+    let is_leaver = |it: &Member| it.state == MemberState::Leaving || (it.state == MemberState::Joined && !it.wanted);
+    let is_out = |it: &&Member| it.voter && is_leaver(it) && it.view.listed == Some(false);
     let voters = voters - cluster.members.iter().filter(is_out).count();
     Checks::new().require(QUORUM_KEPT, others >= majority(voters), || {
         let way_out = if voters < 3 { "grow to three voters first" } else { "bring the others back" };

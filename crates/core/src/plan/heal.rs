@@ -5,6 +5,7 @@ use super::objects;
 use super::operations::recover;
 use super::step::{Milestone, Next, Step};
 use crate::engine::contract::Engine;
+use crate::stored::job::Purpose;
 use crate::stored::life::MemberState;
 use crate::stored::slot::SlotAction;
 use crate::view::cluster::Cluster;
@@ -38,12 +39,24 @@ fn release_claim<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<Ste
 /// a member that a restart does not help gets only one.
 fn end_frozen<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<Step<E::Command>> {
     let pod = member.live_pod().filter(|pod| pod.has_been_ready && !pod.ready && cluster.is_overdue(pod.since))?;
-    let is_frozen = member.state != MemberState::Leaving && member.is_running() && !member.is_up();
+    let is_frozen = member.is_running() && !member.is_up() && !is_on_its_way_out(cluster, member);
+    // The members cannot vouch for a joiner that they never named, and do not count on it.
+    let is_unheard = member.state == MemberState::Joining
+        && member.view.liveness == Liveness::Unknown
+        && cluster.observation.serving == Some(true);
     let message = format!("the server of {} has stopped serving, and is restarted", member.name);
     (is_frozen
-        && (is_confirmed_down(cluster, member) || has_no_witness(cluster, member))
+        && (is_confirmed_down(cluster, member) || is_unheard || has_no_witness(cluster, member))
         && !another_is_returning(cluster, member))
     .then(|| Step::delete_as_seen(member.name, &pod.meta).telling(Milestone::on("Repair", member.name, message)))
+}
+
+/// A leaver stops serving as it goes, and must not come back while another member takes it out.
+fn is_on_its_way_out<E: Engine>(cluster: &Cluster<E>, member: &Member) -> bool {
+    let is_taken_out =
+        || cluster.record.jobs.values().any(|it| it.purpose == Purpose::Step && it.member != member.name);
+    member.state == MemberState::Leaving
+        && (member.view.listed == Some(false) || E::HEALING.replies(cluster, member) || is_taken_out())
 }
 
 /// Every pod that could run does, and yet there is no quorum to speak for this one. A restart takes no service away.

@@ -14,9 +14,10 @@ use crate::view::queue;
 
 pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
     let is_wanted = cluster.topology.spec.shared.healing.replace_lost_members != Some(false);
-    // One that is to leave needs no data, unless another's removal cannot end without it.
-    let holds_removal_up = cluster.is_stalled() && cluster.disruption().is_some_and(|(it, _)| it == SlotAction::Remove);
-    let is_needed = |member: &Member| member.wanted || (holds_removal_up && member.state == MemberState::Joined);
+    // One that is to leave needs no data, unless another's removal or a version change cannot end without it.
+    let is_removing = cluster.disruption().is_some_and(|(action, _)| action == SlotAction::Remove);
+    let is_held_up = cluster.is_stalled() && (is_removing || cluster.mixed_versions);
+    let is_needed = |member: &Member| member.wanted || (is_held_up && member.state == MemberState::Joined);
     let stranded = cluster.members.iter().filter(|member| is_wanted && member.is_stranded && is_needed(member));
     // A Node that is made again under its name comes back within minutes.
     let overdue = stranded.filter(|member| member.live_pod().is_some_and(|pod| cluster.is_overdue(pod.since)));

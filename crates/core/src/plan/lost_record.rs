@@ -3,7 +3,7 @@
 use super::step::{Milestone, Next};
 use super::survey;
 use crate::api::checks::{NOT_PAUSED, RECORD_EXISTS};
-use crate::api::names::Names;
+use crate::api::names::{self, Names};
 use crate::engine::contract::Engine;
 use crate::stored::life::MemberState;
 use crate::stored::member::ClaimUse;
@@ -63,6 +63,9 @@ fn doubt<E: Engine>(cluster: &Cluster<E>, answers: &Answers<E>) -> Option<String
     if let Some(stranger) = cluster.observation.strangers.first() {
         return Some(format!("it lacks {stranger}"));
     }
+    if let Some(name) = possible_joiner(cluster, answers) {
+        return Some(format!("{name} may have joined since"));
+    }
     // A database that serves has just confirmed who its members are.
     let is_vouched_for = |name: &str| {
         cluster.observation.serving == Some(true)
@@ -73,4 +76,14 @@ fn doubt<E: Engine>(cluster: &Cluster<E>, answers: &Answers<E>) -> Option<String
         cluster.permitted().filter(|member| member.state != MemberState::Leaving).map(|it| it.name).chain(running);
     let silent = holders.find(|name| !answers.launchers.contains_key(*name) && !is_vouched_for(name))?;
     Some(format!("{silent} does not answer"))
+}
+
+/// A pod to which the copy gives no permit, and whose own copy may be out of reach or gone with its data.
+fn possible_joiner<E: Engine>(cluster: &Cluster<E>, answers: &Answers<E>) -> Option<String> {
+    let objects = &cluster.snapshot.objects;
+    let pods = objects.stateful_sets.iter().flat_map(|(id, set)| (0..set.replicas).map(|at| names::pod(id, at)));
+    let has_volume = |name: &str| objects.claims.get(&names::claim(name)).is_some_and(|it| it.capacity.is_some());
+    let is_silent = |name: &str| !answers.launchers.contains_key(name) && !objects.stranded.contains(name);
+    pods.filter(|name| cluster.member(name).is_none_or(|member| member.state == MemberState::Planned))
+        .find(|name| has_volume(name) && (cluster.observation.serving != Some(true) || is_silent(name)))
 }

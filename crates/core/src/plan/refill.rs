@@ -1,6 +1,6 @@
 //! A member whose volume is not the one that it was given refills from its peers, and never starts alone.
 
-use super::operations::unlock;
+use super::operations::{recover, unlock};
 use super::step::{Milestone, Next};
 use crate::api::checks::{CLUSTER_SERVING, COPIES_ELSEWHERE, DATA_SET_ASIDE, ONE_AT_A_TIME};
 use crate::engine::contract::Engine;
@@ -60,13 +60,19 @@ fn refill<E: Engine>(cluster: &Cluster<E>, member: &Member, stamp: &Stamp) -> Ne
 fn nothing_to_refill_from<E: Engine>(cluster: &Cluster<E>) -> String {
     let (lost, rest): (Vec<&Member>, Vec<&Member>) = cluster.permitted().partition(|member| member.is_lost());
     let names = |members: &[&Member]| members.iter().map(|member| member.name).collect::<Vec<_>>().join(", ");
-    if cluster.members.iter().all(|member| member.idle_volume().is_some_and(|stamp| !stamp.used)) {
-        return format!(
-            "every member has lost its data; restore their volumes, or start afresh: delete this resource, run `kubectl \
-             delete pvc,configmap,secret -n {} -l {}`, and apply it again",
+    let afresh = || {
+        format!(
+            "restore their volumes, or start afresh: delete this resource, run `kubectl delete pvc,configmap,secret -n \
+             {} -l {}`, and apply it again",
             cluster.names.namespace,
             cluster.names.selector_text()
-        );
+        )
+    };
+    if cluster.members.iter().all(|member| member.idle_volume().is_some_and(|stamp| !stamp.used)) {
+        return format!("every member has lost its data; {}", afresh());
+    }
+    if !cluster.has_formed() && recover::lacks_majority(cluster) {
+        return format!("the founders {} have lost their data before the cluster formed; {}", names(&lost), afresh());
     }
     let intact = if rest.is_empty() { "none".to_owned() } else { names(&rest) };
     format!(

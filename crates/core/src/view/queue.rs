@@ -19,7 +19,8 @@ pub(super) fn current<'a>(record: &'a Record, members: &[Member]) -> Option<(&'a
     // Until the cluster serves, or for a member that is given up, it is the replacement that waits for the recovery.
     let is_refilling = record.rescue.as_ref().is_some_and(Rescue::is_over);
     let frees_recovery = |entry: &OperationRecord| {
-        let is_given_up = |member: &Member| is_due(entry, member) && recovery.is_some_and(|it| is_due(it, member));
+        let is_given_up =
+            |it: &Member| entry.open_work_on(it.name).is_some() && recovery.is_some_and(|entry| is_due(entry, it));
         is_refilling && (holds_slot(entry) || cures(entry, members)) && !members.iter().any(is_given_up)
     };
     // A refilled member may not be made whole while stopped outsiders are in the cluster, and only a TakeOver removes those.

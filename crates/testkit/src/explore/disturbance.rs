@@ -233,6 +233,12 @@ impl<M: Model> Situation<M> {
     pub(super) fn begin(&mut self, fault: &Fault) {
         let (world, mut frozen) = (&mut self.state.world, 0);
         self.waits = 0;
+        if matches!(fault, Fault::Deletion | Fault::Death(_) | Fault::Unschedulable(_) | Fault::Eviction(_)) {
+            // A deleted claim goes with its pod, and may have come to hold the only copy by now.
+            let is_deleted =
+                |pod: &String| world.objects.claims.get(&names::claim(pod)).is_some_and(|it| it.meta.terminating);
+            self.losses += u8::from(world.database.truth().sole_holders.iter().any(is_deleted));
+        }
         match fault {
             Fault::StaleCache(kind) => {
                 frozen = digest(|hasher| world.hash_watched(*kind, hasher));

@@ -22,7 +22,8 @@ impl<M: Model> Situation<M> {
             && !objects.operations.values().any(replaces)
     }
 
-    /// The record is lost, and no member that has a pod has a copy with the members that there are.
+    /// The record is lost, and no member that has a pod has a copy with the members that there are, or
+    /// nobody can tell whether a joiner had a newer one.
     fn lacks_current_copy(&self) -> bool {
         let world = &self.state.world;
         let seats =
@@ -31,7 +32,9 @@ impl<M: Model> Situation<M> {
         let mut copies = copies.filter_map(|seat| world.disk_of(seat)?.record.as_ref());
         let is_current = |copy: &Record| seats(&roster_of(copy, &world.names, CLUSTER_DOMAIN)) == seats(&world.roster);
         let has_left = |seat: &Seat| seat.state == MemberState::Leaving;
-        world.record().is_none() && (!copies.any(|copy| is_current(copy)) || world.roster.seats.iter().any(has_left))
+        let has_joiner = world.objects.pods.keys().any(|name| world.roster.seat(name).is_none());
+        let is_in_doubt = world.roster.seats.iter().any(has_left) || (has_joiner && !world.database.truth().serving);
+        world.record().is_none() && (is_in_doubt || !copies.any(|copy| is_current(copy)))
     }
 
     /// For when no motion changes anything, and the operator has just had its turn: checks what status says, and
@@ -47,7 +50,8 @@ impl<M: Model> Situation<M> {
         let open = self.state.world.objects.operations.values().filter(|operation| !operation.has_ended());
         // An operation waits for as long as its cluster is stopped, but one that is cancelled ends at the deadline.
         let mut recorded = self.state.world.record().into_iter().flat_map(|record| record.operations.values());
-        let has_work = open.clone().next().is_some() || recorded.any(|entry| entry.ended_at.is_none());
+        let has_job = self.state.world.record().is_some_and(|record| !record.jobs.is_empty());
+        let has_work = has_job || open.clone().next().is_some() || recorded.any(|entry| entry.ended_at.is_none());
         if is_done && (!has_work || (resource.spec["stopped"] == true && !has_time)) {
             if let (Ok(Outcome::Idle { has_scheduled_work: true, .. }), _) = self.state.clone().pass(None) {
                 let may_go_on = has_time || !self.pending().is_empty();

@@ -205,7 +205,7 @@ impl<M: Model> Situation<M> {
         let lags = !in_flight.is_empty() || outdated.is_some();
         let is_news = match event {
             Event::Fault(fault) => fault.mishap().is_none() && *fault != Fault::OutdatedAnswers,
-            other => matches!(other, Event::Edit(Edit::Cure | Edit::LoseNode | Edit::LoseQuorum)),
+            other => matches!(other, Event::Recovery | Event::Edit(Edit::Cure | Edit::LoseNode | Edit::LoseQuorum)),
         };
         // When a move is called off, the operator's own last write lets the resource go.
         let is_let_go = had_resource && world.resource.is_none();

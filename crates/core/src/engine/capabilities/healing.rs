@@ -11,7 +11,8 @@ pub trait Healing<E: Database> {
         None
     }
 
-    /// Whether its server replies, if only that it has no quorum. It is then not taken for frozen while no peer can tell.
+    /// Whether its server replies, if only that it has no quorum. It is then not taken for frozen while no peer can tell,
+    /// or while it leaves.
     fn replies(&self, _cluster: &Cluster<E>, _member: &Member) -> bool {
         false
     }

@@ -19,6 +19,7 @@ use crate::stored::record::Record;
 use crate::stored::recovery::{Part, Rescue};
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
+use crate::view::queue;
 use crate::view::verdict::{Checks, Wait};
 
 /// The parameter that must be the cluster's name.
@@ -30,8 +31,9 @@ type Members<'c, 'a> = Vec<&'c Member<'a>>;
 fn beyond_refill<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Option<Members<'c, 'a>> {
     let (way, lost) = (E::RECOVERY.way()?, Vec::from_iter(cluster.permitted().filter(|member| member.is_lost())));
     lost.first()?;
-    // A recovery among the members alone would make a second cluster beside the outsiders.
-    if cluster.shares_quorum() {
+    // A recovery among the members alone would make a second cluster beside the outsiders, and so would one from
+    // founders that may never have had any data.
+    if cluster.shares_quorum() || !cluster.has_formed() {
         return None;
     }
     let is_needed = if way == Way::Refill {
@@ -106,12 +108,17 @@ pub(super) fn admit<'c, 'a, E: Engine>(
 pub(super) fn ends_early<E: Engine>(cluster: &Cluster<E>, uid: &str, entry: &mut OperationRecord) -> bool {
     let rescue = cluster.record.rescue.as_ref().filter(|rescue| rescue.id == uid);
     let (is_cast, is_over) = (rescue.is_some_and(Rescue::is_cast), rescue.is_some_and(Rescue::is_over));
-    if E::RECOVERY.way() != Some(Way::Refill) {
+    if E::RECOVERY.way() == Some(Way::Refill) {
+        let mut lost = beyond_refill(cluster).into_iter().flatten();
+        if let Some(later) = lost.find(|member| !queue::is_due(entry, member)) {
+            entry.failure = Some(lost_too(later));
+        }
+    } else {
         let is_vital =
             |it: &Member| it.voter && rescue.and_then(|rescue| part(rescue, it)).is_some_and(|it| it != Part::Wait);
         let serves = cluster.observation.serving == Some(true);
         if let Some(lost) = cluster.permitted().find(|member| !serves && member.is_lost() && is_vital(member)) {
-            entry.failure = Some(format!("{} has lost its volume too; ask for another recovery", lost.name));
+            entry.failure = Some(lost_too(lost));
         } else if is_over && beyond_refill(cluster).is_some() {
             entry.failure = Some("the cluster has lost its quorum again; ask for another recovery".to_owned());
         } else if !is_cast && !is_over && serves {
@@ -121,6 +128,10 @@ pub(super) fn ends_early<E: Engine>(cluster: &Cluster<E>, uid: &str, entry: &mut
         }
     }
     entry.failure.is_some() || (entry.cancelled && (!is_cast || cluster.is_stalled()))
+}
+
+fn lost_too(member: &Member) -> String {
+    format!("{} has lost its volume too; ask for another recovery", member.name)
 }
 
 fn part(rescue: &Rescue, member: &Member) -> Option<Part> {
@@ -187,7 +198,7 @@ fn prepare<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Next<E> {
 }
 
 fn cast<E: Engine>(cluster: &Cluster<E>, rescue: &Rescue) -> Next<E> {
-    let intact = Vec::from_iter(intact_voters(cluster));
+    let intact = Vec::from_iter(intact_voters(cluster).filter(|member| !sits_out(cluster, rescue, member)));
     let Some(newest) = intact.iter().copied().max_by_key(|member| standing(rescue, member)) else {
         return Err(Wait::new(RECOVERY_PREPARED, "no voter has its data any longer"));
     };
@@ -201,7 +212,7 @@ fn cast<E: Engine>(cluster: &Cluster<E>, rescue: &Rescue) -> Next<E> {
     }
     let part_for = |member: &Member| match member.state {
         _ if member.is_among(&extra) => Part::Vote,
-        _ if member.is_lost() => Part::Wait,
+        _ if member.is_lost() || sits_out(cluster, rescue, member) => Part::Wait,
         _ if has_new_leader && member.is_among(&[newest]) => Part::Lead,
         // With its vote, a majority could do without the newest data.
         MemberState::Replacing if !has_new_leader && member.voter => Part::Wait,
@@ -222,6 +233,16 @@ fn cast<E: Engine>(cluster: &Cluster<E>, rescue: &Rescue) -> Next<E> {
     let members = Vec::from_iter(sources.iter().map(|member| member.name.to_owned()));
     let message = format!("the cluster carries on from the data of {}", members.join(", "));
     Ok(cluster.advance(give_out).telling(Milestone { members, ..Milestone::new("Recover", message) }))
+}
+
+/// A leaver may have lost its vote already, which of an odd number leaves the majority as it was. So it is not counted
+/// on, unless it alone has the newest data.
+fn sits_out<E: Engine>(cluster: &Cluster<E>, rescue: &Rescue, member: &Member) -> bool {
+    let is_as_new = |other: &Member| other.name != member.name && standing(rescue, other) >= standing(rescue, member);
+    member.state == MemberState::Leaving
+        && E::RECOVERY.way() != Some(Way::NewLeader)
+        && voters(cluster).count() % 2 == 1
+        && intact_voters(cluster).any(is_as_new)
 }
 
 /// No more than a majority needs, so that it must include every intact voter.

@@ -181,7 +181,9 @@ fn await_refill<E: Engine>(cluster: &Cluster<E>, member: &Member, old_claim_stay
     // The refill needs no slot, so one that is stuck and no longer wanted gives it back. A joiner joins again.
     let abandoned = !wanted && (cluster.is_stalled() || member.is_faulty());
     let joins = member.state == MemberState::Joining || member.is_dropped();
-    if abandoned || (joins && !is_asked(cluster, member)) {
+    // Only another replacement helps if the new volume has gone with its Node.
+    let is_stranded_anew = member.is_stranded && !old_claim_stays;
+    if abandoned || is_stranded_anew || (joins && !is_asked(cluster, member)) {
         return Ok(slot::call_off(cluster));
     }
     if old_claim_stays && member.pod.is_none() {
