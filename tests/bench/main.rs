@@ -4,6 +4,7 @@ mod backup;
 mod figures;
 mod fleet;
 mod racks;
+mod repair;
 mod timeline;
 mod zookeeper;
 
@@ -16,6 +17,7 @@ async fn main() -> Result<()> {
         Some("opensearch") => Box::pin(racks::opensearch()).await,
         Some("zookeeper") => Box::pin(zookeeper::run()).await,
         Some("backup") => Box::pin(backup::run()).await,
+        Some("repair") => Box::pin(repair::run()).await,
         Some("fleet") => Box::pin(fleet::run()).await,
         other => bail!("{other:?} is no part of the benchmarks"),
     }

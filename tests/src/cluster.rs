@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use futures::Stream;
 use futures::future::try_join_all;
 use k8s_openapi::api::core::v1::{ConfigMap, Event, PersistentVolumeClaim, Pod};
 use kube::api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams};
+use kube::runtime::watcher;
 use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 
@@ -52,6 +54,11 @@ impl Cluster {
 
     pub async fn get(&self) -> Result<DynamicObject> {
         Ok(self.api.get(&self.name).await?)
+    }
+
+    /// The resource as it is now, and after each change.
+    pub fn changes(&self) -> impl Stream<Item = watcher::Result<Option<DynamicObject>>> {
+        watcher::watch_object(self.api.clone(), &self.name)
     }
 
     pub async fn spec(&self) -> Result<Value> {

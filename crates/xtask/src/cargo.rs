@@ -34,9 +34,11 @@ pub fn executable(subcommand: &str, arguments: &[&str], name: &str) -> Result<Pa
 
 /// One that needs no library at run time.
 pub fn static_executable(cargo: Command, profile: &str, package: &str, name: &str) -> Result<PathBuf> {
-    // `cargo rustc` gives the flag to the last crate only, so the dependencies are shared with other builds.
-    let arguments = ["--package", package, "--bin", name, "--profile", profile, "--", "-Ctarget-feature=+crt-static"];
-    executable_by(cargo, "rustc", &arguments, name)
+    // `cargo rustc` gives the flags to the last crate only, so the dependencies are shared with other builds.
+    let target = ["--package", package, "--bin", name, "--profile", profile];
+    // The kernel maps a file 64 KiB at a time, and twice that where its segments are not aligned so.
+    let flags = ["--", "-Ctarget-feature=+crt-static", "-Clink-arg=-Wl,-z,max-page-size=65536"];
+    executable_by(cargo, "rustc", &[&target[..], &flags].concat(), name)
 }
 
 fn executable_by(mut cargo: Command, subcommand: &str, arguments: &[&str], name: &str) -> Result<PathBuf> {

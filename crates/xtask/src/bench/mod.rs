@@ -24,6 +24,8 @@ pub enum Part {
     Opensearch,
     /// A backup and a restore of 2 GiB, beside rclone
     Backup,
+    /// Cassandra's repair cycles, under a client
+    Repair,
     /// Up to 1,000 clusters of stand-ins
     Fleet,
 }
