@@ -7,7 +7,6 @@ use crate::render::object::Kind;
 use crate::stored::life::MemberState;
 use crate::stored::operation::OperationType;
 use crate::stored::slot::SlotAction;
-use crate::support::json;
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
 use crate::view::queue;
@@ -41,11 +40,7 @@ fn request<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<Step<E::C
     let is_covered = cluster.record.operations.values().any(|entry| {
         matches!(entry.kind, OperationType::Replace | OperationType::Recover) && queue::is_due(entry, member)
     });
-    // Under this name a late request makes no second one, and one that a person has cancelled is not made again.
-    // A restored record has forgotten the earlier one.
-    let record = &objects.config_maps.get(&cluster.names.record())?.meta.uid;
-    let cause = json::hash(&(&member.live_pod()?.meta.uid, record, cluster.record.accepted().0));
-    let operation = format!("{name}-lost-{cause:.6}");
+    let operation = format!("{name}-lost-{}", replace::suffix(cluster, &[&member.live_pod()?.meta.uid])?);
     if is_covered || objects.operations.contains_key(&operation) {
         return None;
     }

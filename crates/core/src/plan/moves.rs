@@ -7,7 +7,6 @@ use super::{agenda, checks, volumes};
 use crate::api::checks::{DATA_FITS, VOLUME_MOVED};
 use crate::engine::contract::Engine;
 use crate::stored::operation::OperationType;
-use crate::support::json;
 use crate::view::cluster::Cluster;
 use crate::view::due;
 use crate::view::member::Member;
@@ -35,10 +34,8 @@ pub(crate) fn is_under_way<E: Engine>(cluster: &Cluster<E>) -> bool {
 pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Option<Next<E>> {
     let member = turn(cluster).filter(|_| agenda::current(cluster).is_none() && volumes::turn(cluster).is_none())?;
     let (objects, name) = (&cluster.snapshot.objects, member.name);
-    // Under this name a late request makes no second one, and one that a person has cancelled is not made again.
     let claims = Vec::from_iter(member.claims().map(|(_, claim)| &claim.meta.uid));
-    let record = &objects.config_maps.get(&cluster.names.record())?.meta.uid;
-    let own = format!("{name}-move-{:.6}", json::hash(&(claims, record, cluster.record.accepted().0)));
+    let own = format!("{name}-move-{}", replace::suffix(cluster, &claims)?);
     let is_replacement = |kind: &str| kind.eq_ignore_ascii_case(&format!("{:?}", OperationType::Replace));
     let earlier = cluster.snapshot.unfinished_operations().into_iter().find(|(_, it)| is_replacement(&it.spec.kind));
     if let Some((operation, seen)) = earlier.or(objects.operations.get_key_value(&own)) {

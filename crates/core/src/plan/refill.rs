@@ -1,6 +1,6 @@
 //! A member whose volume is not the one that it was given refills from its peers, and never starts alone.
 
-use super::operations::{recover, unlock};
+use super::operations::unlock;
 use super::step::{Milestone, Next};
 use crate::api::checks::{CLUSTER_SERVING, COPIES_ELSEWHERE, DATA_SET_ASIDE, ONE_AT_A_TIME};
 use crate::engine::contract::Engine;
@@ -71,7 +71,7 @@ fn nothing_to_refill_from<E: Engine>(cluster: &Cluster<E>) -> String {
     if cluster.members.iter().all(|member| member.idle_volume().is_some_and(|stamp| !stamp.used)) {
         return format!("every member has lost its data; {}", afresh());
     }
-    if !cluster.has_formed() && recover::lacks_majority(cluster) {
+    if !cluster.has_formed() && lost.len() >= rest.len() {
         return format!("the founders {} have lost their data before the cluster formed; {}", names(&lost), afresh());
     }
     let intact = if rest.is_empty() { "none".to_owned() } else { names(&rest) };

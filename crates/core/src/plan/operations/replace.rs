@@ -13,6 +13,7 @@ use crate::render::object::Kind;
 use crate::stored::life::MemberState;
 use crate::stored::operation::{OperationRecord, OperationType, Work};
 use crate::stored::slot::{Slot, SlotAction};
+use crate::support::json;
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
 use crate::view::snapshot::{Claim, Meta, Pod};
@@ -39,6 +40,13 @@ pub(in crate::plan) fn request<E: Engine>(
         ..OperationSpec::default()
     };
     Step::new(Write::Request { name, spec })
+}
+
+/// For the name of such a request about these objects. So a late one makes no second, and one that a person has
+/// cancelled is not made again. A restored record, or a resource that was applied anew, has forgotten the earlier one.
+pub(in crate::plan) fn suffix<E: Engine>(cluster: &Cluster<E>, uids: &[&String]) -> Option<String> {
+    let record = &cluster.snapshot.objects.config_maps.get(&cluster.names.record())?.meta.uid;
+    Some(format!("{:.6}", json::hash(&(uids, record, &cluster.snapshot.resource.uid, cluster.record.accepted().0))))
 }
 
 /// What it was asked for on condition of no longer holds.
