@@ -692,7 +692,7 @@ spec:
                     maxItems: 1000
                     type: array
                   intensity:
-                    description: "The share of the time that a cycle is busy. Default: 0.5. One that is running late takes no pauses."
+                    description: "The share of the time that a cycle is busy. Default: 0.25, or 0.5 while the keyspace's copies are not known to be filled. One that is running late takes no pauses."
                     format: double
                     maximum: 1
                     minimum: 0.01

@@ -19,7 +19,7 @@ use tokio::time::{Instant, sleep, timeout};
 use crate::figures::{percentile, row};
 
 const ROW_BYTES: usize = 64 << 10;
-/// Enough for a segment of the length that the operator aims at.
+/// With less, a segment is little but its fixed cost in flushes and streams.
 const ROWS: i64 = (2 << 30) / ROW_BYTES as i64;
 /// No compaction of it may fall into a spell that is timed.
 const TABLE: &str =

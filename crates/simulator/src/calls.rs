@@ -20,6 +20,13 @@ pub enum Handle {
     Hung,
 }
 
+/// Whether a step lands in the pass that planned it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Arrival {
+    AtOnce,
+    Late,
+}
+
 impl<M: Model> State<M> {
     pub(crate) fn handle_of(&self, write: &WriteOf<M>, reply: Option<Performed>) -> Option<Handle> {
         let (name, reply) = (write.key(), reply?);
@@ -48,7 +55,7 @@ impl<M: Model> State<M> {
         is_awaited: bool,
     ) -> Option<u8> {
         // It must have been right when it was sent, whatever befalls the cluster before it lands.
-        let verdict = self.invariants.clone().before_write(&self.world, write);
+        let verdict = self.invariants.clone().before_write(&self.world, write, Arrival::AtOnce);
         self.note(verdict);
         let is_free = |ticket: &u8| self.in_flight.iter().all(|late| late.ticket != Some(*ticket));
         let ticket = (0..=u8::MAX).find(is_free).filter(|_| is_awaited);
@@ -64,9 +71,7 @@ impl<M: Model> State<M> {
     /// One of the steps that are on their way arrives. Only a call that is still open hears how it went.
     pub fn arrive(&mut self, at: usize) {
         let late = self.in_flight.remove(at);
-        self.invariants.is_late = true;
-        let outcome = self.land(&late.seen, &late.access, &late.write);
-        self.invariants.is_late = false;
+        let outcome = self.land(&late.seen, &late.access, &late.write, Arrival::Late);
         let mut handles = self.memory.calls.iter_mut().map(|(_, handle)| handle);
         if let Some(handle) = handles.find(|handle| late.ticket.is_some_and(|it| **handle == Handle::OnItsWay(it))) {
             *handle = outcome.unwrap_or_else(|error| Some(failure(&error))).unwrap_or(Handle::Hung);

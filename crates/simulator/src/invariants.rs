@@ -12,6 +12,7 @@ use rackwright_core::engine::quorum::majority;
 use rackwright_core::internal::{ClusterStatus, Kind, OperationSpec, OperationWrite, Record, WorkState, Write};
 use rackwright_core::stored::{MemberState, PEER, Seat, SlotAction};
 
+use crate::calls::Arrival;
 use crate::outsiders;
 use crate::world::{DEADLINE, World};
 
@@ -19,8 +20,6 @@ use crate::world::{DEADLINE, World};
 pub struct Invariants {
     /// Something has changed since the operator looked. No operator could tell that from a change just after its step.
     pub overtaken: bool,
-    /// The write that is landing was planned earlier.
-    pub(crate) is_late: bool,
     /// The members that the operator took down, and that are not back.
     taken_down: BTreeSet<String>,
     /// The spec has asked for a rack's members to restart together.
@@ -77,6 +76,12 @@ fn may_be_surplus<M: Model>(world: &World<M>, name: &str) -> bool {
     world.roster.seats.len() as u64 > replicas && names::split_pod(name).is_some_and(is_high)
 }
 
+/// Its pod is not ready, and it has returned since the operator looked, or with a quorum of which nothing tells yet.
+fn has_returned_unheard<M: Model>(world: &World<M>, name: &str, arrival: Arrival) -> bool {
+    let pods = &world.objects.pods;
+    (arrival == Arrival::Late && !pods[name].ready) || (world.faults.mute && pods.values().all(|pod| !pod.ready))
+}
+
 fn stops_every_server(record: &Record) -> bool {
     record.stopped || record.rescue.as_ref().is_some_and(|rescue| !rescue.parts.is_empty() && !rescue.is_cast())
 }
@@ -99,7 +104,6 @@ impl Invariants {
     pub fn hash_in<M: Model>(&self, world: &World<M>, hasher: &mut impl Hasher) {
         let Self {
             overtaken,
-            is_late: _,
             taken_down,
             by_rack,
             evicted,
@@ -159,6 +163,7 @@ impl Invariants {
         &mut self,
         world: &World<M>,
         write: &Write<<M::Engine as Database>::Command>,
+        arrival: Arrival,
     ) -> Result<(), String> {
         if let Write::Delete { kind: Kind::PersistentVolumeClaim, name, .. } = write
             && world.objects.claims[name].meta.terminating
@@ -203,16 +208,12 @@ impl Invariants {
                 )
             }
             Write::Delete { kind: Kind::Pod, .. } if world.record().is_some_and(stops_every_server) => Ok(()),
-            // A broken member that has returned since the operator looked, and is not ready yet, counts as still down.
-            Write::Delete { kind: Kind::Pod, name, .. } if self.is_late && !world.objects.pods[name].ready => Ok(()),
-            // With no answer from the database and no pod ready, nothing tells of a quorum that has just formed.
-            Write::Delete { kind: Kind::Pod, .. }
-                if world.faults.mute && world.objects.pods.values().all(|pod| !pod.ready) =>
-            {
-                Ok(())
-            }
             Write::Delete { kind: Kind::Pod, name, .. } if truth.members.contains(name) && truth.up.contains(name) => {
-                self.before_taking_down(world, &truth, name)
+                if has_returned_unheard(world, name, arrival) {
+                    self.take_down_alone(name)
+                } else {
+                    self.before_taking_down(world, &truth, name)
+                }
             }
             Write::Request { spec, .. } => {
                 let may_refill = resource.spec["storage"]["allowRefill"] == true;
@@ -233,7 +234,7 @@ impl Invariants {
                 let is_needless = world.objects.claims.get(&name).is_none_or(|claim| claim.meta.terminating);
                 let of_data =
                     Write::Delete { kind: Kind::PersistentVolumeClaim, name, uid: uid.clone(), version: None };
-                if is_needless { Ok(()) } else { self.clone().before_write(world, &of_data) }
+                if is_needless { Ok(()) } else { self.clone().before_write(world, &of_data, arrival) }
             }
             Write::Delete { kind: Kind::PersistentVolumeClaim, name, .. }
                 if is_stranded(world, name)
@@ -354,6 +355,10 @@ impl Invariants {
             ensure(keeps_quorum, || format!("taking {name} down costs the quorum"))?;
             ensure(!truth.irreplaceable.contains(name), || format!("taking {name} down leaves too few live copies"))?;
         }
+        self.take_down_alone(name)
+    }
+
+    fn take_down_alone(&mut self, name: &str) -> Result<(), String> {
         ensure(self.evicted.is_empty(), || format!("{name} is taken down after the eviction of {:?}", self.evicted))?;
         self.taken_down.insert(name.to_owned());
         let racks: BTreeSet<&str> = self.taken_down.iter().filter_map(|name| Some(names::split_pod(name)?.0)).collect();

@@ -8,6 +8,7 @@ use rackwright_core::engine::model::Model;
 use rackwright_core::internal::{Kind, Milestone, all_joiners, like_turns, queued_jobs, skip_turns, steps_beside};
 use rackwright_core::stored::MemberState;
 
+use crate::calls::Arrival;
 use crate::simulation::Simulation;
 use crate::state::{Entry, WriteOf};
 use crate::turn::{Teller, Turn};
@@ -160,6 +161,9 @@ impl<M: Model> Simulation<M> {
     fn land(&mut self, write: &WriteOf<M>) -> Result<(), String> {
         let state = self.state();
         let seen = state.world.resource.clone().expect("it has been applied");
-        state.land(&seen, &Default::default(), write).map(drop).map_err(|error| format!("{}: {error}", write.key()))
+        state
+            .land(&seen, &Default::default(), write, Arrival::AtOnce)
+            .map(drop)
+            .map_err(|error| format!("{}: {error}", write.key()))
     }
 }

@@ -14,7 +14,7 @@ use rackwright_core::internal::{
 use rackwright_core::stored::SecretData;
 use rackwright_core::view::{Access, Performed};
 
-use crate::calls::{self, Handle};
+use crate::calls::{self, Arrival, Handle};
 use crate::state::{Entry, Mishap, State, Trace, WriteOf};
 
 pub struct Simulated<'a, M: Model> {
@@ -71,7 +71,7 @@ impl<'a, M: Model> Simulated<'a, M> {
             // A command that leaves no trace is sent until the operator lives to note it, so it dies once after each.
             state.repeated_command =
                 self.mishap == Some(Mishap::CrashAfterAnyWrite) && is_command && !state.interrupted.insert(write.key());
-            state.land(resource, access, write)
+            state.land(resource, access, write, Arrival::AtOnce)
         })?;
         if self.mishap == Some(Mishap::FalseFailure) { timed_out } else { Ok(handle) }
     }

@@ -13,7 +13,7 @@ use rackwright_core::internal::{
 };
 use rackwright_core::view::Access;
 
-use crate::calls::Handle;
+use crate::calls::{Arrival, Handle};
 use crate::invariants::Invariants;
 use crate::platform::Simulated;
 use crate::world::{CLUSTER_DOMAIN, Watched, World};
@@ -153,13 +153,19 @@ impl<M: Model> State<M> {
     }
 
     /// Carries a step out, and checks it against the truth.
-    pub fn land(&mut self, seen: &Resource, access: &Access, write: &WriteOf<M>) -> Result<Option<Handle>, Error> {
+    pub fn land(
+        &mut self,
+        seen: &Resource,
+        access: &Access,
+        write: &WriteOf<M>,
+        arrival: Arrival,
+    ) -> Result<Option<Handle>, Error> {
         self.world.admits(seen, write).then_some(()).ok_or(Error::Outdated)?;
         if !self.is_checked {
             return self.world.write(access, write).map(|reply| self.handle_of(write, reply));
         }
         if !matches!(write, Write::Delete { kind: Kind::Pod, name, .. } if self.has_returned_unseen(name)) {
-            let verdict = self.invariants.before_write(&self.world, write);
+            let verdict = self.invariants.before_write(&self.world, write, arrival);
             self.note(verdict);
         }
         let before = matches!(write, Write::Perform { .. }).then(|| self.world.database.truth());

@@ -111,6 +111,11 @@ impl Healing<Self> for Cassandra {
         cluster.facts.nodes.contains_key(member.name)
     }
 
+    /// A node that was decommissioned refuses to start on its data. One that was removed has missed every write since.
+    fn rejoins_empty(&self) -> bool {
+        true
+    }
+
     /// A node does not start at an address that the ring has under another's host ID. A new pod gets another.
     fn needs_new_pod(&self, cluster: &Cluster<Self>, member: &Member) -> Option<String> {
         let (seat, address) = (cluster.roster.seat(member.name)?, member.address()?);

@@ -52,8 +52,7 @@ pub async fn jolokia_is_guarded(ring: &Ring) -> Result<()> {
 }
 
 pub async fn nodetool_works(ring: &Ring) -> Result<()> {
-    let command = ["exec", A0, "--container=cassandra", "--", "nodetool", "status"];
-    let output = ring.cluster.namespace.kubectl(&command).await?;
+    let output = ring.nodetool(A0, &["status"]).await?;
     let up_and_normal = output.lines().filter(|line| line.starts_with("UN "));
     let mut racks: Vec<_> = up_and_normal.filter_map(|line| line.split_whitespace().last()).collect();
     racks.sort_unstable();

@@ -1,16 +1,18 @@
 //! Removals that are disturbed, in a cluster of two racks of two.
 
+use std::fs;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use k8s_openapi::api::apps::v1::StatefulSet;
 use rackwright_e2e::cassandra::manifest::{self, A0, A1, B0, B1, C0, SLOW_DEPARTURE, THREE};
-use rackwright_e2e::cassandra::{CHANGE, JOLOKIA_PORT, Ring};
+use rackwright_e2e::cassandra::{CHANGE, JOLOKIA_PORT, Ring, client};
 use rackwright_e2e::database::Database;
-use rackwright_e2e::faults::{disk, partition};
+use rackwright_e2e::faults::{disk, partition, process};
 use rackwright_e2e::run::{self, Alone};
 use rackwright_e2e::wait::{REACTION, eventually, throughout};
 use rackwright_e2e::writer::Writer;
+use scylla::statement::Consistency;
 use serde_json::json;
 
 const STAYING: &[&str] = &[A0, B0, A1];
@@ -99,6 +101,40 @@ async fn a_volume_that_is_lost_during_a_removal_is_refilled() -> Result<()> {
         Ok(())
     })
     .await
+}
+
+#[tokio::test]
+async fn a_member_that_is_taken_out_by_hand_joins_again_as_a_new_node() -> Result<()> {
+    run::test("cass-by-hand", async |namespace| {
+        let ring = Ring::create(namespace, json!({}), THREE).await?;
+        let mut writes = ring.fill(&[("dc1", 2)]).await?;
+
+        let decommissioned = ring.host_id(C0).await?;
+        ring.nodetool(C0, &["decommission", "--force"]).await?;
+        rejoins_empty(&ring, &decommissioned, 1).await?;
+        ring.read_back_on(C0, &writes).await?;
+
+        let removed = ring.host_id(C0).await?;
+        ring.freeze(C0).await?;
+        ring.nodetool(A0, &["removenode", &removed]).await?;
+        writes.extend(client::write_many(&ring.session_on(A0).await?, 50, Consistency::All).await?);
+        process::signal_server(&ring.cluster, C0, "CONT").await?;
+        rejoins_empty(&ring, &removed, 2).await?;
+        ring.read_back_on(C0, &writes).await
+    })
+    .await
+}
+
+async fn rejoins_empty(ring: &Ring, old_id: &str, folders: usize) -> Result<()> {
+    let is_new = async || {
+        ensure!(ring.host_id(C0).await? != old_id, "it has its old host ID");
+        Ok(())
+    };
+    eventually("the member is a new node", CHANGE, is_new).await?;
+    ring.recovers(THREE).await?;
+    let names = fs::read_dir(disk::directory(&ring.cluster, C0).await?)?.flatten().map(|entry| entry.file_name());
+    assert_eq!(names.filter(|name| name.to_string_lossy().starts_with("set-aside-")).count(), folders);
+    Ok(())
 }
 
 async fn interrupt_and_regrow(ring: &Ring) -> Result<()> {

@@ -55,7 +55,7 @@ async fn comes_back(ring: &Ring) -> Result<bool> {
     sleep_until(deleted_at + GRACE + Duration::from_secs(2)).await;
     for member in [A0, B0] {
         for verb in ["flush", "compact"] {
-            ring.cluster.namespace.kubectl(&["exec", member, "--", "nodetool", verb, KEYSPACE]).await?;
+            ring.nodetool(member, &[verb, KEYSPACE]).await?;
         }
     }
     client::exists(&session, key, Consistency::All).await

@@ -191,21 +191,36 @@ impl Ring {
 
     /// Does something while a member is frozen, and known to be down to the first.
     pub async fn without<T>(&self, member: &str, action: impl Future<Output = Result<T>>) -> Result<T> {
-        let address = self.address(member).await?;
-        let is_seen = async |alive: bool| {
-            ensure!(self.node(manifest::A0).await?.live_nodes.contains(&address) == alive, "it does not");
-            Ok(())
-        };
+        self.freeze(member).await?;
+        let result = action.await;
+        process::signal_server(&self.cluster, member, "CONT").await?;
+        self.await_seen("the first member sees it again", member, true).await.and(result)
+    }
+
+    /// Returns once its pod is unready, and the first member has it as down.
+    pub async fn freeze(&self, member: &str) -> Result<()> {
         process::signal_server(&self.cluster, member, "STOP").await?;
         let unready = eventually("its pod is unready", REACTION, async || {
             ensure!(!pod::is_ready(&self.cluster.pod(member).await?), "it is ready");
             Ok(())
         });
         unready.await?;
-        eventually("the first member sees it down", REACTION, async || is_seen(false).await).await?;
-        let result = action.await;
-        process::signal_server(&self.cluster, member, "CONT").await?;
-        eventually("the first member sees it again", REACTION, async || is_seen(true).await).await.and(result)
+        self.await_seen("the first member sees it down", member, false).await
+    }
+
+    async fn await_seen(&self, what: &str, member: &str, is_alive: bool) -> Result<()> {
+        let address = self.address(member).await?;
+        eventually(what, REACTION, async || {
+            ensure!(self.node(manifest::A0).await?.live_nodes.contains(&address) == is_alive, "it does not");
+            Ok(())
+        })
+        .await
+    }
+
+    /// Runs `nodetool` in a member's pod, as an administrator would.
+    pub async fn nodetool(&self, member: &str, arguments: &[&str]) -> Result<String> {
+        let command = ["exec", member, "--container=cassandra", "--", "nodetool"];
+        self.cluster.namespace.kubectl(&[&command, arguments].concat()).await
     }
 
     /// Gives the last of these racks a request that no node can meet, so that its member goes down and stays so.

@@ -54,7 +54,11 @@ fn rejoin<E: Engine>(cluster: &Cluster<E>, member: &Member, slot: Slot) -> Next<
     let step = cluster.write(|record| {
         record.slot = Some(slot);
         if !is_interrupted {
-            record.member_mut(name).undergo(LifeEvent::Readmit);
+            let entry = record.member_mut(name);
+            entry.undergo(LifeEvent::Readmit);
+            if member.is_dropped() && E::HEALING.rejoins_empty() {
+                entry.set_aside.clone_from(&entry.volume);
+            }
             unlock::spend(cluster, member, record);
         }
     });
@@ -75,6 +79,7 @@ pub(super) fn carry_on<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Next
     member.trouble().map_or(Ok(()), |trouble| Err(slot::on_its_way(cluster, member, trouble)))?;
     let step = cluster.advance(|record| {
         record.member_mut(name).undergo(LifeEvent::Confirm);
+        record.member_mut(name).set_aside = None;
         record.slot = None;
     });
     Ok(step.telling(Milestone::on("Joined", name, format!("{name} has joined"))))

@@ -19,6 +19,7 @@ pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
     let offer = |member| {
         let offer = heal(cluster, member)
             .or_else(|| move_pod(cluster, member))
+            .or_else(|| end_dropped(member).map(Ok))
             .or_else(|| release_claim(cluster, member).or_else(|| end_frozen(cluster, member)).map(Ok))?;
         Some(cluster.endangered_volume(member).map_or(offer, Err))
     };
@@ -33,6 +34,14 @@ fn release_claim<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<Ste
     let is_stuck = has_no_use && member.claims().any(|(_, claim)| claim.meta.terminating);
     let pod = member.live_pod().filter(|_| is_stuck && !member.may_be_running())?;
     Some(Step::delete_as_seen(member.name, &pod.meta))
+}
+
+/// Data is set aside only while no server runs on it.
+fn end_dropped<Command>(member: &Member) -> Option<Step<Command>> {
+    let runs_unlisted = member.is_running() && member.view.listed == Some(false);
+    let pod = member.live_pod().filter(|_| runs_unlisted && member.entry.starts_over())?;
+    let message = format!("{} is no longer a member, and is restarted to set its old data aside", member.name);
+    Some(Step::delete_as_seen(member.name, &pod.meta).telling(Milestone::on("Repair", member.name, message)))
 }
 
 /// A server that has served, and has since been down for the deadline without ending. Its next pod has not served, so

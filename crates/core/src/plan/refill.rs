@@ -51,7 +51,7 @@ fn refill<E: Engine>(cluster: &Cluster<E>, member: &Member, stamp: &Stamp) -> Ne
         }
     });
     let milestone = Milestone::on("Replace", name, format!("{name} may refill its empty volume from its peers"));
-    let was_asked = cluster.disruption() == Some((SlotAction::Replace, name));
+    let was_asked = cluster.disruption() == Some((SlotAction::Replace, name)) || member.entry.starts_over();
     let lost = (!was_asked).then(|| format!("{name} has lost its volume's data"));
     let unlocked = unlock::warning(name, &unlocked).filter(|_| !cluster.gives_up(member));
     Ok(step.telling(Milestone { warning: unlocked.or(lost), ..milestone }.after(passed)))

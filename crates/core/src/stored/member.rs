@@ -64,6 +64,11 @@ impl MemberRecord {
         self.rejoins
     }
 
+    /// The volume that it was given is to be set aside, for an empty one.
+    pub(crate) fn starts_over(&self) -> bool {
+        self.set_aside.is_some() && self.set_aside == self.volume
+    }
+
     /// The only way in which a state changes. An event that cannot befall this member changes nothing.
     pub fn undergo(&mut self, event: LifeEvent) {
         if let Some(next) = self.state.after(event) {

@@ -230,15 +230,30 @@ impl<M: Model> Situation<M> {
         }
     }
 
+    /// A deleted claim goes with its pod, and may have come to hold the only copy by now.
+    fn ends_only_copy(&self, fault: &Fault) -> bool {
+        let world = &self.state.world;
+        let ends = |pod: &String| match fault {
+            Fault::Deletion => true,
+            Fault::Death(struck) | Fault::Unschedulable(struck) => struck == pod,
+            Fault::Eviction(struck) => struck == pod && world.eviction_allowed(Some(pod)),
+            _ => false,
+        };
+        let is_deleted =
+            |pod: &String| world.objects.claims.get(&names::claim(pod)).is_some_and(|it| it.meta.terminating);
+        world
+            .objects
+            .pods
+            .keys()
+            .any(|pod| ends(pod) && is_deleted(pod) && world.database.truth().sole_holders.contains(pod))
+    }
+
     pub(super) fn begin(&mut self, fault: &Fault) {
+        if self.ends_only_copy(fault) {
+            self.losses = self.losses.max(2);
+        }
         let (world, mut frozen) = (&mut self.state.world, 0);
         self.waits = 0;
-        if matches!(fault, Fault::Deletion | Fault::Death(_) | Fault::Unschedulable(_) | Fault::Eviction(_)) {
-            // A deleted claim goes with its pod, and may have come to hold the only copy by now.
-            let is_deleted =
-                |pod: &String| world.objects.claims.get(&names::claim(pod)).is_some_and(|it| it.meta.terminating);
-            self.losses += u8::from(world.database.truth().sole_holders.iter().any(is_deleted));
-        }
         match fault {
             Fault::StaleCache(kind) => {
                 frozen = digest(|hasher| world.hash_watched(*kind, hasher));

@@ -75,7 +75,7 @@ pub fn scheduled(cluster: &Cluster<Cassandra>) -> Scheduled<Command> {
     let Some(anyone) = cluster.permitted().next().filter(|_| !open.is_empty()) else { return Scheduled::Nothing };
     let ready = open.iter().filter(|cycle| cycle.sweep.is_none_or(|sweep| !sweep.is_backing_off(now)));
     match ready.min_by_key(|cycle| (now < cycle.late_at(), !cycle.verifies, cycle.late_at())) {
-        Some(cycle) if now >= cycle.late_at() || !is_pausing(cluster) => {
+        Some(cycle) if now >= cycle.late_at() || !is_pausing(cluster, cycle) => {
             let goal = Goal::Cycle(cycle.class.below);
             Scheduled::Attempt(cycle.ledger.command(cluster, cycle.name, goal, cycle.sweep, anyone.name))
         }
@@ -96,10 +96,10 @@ fn open<'l>(cluster: &Cluster<Cassandra>, name: &'l str, ledger: &'l Ledger, cla
     (is_due && ledger.is_repairable(cluster)).then_some(Open { name, ledger, class, sweep, verifies })
 }
 
-fn is_pausing(cluster: &Cluster<Cassandra>) -> bool {
+fn is_pausing(cluster: &Cluster<Cassandra>, next: &Open) -> bool {
     ledger::last_segment(cluster).filter(|last| matches!(last.command.goal, Goal::Cycle(_))).is_some_and(|last| {
         let work = last.ended_at.duration_since(last.began_at).min(LONGEST_WORK);
-        cluster.now().duration_since(last.ended_at) < RepairSpec::of(cluster).pause_after(work)
+        cluster.now().duration_since(last.ended_at) < RepairSpec::of(cluster).pause_after(work, next.verifies)
     })
 }
 

@@ -13,7 +13,9 @@ use crate::Cassandra;
 /// The bound of the class that has every table.
 pub const ALL_TABLES: u32 = u32::MAX;
 const DEFAULT_GRACE_SECONDS: u32 = 864_000;
-const DEFAULT_INTENSITY: f64 = 0.5;
+const DEFAULT_INTENSITY: f64 = 0.25;
+/// Until such a cycle ends, a lost volume cannot be refilled unasked.
+const VERIFYING_INTENSITY: f64 = 0.5;
 const SHORTEST_INTERVAL: SignedDuration = SignedDuration::from_secs(10);
 /// Tables whose graces are within this factor are repaired together.
 const CLASS_SPREAD: u32 = 4;
@@ -28,7 +30,8 @@ pub struct RepairSpec {
     /// table's `gc_grace_seconds`.
     #[schemars(length(max = 64))]
     pub interval: Option<String>,
-    /// The share of the time that a cycle is busy. Default: 0.5. One that is running late takes no pauses.
+    /// The share of the time that a cycle is busy. Default: 0.25, or 0.5 while the keyspace's copies are not known to be
+    /// filled. One that is running late takes no pauses.
     #[schemars(range(min = 0.01, max = 1))]
     pub intensity: Option<f64>,
     /// Keyspaces that get no cycles.
@@ -61,8 +64,9 @@ impl RepairSpec {
         self.interval.as_deref().and_then(duration).map_or(longest, |asked| asked.min(longest))
     }
 
-    pub(crate) fn pause_after(&self, work: SignedDuration) -> SignedDuration {
-        work.mul_f64(1.0 / self.intensity.unwrap_or(DEFAULT_INTENSITY) - 1.0)
+    pub(crate) fn pause_after(&self, work: SignedDuration, verifies: bool) -> SignedDuration {
+        let default = if verifies { VERIFYING_INTENSITY } else { DEFAULT_INTENSITY };
+        work.mul_f64(1.0 / self.intensity.unwrap_or(default) - 1.0)
     }
 }
 

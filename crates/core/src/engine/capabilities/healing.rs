@@ -17,6 +17,11 @@ pub trait Healing<E: Database> {
         false
     }
 
+    /// Whether a member that the database has dropped must set its data aside before it joins again.
+    fn rejoins_empty(&self) -> bool {
+        false
+    }
+
     /// Whether it can never rejoin on its version, and so is upgraded out of turn.
     fn is_stranded(&self, _cluster: &Cluster<E>, _member: &Member) -> bool {
         false
