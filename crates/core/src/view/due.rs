@@ -43,9 +43,11 @@ impl<'a, E: Database> Cluster<'a, E> {
         self.operation_to(kind).is_some_and(|entry| queue::is_due(entry, member))
     }
 
-    /// Whether a `Recover` has the turn, and gives up what only this member had.
+    /// Whether a `Recover` gives up what only this member had. Once it has begun, that holds whoever has the turn.
     pub fn gives_up(&self, member: &Member) -> bool {
-        self.is_asked_to(&OperationType::Recover, member)
+        let begun = self.record.rescue.as_ref().and_then(|rescue| self.record.operations.get(&rescue.id));
+        let recovery = begun.filter(|it| it.is_open() && !it.cancelled).or(self.operation_to(&OperationType::Recover));
+        recovery.is_some_and(|entry| queue::is_due(entry, member))
     }
 
     /// The member that a `Replace` takes next. One that is down goes first, since no other could go before it is back.

@@ -199,7 +199,8 @@ impl<M: Model> Situation<M> {
         });
         let name = world.unique("recovery");
         world.apply_operation(&name, serde_json::from_value(spec).expect("this is an operation's spec"));
-        (self.waits, self.accepted_losses) = (0, Some(self.losses));
+        // One that is offered on outdated answers comes before what they lack.
+        (self.waits, self.accepted_losses) = (0, (!self.state.invariants.overtaken).then_some(self.losses));
     }
 
     fn ask_for(&mut self, name: &'static str, kind: &str, is_for_first: bool) {

@@ -27,7 +27,8 @@ const MOST_FAULTS: usize = 4;
 const HISTORIES_PER_TRUNK: u64 = 25;
 
 pub fn walk<M: Model>(origin: Origin, histories: u64, seed: u64) -> Tally {
-    let (start, mut random) = (History::from(Situation::<M>::at(origin)), StdRng::seed_from_u64(seed));
+    // Each history draws from a generator of its own, so that a change of the planner alters only those that it touches.
+    let (start, mut seeds) = (History::from(Situation::<M>::at(origin)), StdRng::seed_from_u64(seed));
     let (mut tally, mut finished) = (Tally::default(), HashSet::new());
     let sizes = if SMALL.contains(&origin.members) { SMALL } else { *SMALL.end()..=LARGEST };
     let edit = |random: &mut StdRng| {
@@ -35,10 +36,12 @@ pub fn walk<M: Model>(origin: Origin, histories: u64, seed: u64) -> Tally {
         *Edit::OTHER_THAN_SIZE.choose(random).filter(|_| random.random_ratio(2, 3)).unwrap_or(&resize)
     };
     while tally.histories < histories {
+        let mut random = StdRng::from_rng(&mut seeds);
         let rollout = [Edit::Reconfigure, Edit::Upgrade, Edit::MissingImage];
         let first = if origin.by_rack { *rollout.choose(&mut random).expect("a constant") } else { edit(&mut random) };
         let trunk = trunk(start.clone(), first, &mut random);
         for _ in 0..HISTORIES_PER_TRUNK.min(histories - tally.histories) {
+            let mut random = StdRng::from_rng(&mut seeds);
             let mut history = trunk.choose(&mut random).expect("a trunk has its edit").clone();
             let second_edit = random.random_ratio(1, 3).then(|| edit(&mut random));
             let outcome = disturb(&mut history, second_edit, &mut random, &mut tally);
