@@ -215,6 +215,8 @@ impl Invariants {
                     self.before_taking_down(world, &truth, name)
                 }
             }
+            // It is on condition, and its step is judged by that.
+            Write::Request { .. } if arrival == Arrival::Late => Ok(()),
             Write::Request { spec, .. } => {
                 let may_refill = resource.spec["storage"]["allowRefill"] == true;
                 let is_back = |name: &&String| !may_refill && !is_stranded(world, &names::claim(name));
@@ -323,8 +325,9 @@ impl Invariants {
     /// Each request is good for one claim of each member that it covers.
     fn was_asked_to_replace<M: Model>(&mut self, world: &World<M>, pod: &str) -> bool {
         let Some(seat) = world.roster.seat(pod) else { return false };
+        let is_lost = self.overtaken || is_stranded(world, &names::claim(pod));
         requests(world, "Replace")
-            .filter(|(_, spec)| covers(spec, seat))
+            .filter(|(_, spec)| covers(spec, seat) && (is_lost || !spec.parameters.contains_key("ifLost")))
             .any(|(uid, _)| self.replaced.insert((uid.clone(), pod.to_owned())))
     }
 

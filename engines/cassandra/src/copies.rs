@@ -38,12 +38,17 @@ pub fn has_several(cluster: &Cluster<Cassandra>, replication: &Replication) -> b
     }
 }
 
+/// A joiner takes writes for its ranges as soon as it is in the ring, which is before the record says so.
+pub fn owns_ranges(member: &Member) -> bool {
+    member.is_joined() || member.view.listed == Some(true)
+}
+
 /// Whether a row that a quorum has acknowledged outlives the loss of this member, with those that are lost already or
 /// have refilled and not been repaired.
 fn are_real(cluster: &Cluster<Cassandra>, keyspace: &str, ledger: &Ledger, member: &Member) -> bool {
     let is_current = keyspace == AUTH || !matches!(cluster.facts.definitions, Definitions::Unknown);
     let has_nothing = |it: &&Member| it.is_lost() || it.id.is_some_and(|id| ledger.refilled.contains(&id));
-    let others = cluster.members.iter().filter(|it| it.is_joined() && it.name != member.name).filter(has_nothing);
+    let others = cluster.members.iter().filter(|it| owns_ranges(it) && it.name != member.name).filter(has_nothing);
     let lost = Vec::from_iter(others.chain([member]));
     // Any member may have taken over the ranges of one that has gone.
     let is_placed =

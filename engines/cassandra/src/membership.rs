@@ -68,7 +68,7 @@ fn lacks_source(cluster: &Cluster<Cassandra>, member: &Member, others: &[&Member
 pub fn may_replace(cluster: &Cluster<Cassandra>, member: &Member) -> Checks {
     let name = member.name;
     let checks = ring_is_up(cluster, member).and(ring_is_quiet(cluster));
-    if !member.is_joined() {
+    if !copies::owns_ranges(member) {
         return checks;
     }
     let noted = cluster.roster.seat(name).and_then(|seat| identity::noted_host_id(&cluster.roster, seat));
@@ -107,7 +107,7 @@ pub fn may_join(cluster: &Cluster<Cassandra>, member: &Member) -> Checks {
         .require(OLD_NODE_DOWN, member.view.listed != Some(true) || member.is_down(), || {
             format!("the members have yet to see the old {name} as down")
         })
-        .unless(COPIES_ELSEWHERE, lost_rows.filter(|_| member.is_joined()))
+        .unless(COPIES_ELSEWHERE, lost_rows.filter(|_| copies::owns_ranges(member)))
 }
 
 pub fn join(cluster: &Cluster<Cassandra>, member: &Member) -> Progress<Command> {

@@ -26,9 +26,10 @@ pub const SHORT_DELAYS: [&str; 5] = [
 /// For a rack whose members must stay `LEAVING` long enough to be disturbed. The later of two options wins.
 pub const SLOW_DEPARTURE: &str = "-Dcassandra.ring_delay_ms=10000";
 
-/// A `config` under which a replica that misses a write gets it only by repair.
+/// A `config` under which a replica that misses a write gets it only by repair. With the dynamic snitch, a member that
+/// has been slow would have another answer its reads.
 pub fn without_hints() -> Value {
-    json!({"num_tokens": 4, "hinted_handoff_enabled": false})
+    json!({"num_tokens": 4, "hinted_handoff_enabled": false, "dynamic_snitch": false})
 }
 
 pub fn old_version() -> Result<String> {

@@ -270,6 +270,11 @@ crate::checks! {
             claim](incidents.md#deleted-claim).",
     }
 
+    VOLUME_GONE "volume-gone" {
+        meaning: "A `Replace` with `ifLost` is for a member whose pod does not run, and whose volume may still be there.",
+        remedy: "Get the pod running, which calls the operation off, or cancel it.",
+    }
+
     CLAIM_OURS "claim-ours" {
         meaning: "The member's claim is not this cluster's, or is being deleted.",
         remedy: "Remove the claim, or give it the labels in the message.",

@@ -239,7 +239,12 @@ impl<M: Model> Situation<M> {
                 (self.state.outdated, self.outdated_for) = (None, 0);
             }
             Event::Land(at) => {
+                let is_erased = self.state.world.objects.claims.is_empty() && self.state.world.record().is_none();
                 self.state.arrive(*at);
+                // A restored record has outlived its cluster, so all its volumes are lost.
+                if is_erased && self.state.world.record().is_some_and(|record| !record.founders.is_empty()) {
+                    self.losses += 2;
+                }
                 self.waits = 0;
             }
             Event::Intervention(pod) => {

@@ -280,7 +280,7 @@ pub const GUARDS: &[Guard] = &[
     Guard {
         name: "counting only real copies before a refill",
         file: "engines/cassandra/src/membership.rs",
-        code: "lost_rows.filter(|_| member.is_joined())",
+        code: "lost_rows.filter(|_| copies::owns_ranges(member))",
         switched: "CODE.filter(|_| !OFF)",
         engine: "cassandra",
         search: "3 members, Retain, Fault Client 0; one order",

@@ -36,6 +36,9 @@ pub struct Ledger {
     /// The id of the member whose volume is to go, once the other replicas have all that it has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub handed_over: Option<u32>,
+    /// How many members the ring had at the last look, during such a handover.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ring_size: Option<usize>,
     /// It moves on with each segment, and with whatever outdates one.
     turn: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -135,7 +138,7 @@ pub fn restreaming<'c, 'a>(cluster: &'c Cluster<'a, Cassandra>) -> impl Iterator
         MemberState::Leaving => {
             member.is_down() && member.view.listed == Some(true) && !cluster.facts.nodes.contains_key(member.name)
         }
-        _ => member.is_joined() && member.id.is_some_and(|id| replacements.contains(&id)),
+        _ => copies::owns_ranges(member) && member.id.is_some_and(|id| replacements.contains(&id)),
     })
 }
 
@@ -150,6 +153,7 @@ impl Ledger {
             refilled: BTreeSet::new(),
             dead: BTreeSet::new(),
             handed_over: None,
+            ring_size: None,
             // No segment of an earlier keyspace of this name has such a turn.
             turn: definition.as_ref().map_or(now.as_microsecond(), |definition| definition.written_at),
             definition,
@@ -200,6 +204,22 @@ impl Ledger {
         let going = cluster.losing_volume().and_then(|member| member.id);
         self.handed_over.take_if(|id| going != Some(*id) && member(*id).is_none_or(Member::is_up));
         self.urgent.take_if(|sweep| matches!(sweep.goal, Goal::Handover(id) if going != Some(id)));
+        if going.is_some() {
+            self.follow_removals(cluster);
+        } else if self.handed_over.is_none() {
+            self.ring_size = None;
+        }
+    }
+
+    /// A leaver may stream its rows to the very member that has handed its own over, which then begins again.
+    fn follow_removals(&mut self, cluster: &Cluster<Cassandra>) {
+        let is_out = |member: &&Member| member.state == MemberState::Leaving && member.view.listed == Some(false);
+        let size = cluster.permitted().filter(|member| !is_out(member)).count();
+        if self.ring_size.replace(size).is_some_and(|before| size < before) {
+            self.handed_over = None;
+            self.urgent.take_if(|sweep| matches!(sweep.goal, Goal::Handover(_)));
+            self.next_turn();
+        }
     }
 
     /// The ids of the members whose ranges are yet to be repaired.

@@ -139,22 +139,23 @@ fn part(rescue: &Rescue, member: &Member) -> Option<Part> {
 }
 
 pub(in crate::plan) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
-    let Some((uid, _)) = cluster.operation.filter(|(_, entry)| entry.kind == OperationType::Recover) else {
-        return Vec::new();
-    };
+    let turn = cluster.operation.filter(|(_, entry)| entry.kind == OperationType::Recover);
     let Some(rescue) = &cluster.record.rescue else {
-        let step = match E::RECOVERY.way() {
-            Some(Way::Refill) => Some(cluster.advance(|record| record.rescue = Some(Rescue::over(uid)))),
-            _ => beyond_refill(cluster).map(|_| stop_servers(cluster, uid)),
-        };
-        return Vec::from_iter(step.map(Ok));
+        return Vec::from_iter(turn.and_then(|(uid, _)| begin(cluster, uid)).map(Ok));
     };
     let stranded = cluster.members.iter().filter(|member| member.is_stranded && cluster.gives_up(member));
     let mut offers = Vec::from_iter(stranded.filter_map(lost_nodes::delete_claim).map(Ok));
-    if !rescue.is_over() {
+    if turn.is_some() && !rescue.is_over() {
         offers.extend(carry_on(cluster, rescue));
     }
     offers
+}
+
+fn begin<E: Engine>(cluster: &Cluster<E>, uid: &str) -> Option<Step<E::Command>> {
+    match E::RECOVERY.way() {
+        Some(Way::Refill) => Some(cluster.advance(|record| record.rescue = Some(Rescue::over(uid)))),
+        _ => beyond_refill(cluster).map(|_| stop_servers(cluster, uid)),
+    }
 }
 
 /// The lost volumes are held too, in case they come back.

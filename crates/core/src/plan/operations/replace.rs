@@ -1,7 +1,7 @@
 //! `Replace`: takes the slot, and deletes a member's claim and then its pod. The StatefulSet makes both again,
 //! and the rule in `refill` lets the empty volume refill.
 
-use crate::api::checks::{CLAIM_OURS, MEMBER_JOINED, ONE_AT_A_TIME, PLACE_FREE};
+use crate::api::checks::{CLAIM_OURS, MEMBER_JOINED, ONE_AT_A_TIME, PLACE_FREE, VOLUME_GONE};
 use crate::api::names;
 use crate::api::names::VolumeRole;
 use crate::api::operation::{ClusterReference, OperationSpec};
@@ -95,7 +95,14 @@ fn may_replace<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Checks {
         false => checks::may_change_members(cluster, member).unless(ONE_AT_A_TIME, doomed.map(restarts_first)),
     };
     let stopping = if member.is_down() { Checks::new() } else { E::may_restart(cluster, &[member]) };
-    health.and(E::may_replace(cluster, member)).and(stopping)
+    // A request can arrive after the loss has been mended, and the member be down for another reason.
+    let is_on_condition =
+        cluster.operation_to(&OperationType::Replace).is_some_and(|it| it.parameters.contains_key(IF_LOST));
+    let doubt = || format!("the volume of {} is not known to be gone with its Node", member.name);
+    health
+        .require(VOLUME_GONE, !is_on_condition || member.is_stranded, doubt)
+        .and(E::may_replace(cluster, member))
+        .and(stopping)
 }
 
 pub(in crate::plan) fn start<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Next<E> {
