@@ -419,7 +419,14 @@ impl Invariants {
                 format!("{changed:?} joined or left on mixed versions")
             })?;
         }
-        self.taken_down.retain(|name| truth.members.contains(name) && !truth.up.contains(name));
+        // A restored record may have forgotten the restart of a member that is to leave.
+        let has_slot = |name: &String| {
+            let slot = world.record().and_then(|record| record.slot.as_ref());
+            slot.is_some_and(|slot| slot.member == *name || slot.pods.contains_key(name))
+        };
+        self.taken_down.retain(|name| {
+            truth.members.contains(name) && !truth.up.contains(name) && (has_slot(name) || !may_be_surplus(world, name))
+        });
         self.evicted.retain(|name| {
             truth.members.contains(name) && !world.database.is_ready(name) && !may_be_surplus(world, name)
         });
