@@ -420,10 +420,8 @@ impl Invariants {
             })?;
         }
         // A restored record may have forgotten the restart of a member that is to leave.
-        let has_slot = |name: &String| {
-            let slot = world.record().and_then(|record| record.slot.as_ref());
-            slot.is_some_and(|slot| slot.member == *name || slot.pods.contains_key(name))
-        };
+        let has_slot =
+            |name: &String| world.record().and_then(|record| record.slot.as_ref()).is_some_and(|it| it.has(name));
         self.taken_down.retain(|name| {
             truth.members.contains(name) && !truth.up.contains(name) && (has_slot(name) || !may_be_surplus(world, name))
         });

@@ -35,9 +35,7 @@ fn ring_is_idle(cluster: &Cluster<Cassandra>) -> Checks {
 /// Streams come from particular members, and fail if one of them is down, a leaver too until it is out. Only a
 /// replacement takes any replica, so it need not wait for another member that is lost.
 pub fn ring_is_up(cluster: &Cluster<Cassandra>, member: &Member) -> Checks {
-    let is_out = |other: &Member| {
-        other.is_dropped() || (other.state == MemberState::Leaving && other.view.listed == Some(false))
-    };
+    let is_out = |other: &Member| other.is_dropped() || other.is_unlisted_leaver();
     let others =
         cluster.members.iter().filter(|other| other.name != member.name && other.is_joined() && !is_out(other));
     let is_replaced = member.view.listed == Some(true) && (member.is_lost() || member.is_down());

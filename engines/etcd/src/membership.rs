@@ -122,7 +122,7 @@ impl Upkeep<Etcd> for Etcd {
         let entering = || roster.seats.iter().filter(|seat| seat.state.is_entering() && has_volume(seat));
         // etcd adds no learner beside another, or while a voter is down. So a leaver with no vote goes first, and so do
         // those that wait for their turn to refill.
-        let is_leaving_learner = |it: &Member| it.state == MemberState::Leaving && it.view.listed == Some(false);
+        let is_leaving_learner = |it: &Member| it.is_unlisted_leaver();
         let in_the_way = cluster.members.iter().filter(|member| member.has_lost_volume() || is_leaving_learner(member));
         let in_the_way = in_the_way.filter(|_| entering().next().is_some());
         let in_the_way = in_the_way.filter_map(|member| entry_at(members, roster.seat(member.name)?));

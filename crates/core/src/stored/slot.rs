@@ -61,7 +61,8 @@ impl Slot {
         }
     }
 
-    pub(crate) fn has(&self, member: &str) -> bool {
+    /// Whether the step is for this member.
+    pub fn has(&self, member: &str) -> bool {
         self.member == member || self.pods.contains_key(member)
     }
 

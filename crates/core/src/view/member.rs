@@ -63,6 +63,11 @@ impl<'a> Member<'a> {
         self.state == MemberState::Joined && self.view.listed == Some(false)
     }
 
+    /// It is leaving, and the database no longer lists it.
+    pub fn is_unlisted_leaver(&self) -> bool {
+        self.state == MemberState::Leaving && self.view.listed == Some(false)
+    }
+
     /// It is not up, and there is no sign that it will be without help.
     pub(crate) fn is_broken(&self) -> bool {
         !self.is_up() && !self.has_lost_volume() && (self.is_faulty() || self.is_down_for_long)

@@ -213,8 +213,7 @@ impl Ledger {
 
     /// A leaver may stream its rows to the very member that has handed its own over, which then begins again.
     fn follow_removals(&mut self, cluster: &Cluster<Cassandra>) {
-        let is_out = |member: &&Member| member.state == MemberState::Leaving && member.view.listed == Some(false);
-        let size = cluster.permitted().filter(|member| !is_out(member)).count();
+        let size = cluster.permitted().filter(|member| !member.is_unlisted_leaver()).count();
         if self.ring_size.replace(size).is_some_and(|before| size < before) {
             self.handed_over = None;
             self.urgent.take_if(|sweep| matches!(sweep.goal, Goal::Handover(_)));
