@@ -51,7 +51,7 @@ async fn deleting_the_operators_manifest_stops_and_deletes_nothing() -> Result<(
         operator::install(alone, &tag).await?;
 
         let refusal = format!("{deleted:?}");
-        assert!(is_gone && refusal.matches("its clusters would go with it").count() == 5, "{refusal}");
+        assert!(is_gone && refusal.matches("its clusters would go with it").count() == 6, "{refusal}");
         assert_eq!(cluster.get().await?.metadata.deletion_timestamp, None);
         ensemble.recovers(Ensemble::THREE).await?;
         assert_eq!((cluster.incarnations().await?, cluster.claim_uids(Ensemble::THREE).await?), (pods, claims));
