@@ -27,6 +27,7 @@ pub use crate::pass::rest::{LONGEST_REST, length as length_of_rest};
 pub use crate::pass::run::{Outcome, run as run_pass};
 pub use crate::plan::lookahead::{all_joiners, like_turns, queued_jobs, skip_turns, steps_beside};
 pub use crate::plan::operations::recover::ACCEPT_DATA_LOSS;
+pub use crate::plan::operations::replace::IF_LOST;
 pub use crate::plan::secrets::named::sample_secrets;
 pub use crate::plan::step::{BackupWrite, Event, Milestone, OperationWrite, RequestWrite, Step, Write};
 pub use crate::plan::validate::refusals_of;

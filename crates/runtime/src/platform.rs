@@ -149,12 +149,11 @@ impl<E: Engine> Platform<E> for Kubernetes<E> {
         self.writer.try_expansion(claim, size).await
     }
 
-    async fn is_volume_gone(&self, claim: &Claim) -> bool {
-        let Some(volume) = &claim.volume else { return false };
+    async fn is_volume_gone(&self, claim: &Claim) -> Option<bool> {
+        let Some(volume) = &claim.volume else { return Some(false) };
         let answer = nodes::is_volume_gone(&self.shared.client, volume).await;
         // An operator with a Role in each namespace may not read either kind.
-        answer.inspect_err(|error| tracing::debug!(%error, volume, "cannot tell whether a volume's Node exists"))
-            == Ok(true)
+        answer.inspect_err(|error| tracing::debug!(%error, volume, "cannot tell whether a volume's Node exists")).ok()
     }
 
     async fn ask_for_record(&self, address: &str, bundle: &SecretData) -> Option<Record> {

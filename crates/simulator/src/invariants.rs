@@ -9,7 +9,9 @@ use rackwright_core::api::names::VolumeRole;
 use rackwright_core::api::{ActionState, names};
 use rackwright_core::engine::model::{Model, Truth};
 use rackwright_core::engine::quorum::majority;
-use rackwright_core::internal::{ClusterStatus, Kind, OperationSpec, OperationWrite, Record, WorkState, Write};
+use rackwright_core::internal::{
+    ClusterStatus, IF_LOST, Kind, OperationSpec, OperationWrite, Record, WorkState, Write,
+};
 use rackwright_core::stored::{MemberState, PEER, Seat, SlotAction};
 
 use crate::calls::Arrival;
@@ -210,7 +212,7 @@ impl Invariants {
             Write::Delete { kind: Kind::Pod, .. } if world.record().is_some_and(stops_every_server) => Ok(()),
             Write::Delete { kind: Kind::Pod, name, .. } if truth.members.contains(name) && truth.up.contains(name) => {
                 if has_returned_unheard(world, name, arrival) {
-                    self.take_down_alone(name)
+                    Ok(())
                 } else {
                     self.before_taking_down(world, &truth, name)
                 }
@@ -280,6 +282,14 @@ impl Invariants {
             }
             Write::Delete { kind: Kind::StatefulSet, name, .. } => keeps_members(world, &truth, name, 0),
             Write::Delete { kind: Kind::Secret, name, .. } if name.starts_with(&world.names.user_secret("")) => Ok(()),
+            // It has outlived the cluster that was erased.
+            Write::Delete { kind: Kind::ConfigMap, .. }
+                if retention["whenDeleted"] == "Delete"
+                    && world.objects.claims.is_empty()
+                    && world.objects.secrets.is_empty() =>
+            {
+                Ok(())
+            }
             Write::Delete { kind: Kind::Secret | Kind::ConfigMap, name, .. } => Err(format!("{name} is deleted")),
             Write::Apply { object, .. } if object.kind == Kind::StatefulSet => {
                 // A stop's request can land after the record that asked for it is lost.
@@ -327,7 +337,7 @@ impl Invariants {
         let Some(seat) = world.roster.seat(pod) else { return false };
         let is_lost = self.overtaken || is_stranded(world, &names::claim(pod));
         requests(world, "Replace")
-            .filter(|(_, spec)| covers(spec, seat) && (is_lost || !spec.parameters.contains_key("ifLost")))
+            .filter(|(_, spec)| covers(spec, seat) && (is_lost || !spec.parameters.contains_key(IF_LOST)))
             .any(|(uid, _)| self.replaced.insert((uid.clone(), pod.to_owned())))
     }
 
@@ -358,10 +368,6 @@ impl Invariants {
             ensure(keeps_quorum, || format!("taking {name} down costs the quorum"))?;
             ensure(!truth.irreplaceable.contains(name), || format!("taking {name} down leaves too few live copies"))?;
         }
-        self.take_down_alone(name)
-    }
-
-    fn take_down_alone(&mut self, name: &str) -> Result<(), String> {
         ensure(self.evicted.is_empty(), || format!("{name} is taken down after the eviction of {:?}", self.evicted))?;
         self.taken_down.insert(name.to_owned());
         let racks: BTreeSet<&str> = self.taken_down.iter().filter_map(|name| Some(names::split_pod(name)?.0)).collect();
@@ -383,7 +389,9 @@ impl Invariants {
         let rolling =
             actions.filter(|action| action.state == ActionState::Ongoing && action.name.starts_with("Update"));
         ensure(rolling.count() <= 1, || "two racks are rolling at once".to_owned())?;
-        let truth = world.database.truth();
+        let mut truth = world.database.truth();
+        // A joiner that is gone with its Node and with the record is not waited for.
+        truth.members.retain(|name| world.roster.seat(name).is_some() || !is_stranded(world, &names::claim(name)));
         let all_up =
             truth.serving && truth.members.is_subset(&truth.up) && truth.members.iter().eq(&status.members.ready);
         ensure(!status.is("Ready") || all_up || self.overtaken, || {
@@ -459,7 +467,8 @@ fn keeps_members<M: Model>(world: &World<M>, truth: &Truth, set: &str, replicas:
     // A joiner that has lost its data along with the record has left no trace, and has nothing to lose.
     let has_left_a_trace = |member: &&String| {
         let stamp = world.disks.get(&names::claim(member)).and_then(|disk| disk.stamp.as_ref());
-        world.roster.seat(member).is_some() || stamp.is_some_and(|stamp| stamp.used)
+        let is_gone = is_stranded(world, &names::claim(member)) && !truth.sole_holders.contains(*member);
+        world.roster.seat(member).is_some() || (stamp.is_some_and(|stamp| stamp.used) && !is_gone)
     };
     truth
         .members

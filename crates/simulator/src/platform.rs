@@ -112,8 +112,8 @@ impl<M: Model> Platform<M::Engine> for Simulated<'_, M> {
         self.scene().0.world.try_expansion()
     }
 
-    async fn is_volume_gone(&self, claim: &Claim) -> bool {
-        self.scene().0.world.faults.stranded.contains(&claim.meta.uid)
+    async fn is_volume_gone(&self, claim: &Claim) -> Option<bool> {
+        Some(self.scene().0.world.faults.stranded.contains(&claim.meta.uid))
     }
 
     async fn ask_for_record(&self, address: &str, _bundle: &SecretData) -> Option<Record> {

@@ -201,6 +201,7 @@ impl Facts {
             strangers: strangers.into_iter().map(|host| format!("{STRANGER}{host}")).collect(),
             moving_data: self.nodes.values().any(|node| node.is_streaming() || node.runs(Compaction::Cleanup)),
             recovering: false,
+            lacks_data: false,
             outsiders,
         }
     }

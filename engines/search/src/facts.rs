@@ -168,6 +168,7 @@ impl Facts {
             outsiders: state.filter(|_| roster.open_outside().is_some()).map(|state| outside::all(state, roster)),
             moving_data: copies.any(|copy| matches!(copy.place, Place::Initializing(_) | Place::Relocating { .. })),
             recovering: state.is_some_and(|state| state.lacks_copies() && (state.busy || state.settings.is_held())),
+            lacks_data: state.is_some_and(|state| state.all_shards().any(Shard::is_red)),
         }
     }
 

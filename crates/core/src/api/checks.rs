@@ -271,8 +271,9 @@ crate::checks! {
     }
 
     VOLUME_GONE "volume-gone" {
-        meaning: "A `Replace` with `ifLost` is for a member whose pod does not run, and whose volume may still be there.",
-        remedy: "Get the pod running, which calls the operation off, or cancel it.",
+        meaning: "A `Replace` with `ifLost` is for a member that has no pod, or whose volume's Node cannot be looked up.",
+        remedy: "It goes on or is called off as soon as that is known. See the StatefulSet's events, and that the \
+            operator may read Nodes and PersistentVolumes; or cancel it.",
     }
 
     CLAIM_OURS "claim-ours" {
@@ -313,6 +314,11 @@ crate::checks! {
         meaning: "There are claims and no record, and the members' copies of it cannot be trusted yet.",
         remedy: "Bring back the member that is named; see [Lost record](incidents.md#lost-record). Running members keep running. \
                  If the data is not needed, see [Starting afresh](incidents.md#starting-afresh).",
+    }
+
+    RECORD_COPIED "record-copied" {
+        meaning: "A member leaves only once two others have saved the record, which takes seconds.",
+        remedy: "Read the pod's log. If its volume is full, raise `storage.size`.",
     }
 
     RECORD_READABLE "record-readable" {

@@ -1,6 +1,6 @@
 //! What a pass reads only when something has been lost: a Node, or the record.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::platform::Platform;
 use crate::api::names::{Names, VolumeRole};
@@ -10,13 +10,16 @@ use crate::stored::record::Record;
 use crate::stored::roster::LauncherReport;
 use crate::view::snapshot::{Fault, Objects};
 
-pub(super) async fn stranded<E: Engine, P: Platform<E>>(platform: &P, objects: &Objects) -> BTreeSet<String> {
-    let mut stranded = BTreeSet::new();
+pub(super) async fn stranded<E: Engine, P: Platform<E>>(platform: &P, objects: &Objects) -> BTreeMap<String, bool> {
+    let mut stranded = BTreeMap::new();
     for (name, _) in objects.pods.iter().filter(|(_, pod)| matches!(pod.fault, Some(Fault::Unschedulable(_)))) {
+        let mut answers = Vec::new();
         for claim in VolumeRole::ALL.map(|role| objects.claims.get(&role.claim(name))).into_iter().flatten() {
-            if platform.is_volume_gone(claim).await {
-                stranded.insert(name.clone());
-            }
+            answers.push(platform.is_volume_gone(claim).await);
+        }
+        let is_gone = answers.contains(&Some(true));
+        if is_gone || !(answers.is_empty() || answers.contains(&None)) {
+            stranded.insert(name.clone(), is_gone);
         }
     }
     stranded

@@ -37,8 +37,8 @@ pub trait Platform<E: Engine>: Sync {
     /// Asks whether a claim could grow to this size, and changes nothing.
     fn try_expansion(&self, claim: &str, size: &Quantity) -> impl Future<Output = Expansion> + Send;
 
-    /// Whether a claim's volume is known to have been on Nodes that no longer exist.
-    fn is_volume_gone(&self, claim: &Claim) -> impl Future<Output = bool> + Send;
+    /// Whether a claim's volume was on Nodes that no longer exist, if that can be looked up.
+    fn is_volume_gone(&self, claim: &Claim) -> impl Future<Output = Option<bool>> + Send;
 
     /// The copy of the record on a launcher's volume.
     fn ask_for_record(&self, address: &str, bundle: &SecretData) -> impl Future<Output = Option<Record>> + Send;

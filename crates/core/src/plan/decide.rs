@@ -42,6 +42,9 @@ pub(crate) fn decide<E: Engine, T>(snapshot: &Snapshot, answers: &Answers<E>, co
     if let Some(wait) = call_off::awaits_collector(&snapshot.resource) {
         return standstill(Some(Err(wait)), Vec::new(), Standstill::Deleting);
     }
+    if let Some(step) = deletion::leftover(&names, snapshot) {
+        return standstill(Some(Ok(step)), Vec::new(), Standstill::Deleting);
+    }
     if let Some(offer) = lost_record::next(&names, snapshot, answers) {
         return standstill(Some(offer), Vec::new(), Standstill::NoRecord);
     }

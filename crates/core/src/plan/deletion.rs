@@ -3,12 +3,13 @@
 use super::outside::call_off;
 use super::step::{Milestone, Next, Step, Write};
 use crate::api::checks::{NOT_PAUSED, POD_GONE};
+use crate::api::controls::Controls;
 use crate::api::names::{FINALIZER, LEAVE_FINALIZER, Names};
 use crate::api::storage::RetentionPolicy;
 use crate::engine::contract::Engine;
 use crate::render::object::Kind;
 use crate::view::cluster::Cluster;
-use crate::view::snapshot::{Meta, Resource, Snapshot};
+use crate::view::snapshot::{Meta, Objects, Resource, Snapshot};
 use crate::view::verdict::Wait;
 
 /// The finalizer is there only while both the accepted spec and the live one say `Delete`.
@@ -63,6 +64,16 @@ pub(super) fn next<E: Engine>(names: &Names, snapshot: &Snapshot) -> Option<Next
     let record =
         objects.config_maps.get_key_value(&names.record()).map(|(name, map)| (Kind::ConfigMap, name, &map.meta));
     Some(Ok(delete_first(secrets.chain(record)).unwrap_or(let_go)))
+}
+
+/// The request that restores a lost record can land after all else was erased. It must not pass for a namesake's.
+pub(super) fn leftover<Command>(names: &Names, snapshot: &Snapshot) -> Option<Step<Command>> {
+    let Objects { config_maps, stateful_sets, pods, claims, secrets, .. } = &snapshot.objects;
+    let is_alone = stateful_sets.is_empty() && pods.is_empty() && claims.is_empty() && secrets.is_empty();
+    let record = snapshot.objects.record(names).filter(|_| is_alone && !snapshot.resource.controls().paused)?;
+    let is_erased = !record.founders.is_empty() && !Controls::of(record.accepted().1, false).retain_when_deleted;
+    let name = names.record();
+    is_erased.then(|| Step::delete(Kind::ConfigMap, &name, &config_maps[&name].meta))
 }
 
 fn delete_first<'a, Command>(mut objects: impl Iterator<Item = (Kind, &'a String, &'a Meta)>) -> Option<Step<Command>> {

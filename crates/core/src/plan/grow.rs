@@ -79,7 +79,6 @@ pub(super) fn carry_on<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Next
     member.trouble().map_or(Ok(()), |trouble| Err(slot::on_its_way(cluster, member, trouble)))?;
     let step = cluster.advance(|record| {
         record.member_mut(name).undergo(LifeEvent::Confirm);
-        record.member_mut(name).set_aside = None;
         record.slot = None;
     });
     Ok(step.telling(Milestone::on("Joined", name, format!("{name} has joined"))))

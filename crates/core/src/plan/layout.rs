@@ -104,7 +104,6 @@ fn update_member<E: Engine>(cluster: &Cluster<E>, member: &Member, record: &mut 
     let (name, entry) = (member.name, member.entry);
     if member.state == MemberState::Planned && !member.wanted {
         record.member_mut(name).undergo(LifeEvent::Withdraw);
-        record.member_mut(name).set_aside = None;
     }
     // A new claim can be bound to a volume that somebody filled earlier.
     if entry.claim == ClaimUse::Fresh && member.idle_volume().is_some_and(|stamp| stamp.used) {

@@ -40,10 +40,16 @@ fn request<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<Step<E::C
     let is_covered = cluster.record.operations.values().any(|entry| {
         matches!(entry.kind, OperationType::Replace | OperationType::Recover) && queue::is_due(entry, member)
     });
-    let operation = format!("{name}-lost-{}", replace::suffix(cluster, &[&member.live_pod()?.meta.uid])?);
-    if is_covered || objects.operations.contains_key(&operation) {
-        return None;
-    }
+    let mut uids = vec![&member.live_pod().filter(|_| !is_covered)?.meta.uid];
+    let operation = loop {
+        let operation = format!("{name}-lost-{}", replace::suffix(cluster, &uids)?);
+        match objects.operations.get(&operation) {
+            None => break operation,
+            // The Node has come back since, and gone again.
+            Some(earlier) if earlier.was_called_off() => uids.push(&earlier.meta.uid),
+            Some(_) => return None,
+        }
+    };
     let milestone = Milestone {
         warning: Some(format!("the volume of {name} is gone with its Node")),
         ..Milestone::on("RequestReplace", name, format!("operation {operation} replaces {name}"))

@@ -83,7 +83,9 @@ fn possible_joiner<E: Engine>(cluster: &Cluster<E>, answers: &Answers<E>) -> Opt
     let objects = &cluster.snapshot.objects;
     let pods = objects.stateful_sets.iter().flat_map(|(id, set)| (0..set.replicas).map(|at| names::pod(id, at)));
     let has_volume = |name: &str| objects.claims.get(&names::claim(name)).is_some_and(|it| it.capacity.is_some());
-    let is_silent = |name: &str| !answers.launchers.contains_key(name) && !objects.stranded.contains(name);
+    // One that is gone with its Node matters only if the database misses data, which that Node might bring back.
+    let matters = |name: &str| !objects.is_stranded(name) || cluster.observation.lacks_data;
+    let is_silent = |name: &str| !answers.launchers.contains_key(name) && matters(name);
     pods.filter(|name| cluster.member(name).is_none_or(|member| member.state == MemberState::Planned))
         .find(|name| has_volume(name) && (cluster.observation.serving != Some(true) || is_silent(name)))
 }

@@ -27,9 +27,9 @@ mod objects;
 pub(crate) mod operations;
 mod outside;
 mod pod_templates;
+mod record_copies;
 mod refill;
 mod restart;
-
 pub(crate) mod round;
 pub(crate) mod secrets;
 mod shrink;
@@ -41,6 +41,5 @@ mod survey;
 pub(crate) mod tidy;
 mod upkeep;
 pub(crate) mod validate;
-
 pub(crate) mod volume_edits;
 pub(crate) mod volumes;

@@ -34,8 +34,9 @@ pub(crate) fn is_under_way<E: Engine>(cluster: &Cluster<E>) -> bool {
 pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Option<Next<E>> {
     let member = turn(cluster).filter(|_| agenda::current(cluster).is_none() && volumes::turn(cluster).is_none())?;
     let (objects, name) = (&cluster.snapshot.objects, member.name);
-    let claims = Vec::from_iter(member.claims().map(|(_, claim)| &claim.meta.uid));
-    let own = format!("{name}-move-{}", replace::suffix(cluster, &claims)?);
+    // A volume that is wiped and refilled ends the replacement, and keeps its claim.
+    let uids = Vec::from_iter(member.claims().map(|(_, claim)| &claim.meta.uid).chain(&member.entry.volume));
+    let own = format!("{name}-move-{}", replace::suffix(cluster, &uids)?);
     let is_replacement = |kind: &str| kind.eq_ignore_ascii_case(&format!("{:?}", OperationType::Replace));
     let earlier = cluster.snapshot.unfinished_operations().into_iter().find(|(_, it)| is_replacement(&it.spec.kind));
     if let Some((operation, seen)) = earlier.or(objects.operations.get_key_value(&own)) {

@@ -1,7 +1,7 @@
 //! One member leaves at a time. The database lets it go first; `tidy` then takes its pod and its volume.
 
 use super::step::{Milestone, Next};
-use super::{checks, objects, slot};
+use super::{checks, objects, record_copies, slot};
 use crate::engine::contract::Engine;
 use crate::stored::life::{LifeEvent, MemberState};
 use crate::stored::slot::{Slot, SlotAction};
@@ -28,6 +28,7 @@ pub(super) fn carry_on<E: Engine>(cluster: &Cluster<E>, slot: &Slot, member: &Me
             return Ok(slot::call_off(cluster));
         };
         objects::budget_closed(cluster)?;
+        record_copies::saved(cluster)?;
         let step = cluster.advance(|record| {
             record.member_mut(name).undergo(LifeEvent::Dismiss);
             record.slot = Some(Slot { begun: true, ..slot.clone() });

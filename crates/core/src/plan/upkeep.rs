@@ -3,7 +3,7 @@
 use std::iter::from_fn;
 
 use super::step::{Next, Step, Write};
-use super::{agenda, command, jobs};
+use super::{agenda, command, jobs, record_copies};
 use crate::api::checks::{COMMAND_DONE, ONE_AT_A_TIME};
 use crate::engine::capabilities::upkeep::{Chore, Scheduled};
 use crate::engine::contract::Engine;
@@ -18,15 +18,16 @@ use crate::view::verdict::Wait;
 /// The kubelet's copy of the roster can be older than a nudge, so one that did not help is repeated, ever more rarely.
 const NUDGE_SECONDS: i64 = 2;
 
-/// Hurries the roster and the bundle to each launcher that has something in them to act on.
+/// Hurries the record, the roster and the bundle to each launcher that has something in them to act on.
 pub(super) fn nudge<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
     let (progress_at, bundle) = (cluster.record.progress_at, cluster.record.bundle.as_ref());
     let news_at =
         bundle.map(|bundle| bundle.since).into_iter().chain(cluster.record.errand_at).fold(progress_at, Ord::max);
     let interval = NUDGE_SECONDS.max(cluster.seconds_since(news_at) / 2);
     let live_note = permit::live_note::<E>(&cluster.roster);
+    let witnesses = record_copies::awaited(cluster);
     let is_behind = |member: &&Member| match (member.idle_volume(), member.launcher) {
-        _ if cluster.is_behind_on_errand(member) => true,
+        _ if cluster.is_behind_on_errand(member) || member.is_among(&witnesses) => true,
         (Some(stamp), _) => permit::permit::<E>(&cluster.roster, member.name, stamp).is_some(),
         (None, Some(_)) => {
             member.is_running()

@@ -74,6 +74,7 @@ impl MemberRecord {
         if let Some(next) = self.state.after(event) {
             self.rejoins = next == MemberState::Joining && (self.rejoins || event == LifeEvent::Readmit);
             self.state = next;
+            self.set_aside.take_if(|_| matches!(event, LifeEvent::Confirm | LifeEvent::Withdraw));
         }
     }
 }

@@ -226,6 +226,11 @@ impl Record {
         self.slot.as_ref().filter(|slot| slot.action == SlotAction::Restart && slot.begun)
     }
 
+    /// A removal has the slot, and has not begun.
+    pub fn announces_removal(&self) -> bool {
+        self.slot.as_ref().is_some_and(|slot| slot.action == SlotAction::Remove && !slot.begun)
+    }
+
     pub fn member_mut(&mut self, name: &str) -> &mut MemberRecord {
         self.members.get_mut(name).expect("members come from this record")
     }

@@ -110,7 +110,7 @@ impl<'a, E: Database> Cluster<'a, E> {
                 revision: if is_altered { revision.altered() } else { revision.clone() },
                 doomed: pod.is_some_and(|pod| !pod.meta.terminating && record.doomed_pods.contains(&pod.meta.uid)),
                 is_down_for_long: false,
-                is_stranded: snapshot.objects.stranded.contains(name),
+                is_stranded: snapshot.objects.is_stranded(name),
                 entry,
                 pod,
                 claim: claims.get(&claim_name),

@@ -71,6 +71,8 @@ pub struct Observation {
     pub moving_data: bool,
     /// Copies that were lost with a member are being restored. Meanwhile no eviction is allowed.
     pub recovering: bool,
+    /// Some data has no live copy. A database that lists its members even while they are down need not say.
+    pub lacks_data: bool,
 }
 
 /// What the database says of one member.

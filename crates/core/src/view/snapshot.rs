@@ -1,6 +1,6 @@
 //! What Kubernetes holds for one cluster, reduced to the fields that the planner reads.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -84,8 +84,8 @@ pub struct Objects {
     pub backups: BTreeMap<String, BackupRequest>,
     /// By the beginning of a rack's claims, while an edit that grows them has not been accepted.
     pub expansions: BTreeMap<String, Expansion>,
-    /// The pods that cannot be scheduled because their volumes were on Nodes that no longer exist.
-    pub stranded: BTreeSet<String>,
+    /// For the pods that cannot be scheduled: whether a volume was on a Node that no longer exists, if that is known.
+    pub stranded: BTreeMap<String, bool>,
     /// The newest of the members' copies, while the record is missing.
     pub record_copy: Option<Record>,
 }
@@ -202,6 +202,11 @@ impl Operation {
         self.status.as_ref().is_some_and(|status| status.phase.is_final())
     }
 
+    /// It has ended as cancelled, and nobody has asked for that.
+    pub(crate) fn was_called_off(&self) -> bool {
+        !self.spec.cancel && self.status.as_ref().is_some_and(|status| status.phase == OperationPhase::Cancelled)
+    }
+
     pub(crate) fn is_running(&self) -> bool {
         self.status.as_ref().is_some_and(|status| status.phase == OperationPhase::Running)
     }
@@ -313,6 +318,10 @@ impl Objects {
     /// The cluster's record, if there is one that can be read.
     pub fn record(&self, names: &Names) -> Option<&Record> {
         self.config_maps.get(&names.record())?.record.as_ref().ok()
+    }
+
+    pub(crate) fn is_stranded(&self, pod: &str) -> bool {
+        self.stranded.get(pod) == Some(&true)
     }
 
     /// What the administrator's Secret holds.

@@ -69,10 +69,11 @@ impl<M: Model> World<M> {
         self.containers[name].hash_in(self, name, hasher);
     }
 
-    /// Its copy of the record counts only once the record is missing. Before that, it would tell nearly all states apart.
+    /// Its copy of the record counts only where a rule reads it. Elsewhere it would tell nearly all states apart.
     fn disk<'a>(&self, disk: &'a Disk) -> impl Hash + use<'a, M> {
         let copy = disk.record.as_ref().filter(|_| self.objects.config_maps.is_empty());
-        (&disk.stamp, &disk.files, copy.map(|copy| self.essence(copy)))
+        let is_witness = self.stored.as_deref().is_some_and(Record::announces_removal) && self.has_current_copy(disk);
+        (&disk.stamp, &disk.files, copy.map(|copy| self.essence(copy)), is_witness)
     }
 
     fn pod<'a>(&self, pod: &'a Pod) -> impl Hash + use<'a, M> {

@@ -25,7 +25,7 @@ const SYNC_SECONDS: i64 = 60;
 pub struct Container {
     /// The StatefulSet, as it was when it made the pod.
     set: Arc<Value>,
-    scheduled: bool,
+    pub(super) scheduled: bool,
     store_mark: Arc<str>,
     /// The mounted roster and bundle, and when they were read.
     mounted: Option<(Arc<Roster>, Arc<SecretData>, Timestamp)>,
@@ -136,12 +136,21 @@ impl<M: Model> World<M> {
                 && container.bundle.as_deref() == self.objects.bundle(&self.names)
                 && container.live_note.as_deref() == live_note::<M::Engine>(&self.roster)
         };
-        let idle = self
-            .objects
-            .pods
-            .iter()
-            .filter(|(name, pod)| !pod.meta.terminating && !settled(name, &self.containers[*name]));
-        idle.map(|(name, _)| name.clone()).filter(|name| !self.faults.dead.contains(name)).collect()
+        let live =
+            self.objects.pods.iter().filter(|(name, pod)| !pod.meta.terminating && !self.faults.dead.contains(*name));
+        // Copies of the record catch up only while that is awaited, and one at a time.
+        let is_awaited = self.record().is_some_and(Record::announces_removal);
+        let next_to_copy = live.clone().map(|(name, _)| name).find(|name| is_awaited && self.can_copy_record(name));
+        let idle = live.filter(|(name, _)| !settled(name, &self.containers[*name]) || next_to_copy == Some(name));
+        idle.map(|(name, _)| name.clone()).collect()
+    }
+
+    fn can_copy_record(&self, name: &str) -> bool {
+        let container = &self.containers[name];
+        container.serving
+            && container.is_due(self.objects.pods[name].nudged_at, self.now)
+            && !self.faults.late.contains(name)
+            && !self.has_current_copy(&self.disks[&names::claim(name)])
     }
 
     pub fn run_kubelet(&mut self, name: &str) {

@@ -8,9 +8,11 @@ use rackwright_core::stored::{MemberState, Seat, Stamp};
 use super::{Disk, World};
 
 impl<M: Model> World<M> {
-    /// The pod's Node is deleted, and its volume goes with it.
+    /// The pod's Node is deleted, and its volume goes with it. A pod that has no node stays.
     pub fn lose_node(&mut self, pod: &str) {
-        self.delete(Kind::Pod, pod);
+        if self.containers.get(pod).is_some_and(|container| container.scheduled) {
+            self.delete(Kind::Pod, pod);
+        }
         self.faults.dead.remove(pod);
         self.faults.stranded.extend(self.objects.claims.get(&names::claim(pod)).map(|claim| claim.meta.uid.clone()));
     }
@@ -60,9 +62,13 @@ impl<M: Model> World<M> {
         self.stored.as_deref()
     }
 
-    /// Otherwise a launcher's copy is as old as the last change of its server's files.
+    /// Otherwise a launcher's copy is as old as the last change of its server's files, or the last removal.
     pub fn refresh_copies(&mut self) {
         self.disks.values_mut().filter(|disk| disk.record.is_some()).for_each(|it| it.record.clone_from(&self.stored));
+    }
+
+    pub(super) fn has_current_copy(&self, disk: &Disk) -> bool {
+        disk.record.as_ref().map(|copy| copy.serial) == self.stored.as_ref().map(|record| record.serial)
     }
 
     pub fn ask_for_record(&self, address: &str) -> Option<Record> {

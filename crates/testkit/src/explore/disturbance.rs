@@ -10,6 +10,7 @@ use rackwright_core::Database;
 use rackwright_core::api::names;
 use rackwright_core::engine::model::{Mischance, Model, OUTSIDERS, OutsideEvent};
 use rackwright_core::internal::{ACCEPT_DATA_LOSS, Kind, OperationSpec};
+use rackwright_core::stored::SlotAction;
 use rackwright_simulator::simulation::Simulation;
 use rackwright_simulator::world::DEADLINE;
 use serde_json::{Value, json};
@@ -232,26 +233,31 @@ impl<M: Model> Situation<M> {
     }
 
     /// A deleted claim goes with its pod, and may have come to hold the only copy by now.
-    fn ends_only_copy(&self, fault: &Fault) -> bool {
-        let world = &self.state.world;
-        let ends = |pod: &String| match fault {
-            Fault::Deletion => true,
-            Fault::Death(struck) | Fault::Unschedulable(struck) => struck == pod,
-            Fault::Eviction(struck) => struck == pod && world.eviction_allowed(Some(pod)),
-            _ => false,
-        };
-        let is_deleted =
-            |pod: &String| world.objects.claims.get(&names::claim(pod)).is_some_and(|it| it.meta.terminating);
-        world
-            .objects
-            .pods
-            .keys()
-            .any(|pod| ends(pod) && is_deleted(pod) && world.database.truth().sole_holders.contains(pod))
+    pub(super) fn collect_garbage(&mut self) {
+        let world = &mut self.state.world;
+        let deleted = world.objects.claims.iter().filter(|(_, claim)| claim.meta.terminating);
+        let holds_alone = |pod: &str| world.database.truth().sole_holders.contains(pod);
+        let vital = Vec::from_iter(
+            deleted.map(|(name, _)| name.clone()).filter(|it| names::pod_of_claim(it).is_some_and(holds_alone)),
+        );
+        world.collect_garbage();
+        if vital.iter().any(|claim| !world.objects.claims.contains_key(claim)) {
+            self.losses = self.losses.max(2);
+        }
+    }
+
+    fn count_loss(&mut self, pod: &str) {
+        let (truth, record) = (self.state.world.database.truth(), self.state.world.record());
+        // A move gives up one volume after another, so it counts only while a member is without its data.
+        let replaced =
+            record.and_then(|it| it.slot.as_ref()).filter(|slot| slot.action == SlotAction::Replace && slot.begun);
+        let is_second = replaced.is_some_and(|slot| slot.member != pod && !truth.up.contains(&slot.member));
+        self.losses += if is_second || truth.sole_holders.contains(pod) { 2 } else { 1 };
     }
 
     pub(super) fn begin(&mut self, fault: &Fault) {
-        if self.ends_only_copy(fault) {
-            self.losses = self.losses.max(2);
+        if let Fault::Wipe(pod) | Fault::ClaimDeletion(pod) | Fault::NodeLoss(pod) = fault {
+            self.count_loss(pod);
         }
         let (world, mut frozen) = (&mut self.state.world, 0);
         self.waits = 0;
@@ -293,16 +299,9 @@ impl<M: Model> Situation<M> {
                 world.delete(Kind::Pod, pod);
                 self.state.note(verdict);
             }
-            Fault::Wipe(pod) => {
-                self.losses += if world.database.truth().sole_holders.contains(pod) { 2 } else { 1 };
-                world.wipe(pod);
-            }
-            Fault::ClaimDeletion(pod) => {
-                self.losses += if world.database.truth().sole_holders.contains(pod) { 2 } else { 1 };
-                world.delete(Kind::PersistentVolumeClaim, &names::claim(pod));
-            }
+            Fault::Wipe(pod) => world.wipe(pod),
+            Fault::ClaimDeletion(pod) => world.delete(Kind::PersistentVolumeClaim, &names::claim(pod)),
             Fault::NodeLoss(pod) => {
-                self.losses += if world.database.truth().sole_holders.contains(pod) { 2 } else { 1 };
                 self.lasting.remove(&Fault::Death(pod.clone()));
                 world.lose_node(pod);
             }

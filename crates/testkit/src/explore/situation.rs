@@ -221,7 +221,7 @@ impl<M: Model> Situation<M> {
         match event {
             Event::Operator => return self.run_operator(None),
             Event::Fault(fault) if fault.mishap().is_some() => return self.run_operator(fault.mishap()),
-            Event::Collector => world.collect_garbage(),
+            Event::Collector => self.collect_garbage(),
             Event::Controllers => {
                 world.run_resizer();
                 world.run_stateful_sets();
@@ -239,12 +239,7 @@ impl<M: Model> Situation<M> {
                 (self.state.outdated, self.outdated_for) = (None, 0);
             }
             Event::Land(at) => {
-                let is_erased = self.state.world.objects.claims.is_empty() && self.state.world.record().is_none();
                 self.state.arrive(*at);
-                // A restored record has outlived its cluster, so all its volumes are lost.
-                if is_erased && self.state.world.record().is_some_and(|record| !record.founders.is_empty()) {
-                    self.losses += 2;
-                }
                 self.waits = 0;
             }
             Event::Intervention(pod) => {
@@ -265,7 +260,11 @@ impl<M: Model> Situation<M> {
 
     fn run_operator(&mut self, mishap: Option<Mishap>) -> Effect {
         let holder = |state: &State<M>| Some(state.world.record()?.slot.as_ref()?.member.clone());
-        let attempt = |state: &State<M>| state.world.record()?.last_attempt.clone();
+        let attempt = |state: &State<M>| {
+            let record = state.world.record()?;
+            let stopping = record.jobs.values().filter(|job| job.stop.is_some()).count();
+            Some((record.last_attempt.clone(), stopping)).filter(|it| *it != (None, 0))
+        };
         // A move notes when a pause of its own begins.
         let notes =
             |state: &State<M>| state.world.record().filter(|it| it.outside.is_some()).map(|it| it.notes.clone());
@@ -286,7 +285,7 @@ impl<M: Model> Situation<M> {
         if action.is_some_and(|action| action != "Command") || mishap == Some(Mishap::HungCommand) {
             self.waits = 0;
         } else if mishap.is_some() || attempt(&self.state) != last_attempt || notes(&self.state) != last_notes {
-            // However late a mishap strikes or an attempt ends, the pause after it gets the time to end.
+            // However late a mishap strikes, an attempt ends or a job is stopped, the pause after it gets the time to end.
             self.waits = self.waits.min(WAITS.len() - 1);
         }
         self.outdated_for = self.outdated_for.saturating_sub(1);

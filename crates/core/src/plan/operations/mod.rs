@@ -3,7 +3,7 @@
 
 pub(super) mod progress;
 pub(crate) mod recover;
-pub(super) mod replace;
+pub(crate) mod replace;
 pub(crate) mod request;
 pub(super) mod task;
 pub(super) mod unlock;

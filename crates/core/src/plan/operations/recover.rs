@@ -204,8 +204,11 @@ fn cast<E: Engine>(cluster: &Cluster<E>, rescue: &Rescue) -> Next<E> {
         return Err(Wait::new(RECOVERY_PREPARED, "no voter has its data any longer"));
     };
     let has_new_leader = E::RECOVERY.way() == Some(Way::NewLeader);
-    let extra =
-        if has_new_leader { Vec::new() } else { empty_votes(cluster, quorum(cluster).saturating_sub(intact.len()))? };
+    let mut extra = Vec::new();
+    if !has_new_leader {
+        extra = empty_votes(cluster, quorum(cluster).saturating_sub(intact.len()))?;
+        extra.extend(lost_joiner(cluster)?);
+    }
     if let Some((member, stamp)) =
         extra.iter().find_map(|it| Some((it, it.strange_volume().filter(|stamp| stamp.used)?)))
     {
@@ -244,6 +247,18 @@ fn sits_out<E: Engine>(cluster: &Cluster<E>, rescue: &Rescue, member: &Member) -
         && E::RECOVERY.way() != Some(Way::NewLeader)
         && voters(cluster).count() % 2 == 1
         && intact_voters(cluster).any(is_as_new)
+}
+
+/// A joiner may have its vote already, which of an odd number makes the majority one larger. If not, it has no say.
+fn lost_joiner<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Result<Option<&'c Member<'a>>, Wait> {
+    let joiner = cluster.members.iter().find(|it| it.voter && it.state == MemberState::Joining && it.is_lost());
+    match joiner.filter(|_| voters(cluster).count() % 2 == 1) {
+        Some(joiner) if !joiner.has_lost_volume() => {
+            let message = format!("{} may have a vote, and must have a pod on an empty volume", joiner.name);
+            Err(Wait::on(RECOVERY_PREPARED, joiner.name, message))
+        }
+        joiner => Ok(joiner),
+    }
 }
 
 /// No more than a majority needs, so that it must include every intact voter.

@@ -1,6 +1,8 @@
 //! `Replace`: takes the slot, and deletes a member's claim and then its pod. The StatefulSet makes both again,
 //! and the rule in `refill` lets the empty volume refill.
 
+use std::slice;
+
 use crate::api::checks::{CLAIM_OURS, MEMBER_JOINED, ONE_AT_A_TIME, PLACE_FREE, VOLUME_GONE};
 use crate::api::names;
 use crate::api::names::VolumeRole;
@@ -16,12 +18,12 @@ use crate::stored::slot::{Slot, SlotAction};
 use crate::support::json;
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
-use crate::view::snapshot::{Claim, Meta, Pod};
+use crate::view::snapshot::{Claim, Fault, Meta, Pod};
 use crate::view::verdict::{Checks, Wait};
 use crate::view::{due, queue};
 
 /// A parameter. With it, the replacement is called off if the member's volume turns out not to be lost.
-pub(in crate::plan) const IF_LOST: &str = "ifLost";
+pub const IF_LOST: &str = "ifLost";
 /// The same, if its volumes turn out to be as the spec has them.
 pub(in crate::plan) const IF_OUTDATED: &str = "ifOutdated";
 
@@ -58,13 +60,22 @@ pub(super) fn is_uncalled_for<E: Engine>(cluster: &Cluster<E>, entry: &Operation
     };
     let is_spared = |(name, work): (&String, &Work)| {
         cluster.member(name).is_some_and(|member| {
-            let is_back = member.pod.is_some_and(|pod| pod.running) && !member.has_lost_volume();
-            let is_needless = (has(IF_LOST) && (is_back || is_off))
-                || (has(IF_OUTDATED) && member.claim.is_some() && !due::needs_new_volume(cluster, member));
+            let keeps_claim = member.claim.is_some_and(|claim| !claim.meta.terminating);
+            let is_needless = (has(IF_LOST) && (is_off || is_volume_gone(cluster, member) == Some(false)))
+                || (has(IF_OUTDATED) && keeps_claim && !due::needs_new_volume(cluster, member));
             is_needless && !has_begun(member) && queue::is_untouched(entry, work, member)
         })
     };
     entry.kind == OperationType::Replace && entry.members.iter().any(is_spared)
+}
+
+/// `None` while that is not known. A pod that a node has taken has its volume.
+fn is_volume_gone<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<bool> {
+    let pod = member.pod.filter(|_| !member.has_lost_volume())?;
+    match &pod.fault {
+        Some(Fault::Unschedulable(_)) => cluster.snapshot.objects.stranded.get(member.name).copied(),
+        fault => (fault.is_some() || pod.running).then_some(false),
+    }
 }
 
 pub(in crate::plan) fn next<E: Engine>(cluster: &Cluster<E>) -> Option<Next<E>> {
@@ -180,7 +191,9 @@ fn withdraw_claim<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Option<St
 /// The claim lasts as long as its pod, so a member that may still serve is kept while the others need it.
 fn delete_pod<E: Engine>(cluster: &Cluster<E>, member: &Member, pod: &Pod) -> Next<E> {
     if member.may_be_running() && !member.is_down() {
-        checks::others_healthy(cluster, member).and(E::may_replace(cluster, member)).verdict()?;
+        if let Err(wait) = checks::others_healthy(cluster, member).and(E::may_replace(cluster, member)).verdict() {
+            return if holds_up_a_cure(cluster, member) { Ok(slot::call_off(cluster)) } else { Err(wait) };
+        }
         if let Some(offer) = slot::work(cluster, member, E::RESTARTS.prepare(cluster, member), Checks::new) {
             return offer;
         }
@@ -188,6 +201,13 @@ fn delete_pod<E: Engine>(cluster: &Cluster<E>, member: &Member, pod: &Pod) -> Ne
     let milestone =
         Milestone::on("DeletePod", member.name, format!("deleting {} to give it a new volume", member.name));
     Ok(Step::delete(Kind::Pod, member.name, &pod.meta).telling(milestone))
+}
+
+/// Another member is broken, and its replacement needs the slot. This one is taken up again afterwards.
+fn holds_up_a_cure<E: Engine>(cluster: &Cluster<E>, member: &Member) -> bool {
+    let open = || cluster.record.operations.values().filter(|entry| entry.is_open());
+    let mut others = cluster.members.iter().filter(|other| other.name != member.name);
+    others.any(|other| open().any(|entry| queue::cures(entry, slice::from_ref(other))))
 }
 
 fn await_refill<E: Engine>(cluster: &Cluster<E>, member: &Member, old_claim_stays: bool) -> Next<E> {
