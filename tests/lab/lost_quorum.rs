@@ -8,13 +8,11 @@ use rackwright_e2e::database::Database;
 use rackwright_e2e::faults::disk;
 use rackwright_e2e::search::documents::INDEX;
 use rackwright_e2e::search::{Elasticsearch, OpenSearch, Product, Search};
-use rackwright_e2e::status::Status;
 use rackwright_e2e::wait::ROLLOUT;
 use rackwright_e2e::writer::Writes;
 use rackwright_e2e::zookeeper::Ensemble;
-use rackwright_e2e::zookeeper::manifest::{A0, A1, B0, C0};
 use rackwright_e2e::{plugin, run};
-use serde_json::{Value, json};
+use serde_json::json;
 
 #[tokio::test]
 async fn zookeeper_recovers_from_one_voter() -> Result<()> {
@@ -22,35 +20,6 @@ async fn zookeeper_recovers_from_one_voter() -> Result<()> {
         let ensemble = Ensemble::create(namespace, json!({}), Ensemble::THREE).await?;
         recover(&ensemble, ensemble.write().await?, "the last writes").await?;
         ensemble.cluster.status().await?.require("DataDiverged", false).map(drop)
-    })
-    .await
-}
-
-#[tokio::test]
-async fn zookeeper_recovers_with_the_vote_of_a_lost_joiner() -> Result<()> {
-    run::test("zk-recover-joiner", async |namespace| {
-        let four = [A0, A1, B0, C0];
-        let ensemble = Ensemble::create(namespace, json!({"replicas": 4, "allowSharedHosts": true}), &four).await?;
-        let (cluster, writes) = (&ensemble.cluster, ensemble.write().await?);
-        ensemble.read_back(&writes).await?;
-
-        // The moment between its `add` and the record of that is too short to aim at.
-        cluster.edit(json!({"paused": true})).await?;
-        cluster.await_status("it is paused", ROLLOUT, |status| status.require("Paused", true).map(drop)).await?;
-        let text = namespace.kubectl(&["get", "cm", "coord-zk-record", r"-ojsonpath={.data.record\.json}"]).await?;
-        let mut record: Value = serde_json::from_str(&text)?;
-        record["members"][A1]["state"] = json!("Joining");
-        let patch = json!({"data": {"record.json": record.to_string()}}).to_string();
-        namespace.kubectl(&["patch", "cm", "coord-zk-record", "--patch", &patch]).await?;
-        disk::wipe(cluster, &four[1..]).await?;
-        cluster.edit(json!({"paused": null})).await?;
-
-        let offers = |status: &Status| status.require("RecoveryNeeded", true).map(drop);
-        cluster.await_status("status offers a recovery", ROLLOUT, offers).await?;
-        let request = plugin::submit(namespace, "recover coord --yes").await?;
-        ensemble.recovers(&four).await?;
-        plugin::await_phase(namespace, &request, "Succeeded").await?;
-        ensemble.read_back(&writes).await
     })
     .await
 }

@@ -6,6 +6,7 @@ mod life_cycle;
 mod lost_disks;
 mod mishaps;
 mod observers;
+mod recoveries;
 mod refusals;
 mod restarts;
 mod returning;
