@@ -53,6 +53,9 @@ fn strangers<'a>(members: &'a [Entry], roster: &Roster) -> impl Iterator<Item = 
 
 pub fn interpret(facts: &Facts, roster: &Roster) -> Observation {
     let Some((leader, members)) = &facts.leader else { return Observation::default() };
+    // A leader has a majority, so if fewer answer, some of the silent ones are up.
+    let voters = members.iter().filter(|entry| !entry.is_learner).count();
+    let silent = if facts.in_sync.len() * 2 > voters { Liveness::Down } else { Liveness::Unknown };
     let view = |seat: &Seat| {
         let entry = entry_at(members, seat).filter(|entry| is_own(roster, seat, entry));
         let status = facts.in_sync.get(&seat.name).filter(|it| entry.is_some_and(|own| own.id == it.header.member_id));
@@ -60,18 +63,15 @@ pub fn interpret(facts: &Facts, roster: &Roster) -> Observation {
         let rank = if votes { "follower" } else { "learner" };
         MemberView {
             listed: Some(votes),
-            liveness: status.map_or(Liveness::Down, |_| if votes { Liveness::Up } else { Liveness::CatchingUp }),
+            liveness: status.map_or(silent, |_| if votes { Liveness::Up } else { Liveness::CatchingUp }),
             role: status.map(|_| if leads { "leader" } else { rank }),
             leader: leads,
             version: status.map(|status| status.version),
         }
     };
-    Observation {
-        serving: Some(true),
-        members: roster.seats.iter().map(view).collect(),
-        strangers: strangers(members, roster).map(|entry| entry.urls[0].clone()).collect(),
-        ..Observation::default()
-    }
+    let strangers = strangers(members, roster).map(|entry| entry.urls[0].clone()).collect();
+    let members = roster.seats.iter().map(view).collect();
+    Observation { serving: Some(true), members, strangers, ..Observation::default() }
 }
 
 /// The leader's list is as new as a read through the quorum, so a leaver that it lacks has left.
