@@ -32,7 +32,7 @@ pub enum Order {
 
 const NO_FAULT: Bounds = Bounds { order: Order::Every, faults: 0 };
 const ONE_FAULT: Bounds = Bounds { order: Order::Every, faults: 1 };
-const ONE_FAULT_IN_ONE_ORDER: Bounds = Bounds { order: Order::OperatorFirst, faults: 1 };
+pub const ONE_FAULT_IN_ONE_ORDER: Bounds = Bounds { order: Order::OperatorFirst, faults: 1 };
 const TWO_FAULTS_IN_ONE_ORDER: Bounds = Bounds { order: Order::OperatorFirst, faults: 2 };
 
 /// What every run of the tests searches.

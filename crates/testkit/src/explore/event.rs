@@ -239,6 +239,19 @@ impl Fault {
             )
     }
 
+    /// Whether what it befalls is, as a rule, not there at this kind of step.
+    pub fn lacks_victim_at(&self, step: &str) -> bool {
+        match self {
+            Self::RecordLoss => step == "RestoreRecord",
+            Self::Deletion => step == "CalledOff",
+            // The edit that creates a cluster is not taken back.
+            Self::Revert => ["CalledOff", "Load", "Restore", "Restored"].contains(&step),
+            // No pod is ready.
+            Self::Freeze(_) => ["CalledOff", "Found", "Recover", "Recovered", "Restore", "Start"].contains(&step),
+            _ => step == "Start" && Self::OF_A_POD.iter().any(|fault| fault(String::new()).kind() == self.kind()),
+        }
+    }
+
     /// Its name, without what it befalls.
     pub fn kind(&self) -> String {
         format!("{self:?}").split('(').take(1).collect()

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rackwright_core::engine::model::Model;
 
-use super::cases::{Bounds, Case, Order};
+use super::cases::{Bounds, Case, ONE_FAULT_IN_ONE_ORDER, Order};
 use super::event::{Event, Fault};
 use super::failure::Failure;
 use super::history::{History, LONGEST, NEVER_RESTS};
@@ -25,15 +25,18 @@ struct Node<M: Model> {
     fingerprint: u64,
     outline: Option<u64>,
     edited: bool,
-    faults_left: u8,
+    /// Below zero after the one fault beyond the bounds.
+    faults_left: i8,
     path: Option<Rc<Path>>,
 }
 
 struct Search<'a, M: Model> {
     case: &'a Case,
-    order: Order,
+    bounds: Bounds,
+    /// The kinds of step that have come up.
+    steps: HashSet<Option<&'static str>>,
     /// For each state, the most faults with which it has been explored.
-    visited: HashMap<(u64, bool), u8>,
+    visited: HashMap<(u64, bool), i8>,
     /// The events that have yet to be tried.
     agenda: Vec<(Rc<Node<M>>, Event)>,
     /// The states that have been reached and not explored.
@@ -45,7 +48,8 @@ struct Search<'a, M: Model> {
 pub fn search<M: Model>(case: &Case, bounds: Bounds) -> Tally {
     let mut search = Search {
         case,
-        order: bounds.order,
+        bounds,
+        steps: HashSet::new(),
         visited: HashMap::new(),
         agenda: Vec::new(),
         reached: Vec::new(),
@@ -54,7 +58,7 @@ pub fn search<M: Model>(case: &Case, bounds: Bounds) -> Tally {
     let mut earlier = History::from(Situation::<M>::at(case.origin));
     let outcome = earlier.play(case.earlier.map(|edit| Event::Edit(edit).to_string())).map_err(|why| (None, why));
     let situation = earlier.situation.clone();
-    let (fingerprint, faults_left) = (situation.fingerprint(), bounds.faults);
+    let (fingerprint, faults_left) = (situation.fingerprint(), bounds.faults.cast_signed());
     search.reached.push(Node { situation, fingerprint, outline: None, edited: false, faults_left, path: None });
     if let Err((path, violation)) = outcome.and_then(|()| search.run()) {
         let later: Vec<&Path> = std::iter::successors(path.as_deref(), |path| path.1.as_deref()).collect();
@@ -116,7 +120,8 @@ impl<M: Model> Search<'_, M> {
         let mut operated = node.clone();
         let step = operated.apply(&Event::Operator)?.attempt.map(|attempt| attempt.kind);
         let acts = operated.fingerprint != node.fingerprint;
-        let mut moved = if acts && self.order == Order::OperatorFirst { Vec::new() } else { self.surroundings(&node)? };
+        let mut moved =
+            if acts && self.bounds.order == Order::OperatorFirst { Vec::new() } else { self.surroundings(&node)? };
         if acts {
             moved.insert(0, operated);
         } else if moved.is_empty() && operated.situation.may_wait().map_err(|why| (operated.path.clone(), why))? {
@@ -124,7 +129,9 @@ impl<M: Model> Search<'_, M> {
             moved.push(operated);
         }
         let mut events = Vec::new();
-        for fault in if node.faults_left > 0 { node.situation.faults() } else { Vec::new() } {
+        // A step that only a fault leads to would meet none, so it gets a second where it first comes up.
+        let is_new = self.bounds == ONE_FAULT_IN_ONE_ORDER && node.faults_left >= 0 && self.steps.insert(step);
+        for fault in if node.faults_left > 0 || is_new { node.situation.faults() } else { Vec::new() } {
             if fault.can_meet(step) {
                 self.tally.note(&fault, step);
                 events.push(Event::Fault(fault));
@@ -146,7 +153,7 @@ impl<M: Model> Search<'_, M> {
         // Most motions change nothing, so one copy serves until one does.
         let mut scratch = None;
         for motion in node.situation.motions().into_iter().filter(|motion| *motion != Event::Operator) {
-            if self.order == Order::OperatorFirst && !moved.is_empty() {
+            if self.bounds.order == Order::OperatorFirst && !moved.is_empty() {
                 break;
             }
             let mut next: Node<M> = scratch.take().unwrap_or_else(|| node.clone());

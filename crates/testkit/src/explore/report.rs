@@ -82,7 +82,7 @@ impl Tally {
         self
     }
 
-    /// A line for each kind of step, and whether every general kind of fault has met every one, and every other kind has
+    /// A line for each kind of step, and whether every general kind of fault has met every one that it can, and every other kind has
     /// struck at all.
     pub fn coverage(
         &self,
@@ -102,7 +102,8 @@ impl Tally {
         for step in STEPS.into_iter().filter(|step| rescues || !step.starts_with("Recover")).chain(unlisted) {
             let has_met =
                 |fault: &Fault| self.met.get(&Some(step)).is_some_and(|met| met.contains(&discriminant(fault)));
-            let missed: Vec<String> = kinds.iter().filter(|fault| !has_met(fault)).map(Fault::kind).collect();
+            let kinds = Vec::from_iter(kinds.iter().filter(|fault| !fault.lacks_victim_at(step)));
+            let missed: Vec<String> = kinds.iter().filter(|fault| !has_met(fault)).map(|it| it.kind()).collect();
             let but = if missed.is_empty() { String::new() } else { format!("; not {}", missed.join(", ")) };
             lines +=
                 &format!("  {step:<14} met {} of {} kinds of fault{but}\n", kinds.len() - missed.len(), kinds.len());
@@ -145,7 +146,7 @@ mod tests {
             tally
         };
         let (lines, complete) = without(Fault::Mute).coverage(true, true, true, true, 1);
-        assert_eq!((complete, lines.matches("21 of 22 kinds of fault; not Mute").count()), (false, STEPS.len()));
+        assert_eq!((complete, lines.matches("kinds of fault; not Mute\n").count()), (false, STEPS.len()));
         let tally = without(Fault::JobHang(String::new()));
         assert!(tally.coverage(false, true, true, true, 1).1 && !tally.coverage(true, true, true, true, 1).1);
         assert!(!Tally::default().coverage(false, true, true, true, 1).1);
