@@ -33,7 +33,7 @@ struct Node<M: Model> {
 struct Search<'a, M: Model> {
     case: &'a Case,
     bounds: Bounds,
-    /// The kinds of step that have come up.
+    /// The kinds of step that have come up with a fault to spare.
     steps: HashSet<Option<&'static str>>,
     /// For each state, the most faults with which it has been explored.
     visited: HashMap<(u64, bool), i8>,
@@ -129,10 +129,12 @@ impl<M: Model> Search<'_, M> {
             moved.push(operated);
         }
         let mut events = Vec::new();
-        // A step that only a fault leads to would meet none, so it gets a second where it first comes up.
-        let is_new = self.bounds == ONE_FAULT_IN_ONE_ORDER && node.faults_left >= 0 && self.steps.insert(step);
-        for fault in if node.faults_left > 0 || is_new { node.situation.faults() } else { Vec::new() } {
-            if fault.can_meet(step) {
+        let has_spare = node.faults_left > 0;
+        self.steps.extend(has_spare.then_some(step));
+        // A step that only a fault leads to would meet none, so it gets a second: one of each kind.
+        let is_rare = self.bounds == ONE_FAULT_IN_ONE_ORDER && node.faults_left == 0 && !self.steps.contains(&step);
+        for fault in if has_spare || is_rare { node.situation.faults() } else { Vec::new() } {
+            if fault.can_meet(step) && (has_spare || !self.tally.has_met(&fault, step)) {
                 self.tally.note(&fault, step);
                 events.push(Event::Fault(fault));
             }

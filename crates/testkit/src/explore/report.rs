@@ -56,6 +56,10 @@ impl Tally {
         self.met.entry(step).or_default().insert(discriminant(fault));
     }
 
+    pub fn has_met(&self, fault: &Fault, step: Option<&'static str>) -> bool {
+        self.met.get(&step).is_some_and(|met| met.contains(&discriminant(fault)))
+    }
+
     pub fn note_failure(&mut self, failure: Failure) {
         self.note_failures(failure, 1);
     }
@@ -100,10 +104,9 @@ impl Tally {
         let unlisted = self.met.keys().flatten().copied().filter(|step| !STEPS.contains(step));
         let (mut lines, mut complete) = (String::new(), true);
         for step in STEPS.into_iter().filter(|step| rescues || !step.starts_with("Recover")).chain(unlisted) {
-            let has_met =
-                |fault: &Fault| self.met.get(&Some(step)).is_some_and(|met| met.contains(&discriminant(fault)));
             let kinds = Vec::from_iter(kinds.iter().filter(|fault| !fault.lacks_victim_at(step)));
-            let missed: Vec<String> = kinds.iter().filter(|fault| !has_met(fault)).map(|it| it.kind()).collect();
+            let missed: Vec<String> =
+                kinds.iter().filter(|fault| !self.has_met(fault, Some(step))).map(|it| it.kind()).collect();
             let but = if missed.is_empty() { String::new() } else { format!("; not {}", missed.join(", ")) };
             lines +=
                 &format!("  {step:<14} met {} of {} kinds of fault{but}\n", kinds.len() - missed.len(), kinds.len());
