@@ -9,7 +9,7 @@ use std::process::Stdio;
 use anyhow::{Context, Result, ensure};
 use futures::StreamExt;
 use futures::stream::select_all;
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::core::v1::{ConfigMap, Pod};
 use k8s_openapi::api::networking::v1::{NetworkPolicy, NetworkPolicyIngressRule, NetworkPolicyPeer};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
@@ -17,6 +17,7 @@ use kube::core::{Selector, SelectorExt};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, ResourceExt};
 use regex_lite::Regex;
+use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
@@ -40,7 +41,9 @@ pub(crate) async fn uphold(namespace: &Namespace, body: impl Future<Output = Res
         between_pods.clone().count(),
         seen.policies.len()
     );
-    let forbidden = between_pods.filter(|(from, to, port, changes)| !seen.allows(from, to, *port, *changes));
+    let forbidden = between_pods.filter(|(from, to, port, changes)| {
+        !seen.allows(from, to, *port, *changes) && !seen.is_retired(from, *changes)
+    });
     let forbidden = BTreeSet::from_iter(
         forbidden.map(|(from, to, port, _)| format!("{} to {}:{port}", from.name_any(), to.name_any())),
     );
@@ -56,6 +59,8 @@ struct Seen {
     policies: Vec<NetworkPolicy>,
     /// The caller, the address and port behind any Service, and how many `policies` there were by then.
     connections: BTreeSet<(IpAddr, IpAddr, u16, usize)>,
+    /// The resource version of the first record that has no outsiders any longer.
+    taken_over_at: Option<u64>,
 }
 
 impl Seen {
@@ -67,6 +72,8 @@ impl Seen {
         }));
         let policies = watcher(namespace.api::<NetworkPolicy>(), Default::default());
         let mut policies = policies.default_backoff().applied_objects().boxed();
+        let records = watcher(namespace.api::<ConfigMap>(), Default::default());
+        let mut records = records.default_backoff().applied_objects().boxed();
         let mut conntrack = Command::new("conntrack");
         conntrack.args(["--event", "--event-mask=NEW", "--proto=tcp", "--buffer-size=16777216"]);
         let mut conntrack = conntrack.stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true).spawn()?;
@@ -77,6 +84,7 @@ impl Seen {
             tokio::select! {
                 Some(Ok(pod)) = pods.next() => self.pods.extend(pod::address(&pod).map(|address| (address, pod))),
                 Some(Ok(policy)) = policies.next() => self.policies.push(policy),
+                Some(Ok(record)) = records.next() => self.taken_over_at = self.taken_over_at.or(taken_over_at(&record)),
                 event = events.next_line() => {
                     let event = event?.context("conntrack has ended")?;
                     let (_, [from, to, port]) = ends.captures(&event).with_context(|| format!("conntrack says {event}"))?.extract();
@@ -84,6 +92,14 @@ impl Seen {
                 }
             }
         }
+    }
+
+    /// An old server goes on calling its former peers until it is deleted, and a policy is right to keep it out.
+    fn is_retired(&self, caller: &Pod, changes: usize) -> bool {
+        let is_old_server = caller.owner_references().iter().any(|owner| owner.kind == "StatefulSet")
+            && !caller.labels().contains_key("rackwright.io/cluster");
+        let policy = self.policies[..changes].last().and_then(version);
+        is_old_server && self.taken_over_at.zip(policy).is_some_and(|(taken_over, policy)| taken_over < policy)
     }
 
     fn allows(&self, from: &Pod, to: &Pod, port: u16, changes: usize) -> bool {
@@ -96,6 +112,16 @@ impl Seen {
         selecting.is_empty()
             || selecting.iter().flat_map(|spec| spec.ingress.iter().flatten()).any(|rule| admits(rule, from, to, port))
     }
+}
+
+fn taken_over_at(record: &ConfigMap) -> Option<u64> {
+    let stored: Value = serde_json::from_str(record.data.as_ref()?.get("record.json")?).ok()?;
+    version(record).filter(|_| stored["outside"]["stage"] == "TakenOver")
+}
+
+/// The lab has one etcd, so these are in order across kinds.
+fn version(object: &impl ResourceExt) -> Option<u64> {
+    object.resource_version()?.parse().ok()
 }
 
 /// A list that is missing or empty stands for all.
