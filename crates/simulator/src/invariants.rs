@@ -69,6 +69,11 @@ fn has_seat<M: Model>(world: &World<M>, claim: &str) -> bool {
     names::pod_of_claim(claim).is_some_and(|pod| world.roster.seat(pod).is_some())
 }
 
+/// A joiner that is gone with its Node and with the record is not waited for, unless it alone has a write.
+fn is_forgotten<M: Model>(world: &World<M>, truth: &Truth, name: &str) -> bool {
+    world.roster.seat(name).is_none() && is_stranded(world, &names::claim(name)) && !truth.sole_holders.contains(name)
+}
+
 /// No step waits for a member that a shrink is to remove. The checks of the quorum and of the copies count it still.
 fn may_be_surplus<M: Model>(world: &World<M>, name: &str) -> bool {
     let Some(spec) = world.resource.as_ref().map(|resource| &resource.spec) else { return false };
@@ -389,11 +394,10 @@ impl Invariants {
         let rolling =
             actions.filter(|action| action.state == ActionState::Ongoing && action.name.starts_with("Update"));
         ensure(rolling.count() <= 1, || "two racks are rolling at once".to_owned())?;
-        let mut truth = world.database.truth();
-        // A joiner that is gone with its Node and with the record is not waited for.
-        truth.members.retain(|name| world.roster.seat(name).is_some() || !is_stranded(world, &names::claim(name)));
+        let truth = world.database.truth();
+        let members = || truth.members.iter().filter(|name| !is_forgotten(world, &truth, name));
         let all_up =
-            truth.serving && truth.members.is_subset(&truth.up) && truth.members.iter().eq(&status.members.ready);
+            truth.serving && members().all(|name| truth.up.contains(name)) && members().eq(&status.members.ready);
         ensure(!status.is("Ready") || all_up || self.overtaken, || {
             format!("status says Ready, and the truth is {truth:?}")
         })
@@ -467,8 +471,8 @@ fn keeps_members<M: Model>(world: &World<M>, truth: &Truth, set: &str, replicas:
     // A joiner that has lost its data along with the record has left no trace, and has nothing to lose.
     let has_left_a_trace = |member: &&String| {
         let stamp = world.disks.get(&names::claim(member)).and_then(|disk| disk.stamp.as_ref());
-        let is_gone = is_stranded(world, &names::claim(member)) && !truth.sole_holders.contains(*member);
-        world.roster.seat(member).is_some() || (stamp.is_some_and(|stamp| stamp.used) && !is_gone)
+        world.roster.seat(member).is_some()
+            || (stamp.is_some_and(|stamp| stamp.used) && !is_forgotten(world, truth, member))
     };
     truth
         .members

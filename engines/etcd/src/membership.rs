@@ -4,7 +4,7 @@
 //! lets its launcher start it, and it gets its vote once it has caught up.
 
 use rackwright_core::api::checks::LEADER_ELECTED;
-use rackwright_core::engine::{Admission, Chore, Upkeep};
+use rackwright_core::engine::{Admission, Chore, Upkeep, quorum};
 use rackwright_core::stored::{MemberState, Note, NoteFamily, PASSWORD, Roster, Seat, Stamp, USERNAME};
 use rackwright_core::view::{Cluster, Liveness, Member, MemberView, Observation, Progress, Wait};
 use serde::{Deserialize, Serialize};
@@ -55,7 +55,7 @@ pub fn interpret(facts: &Facts, roster: &Roster) -> Observation {
     let Some((leader, members)) = &facts.leader else { return Observation::default() };
     // A leader has a majority, so if fewer answer, some of the silent ones are up.
     let voters = members.iter().filter(|entry| !entry.is_learner).count();
-    let silent = if facts.in_sync.len() * 2 > voters { Liveness::Down } else { Liveness::Unknown };
+    let silent = if facts.in_sync.len() >= quorum::majority(voters) { Liveness::Down } else { Liveness::Unknown };
     let view = |seat: &Seat| {
         let entry = entry_at(members, seat).filter(|entry| is_own(roster, seat, entry));
         let status = facts.in_sync.get(&seat.name).filter(|it| entry.is_some_and(|own| own.id == it.header.member_id));
@@ -122,8 +122,8 @@ impl Upkeep<Etcd> for Etcd {
         let entering = || roster.seats.iter().filter(|seat| seat.state.is_entering() && has_volume(seat));
         // etcd adds no learner beside another, or while a voter is down. So a leaver with no vote goes first, and so do
         // those that wait for their turn to refill.
-        let is_leaving_learner = |it: &Member| it.is_unlisted_leaver();
-        let in_the_way = cluster.members.iter().filter(|member| member.has_lost_volume() || is_leaving_learner(member));
+        let in_the_way =
+            cluster.members.iter().filter(|member| member.has_lost_volume() || member.is_unlisted_leaver());
         let in_the_way = in_the_way.filter(|_| entering().next().is_some());
         let in_the_way = in_the_way.filter_map(|member| entry_at(members, roster.seat(member.name)?));
         // A request to add a learner can land after its member has gone.

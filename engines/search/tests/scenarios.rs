@@ -23,6 +23,7 @@ rackwright_testkit::scenarios! {
     a_leaver_is_not_restarted_and_keeps_its_only_copy,
     a_leaver_that_does_not_return_holds_an_upgrade_up,
     a_lost_joiner_that_may_have_the_only_copy_holds_the_record_up,
+    a_lost_joiner_that_a_restored_record_presumes_brings_its_data_back,
     a_member_that_dies_as_a_removal_starts_is_restored_first,
     a_member_that_has_just_left_comes_back_as_a_new_one,
     a_move_is_called_off_and_leaves_no_setting,

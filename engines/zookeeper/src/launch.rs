@@ -113,7 +113,8 @@ fn first_membership(start: &Start) -> String {
     let joined = start.roster.seats.iter().filter(|seat| seat.state.is_joined());
     let mut servers: BTreeMap<u32, Server> = joined.map(|seat| (seat.id, Server::of(seat))).collect();
     servers.extend(start.roster.outsiders().iter().filter_map(Server::outside));
-    // A recovery counts on a leaver that may be out already if its data is needed.
+    // A recovery counts on a leaver that may be out already if its data is needed. Unlike its part, that still holds
+    // when its server starts a second time.
     let part = start.roster.rescue.as_ref().and_then(|rescue| rescue.parts.get(&start.stamp.volume));
     let is_counted_on = start.seat.state == MemberState::Leaving && part == Some(&Part::Follow);
     if matches!(start.seat.state, MemberState::Joining | MemberState::Leaving) && !is_counted_on {

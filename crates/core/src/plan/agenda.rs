@@ -18,9 +18,8 @@ pub(crate) fn current<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Option<
     if let Some(slot) = &cluster.record.slot {
         return Some((slot.action, cluster.member(&slot.member)?));
     }
-    if let Some(unfinished) = cluster.members.iter().find(|member| is_half_in(member)) {
-        let stays = unfinished.wanted && unfinished.state != MemberState::Leaving;
-        return Some((if stays { SlotAction::Join } else { SlotAction::Remove }, unfinished));
+    if let Some(unfinished) = cluster.members.iter().find(|member| member.is_half_in()) {
+        return Some((if unfinished.stays() { SlotAction::Join } else { SlotAction::Remove }, unfinished));
     }
     let restart = restarts(cluster).next().map(|member| (SlotAction::Restart, member));
     let dropped = cluster.members.iter().find(|member| member.wanted && must_rejoin(cluster, member));
@@ -36,11 +35,6 @@ pub(crate) fn current<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Option<
     // A job that only a restart can stop may be what the joiner or the leaver waits for.
     let stops_job = |member| cluster.restarts_to_stop_job(member) && cluster.permitted().all(Member::is_healthy);
     restart.filter(|(_, member)| cluster.mixed_versions || stuck || stops_job(member)).or(Some(resize))
-}
-
-/// Its join or removal was interrupted.
-fn is_half_in(member: &Member) -> bool {
-    matches!(member.state, MemberState::Joining | MemberState::Leaving)
 }
 
 /// The database has dropped it, either as a member or before a refill that it has since finished.

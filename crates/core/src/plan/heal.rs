@@ -7,6 +7,7 @@ use super::step::{Milestone, Next, Step};
 use crate::engine::contract::Engine;
 use crate::stored::job::Purpose;
 use crate::stored::life::MemberState;
+use crate::stored::recovery::Rescue;
 use crate::stored::slot::SlotAction;
 use crate::view::cluster::Cluster;
 use crate::view::due;
@@ -72,7 +73,9 @@ fn is_on_its_way_out<E: Engine>(cluster: &Cluster<E>, member: &Member) -> bool {
 fn has_no_witness<E: Engine>(cluster: &Cluster<E>, member: &Member) -> bool {
     let is_needed = member.voter || !cluster.members.iter().any(|other| other.voter);
     let all_run = cluster.permitted().all(|other| other.launcher.is_some() || other.is_faulty());
-    let lacks_quorum = cluster.observation.serving != Some(true) && !recover::lacks_majority(cluster);
+    // A recovery that has given out its parts does without the lost voters.
+    let could_serve = !recover::lacks_majority(cluster) || cluster.record.rescue.as_ref().is_some_and(Rescue::is_cast);
+    let lacks_quorum = cluster.observation.serving != Some(true) && could_serve;
     is_needed && all_run && lacks_quorum && !E::HEALING.replies(cluster, member)
 }
 

@@ -138,8 +138,7 @@ fn joiners_yield<E: Engine>(cluster: &Cluster<E>) -> bool {
 fn down_since<E: Engine>(cluster: &Cluster<E>) -> BTreeMap<String, Timestamp> {
     let has_queue = cluster.snapshot.unfinished_operations().len() > 1;
     let in_slot = |member: &Member| cluster.record.slot.as_ref().is_some_and(|slot| slot.has(member.name));
-    let is_followed =
-        |member: &&Member| !member.wanted || member.state == MemberState::Leaving || (has_queue && !in_slot(member));
+    let is_followed = |member: &&Member| !member.stays() || (has_queue && !in_slot(member));
     let since = |member: &Member| {
         let noted = cluster.record.down_since.get(member.name).copied();
         // Its pod may have been ready since then, while the operator was away.

@@ -1,9 +1,9 @@
 //! A record that has gone is restored from the members' copies. Those lag, so the pods and the database must agree.
 
 use super::step::{Milestone, Next};
-use super::survey;
+use super::{lost_joiner, survey};
 use crate::api::checks::{NOT_PAUSED, RECORD_EXISTS};
-use crate::api::names::{self, Names};
+use crate::api::names::Names;
 use crate::engine::contract::Engine;
 use crate::stored::life::MemberState;
 use crate::stored::member::ClaimUse;
@@ -23,18 +23,26 @@ pub(super) fn next<E: Engine>(names: &Names, snapshot: &Snapshot, answers: &Answ
     let copy = snapshot.objects.record_copy.as_ref()?;
     let topologies = survey::topologies(&snapshot.memo, copy, names).ok()?;
     let (cluster, name) = (survey::cluster(names, snapshot, answers, copy, &topologies), names.record());
-    if let Some(doubt) = doubt(&cluster, answers) {
+    let candidates = lost_joiner::candidates(&cluster, answers);
+    let joiner = lost_joiner::presumed(&cluster, answers, &candidates);
+    if let Some(doubt) = doubt(&cluster, answers, candidates.first().filter(|_| joiner.is_none())) {
         let message = format!("ConfigMap {name} is missing, and the members' copy may be out of date: {doubt}");
         return Some(Err(Wait::new(RECORD_EXISTS, message)));
     }
     if cluster.controls.paused {
         return Some(Err(Wait::new(NOT_PAUSED, format!("ConfigMap {name} is missing; resume to have it restored"))));
     }
+    let aside =
+        joiner.map(|it| format!("; {it} may have joined since, and counts as a joiner that has lost its volume"));
     let milestone = Milestone {
-        warning: Some(format!("ConfigMap {name} had been deleted")),
+        warning: Some(format!("ConfigMap {name} had been deleted{}", aside.unwrap_or_default())),
         ..Milestone::new("RestoreRecord", "restoring the record from the members' copies")
     };
-    Some(Ok(cluster.advance(|record| catch_up(&cluster, record)).telling(milestone)))
+    let step = cluster.advance(|record| {
+        catch_up(&cluster, record);
+        joiner.iter().for_each(|name| lost_joiner::admit::<E>(record, name));
+    });
+    Some(Ok(step.telling(milestone)))
 }
 
 fn catch_up<E: Engine>(cluster: &Cluster<E>, record: &mut Record) {
@@ -49,7 +57,7 @@ fn catch_up<E: Engine>(cluster: &Cluster<E>, record: &mut Record) {
 }
 
 /// A launcher saves the record before it starts a server, so each permit that was used is in some member's copy.
-fn doubt<E: Engine>(cluster: &Cluster<E>, answers: &Answers<E>) -> Option<String> {
+fn doubt<E: Engine>(cluster: &Cluster<E>, answers: &Answers<E>, joiner: Option<&String>) -> Option<String> {
     let objects = &cluster.snapshot.objects;
     let has_left = |member: &&Member| {
         let set = objects.stateful_sets.get(cluster.rack_of(member).id);
@@ -63,7 +71,7 @@ fn doubt<E: Engine>(cluster: &Cluster<E>, answers: &Answers<E>) -> Option<String
     if let Some(stranger) = cluster.observation.strangers.first() {
         return Some(format!("it lacks {stranger}"));
     }
-    if let Some(name) = possible_joiner(cluster, answers) {
+    if let Some(name) = joiner {
         return Some(format!("{name} may have joined since"));
     }
     // A database that serves has just confirmed who its members are.
@@ -72,20 +80,9 @@ fn doubt<E: Engine>(cluster: &Cluster<E>, answers: &Answers<E>) -> Option<String
             && cluster.member(name).is_some_and(|it| it.state == MemberState::Joined)
     };
     let running = objects.pods.iter().filter(|(_, pod)| pod.running).map(|(name, _)| name.as_str());
-    let mut holders =
-        cluster.permitted().filter(|member| member.state != MemberState::Leaving).map(|it| it.name).chain(running);
+    // One that is gone with its Node has no more to tell than one that was wiped.
+    let holders = cluster.permitted().filter(|member| member.state != MemberState::Leaving && !member.is_stranded);
+    let mut holders = holders.map(|member| member.name).chain(running);
     let silent = holders.find(|name| !answers.launchers.contains_key(*name) && !is_vouched_for(name))?;
     Some(format!("{silent} does not answer"))
-}
-
-/// A pod to which the copy gives no permit, and whose own copy may be out of reach or gone with its data.
-fn possible_joiner<E: Engine>(cluster: &Cluster<E>, answers: &Answers<E>) -> Option<String> {
-    let objects = &cluster.snapshot.objects;
-    let pods = objects.stateful_sets.iter().flat_map(|(id, set)| (0..set.replicas).map(|at| names::pod(id, at)));
-    let has_volume = |name: &str| objects.claims.get(&names::claim(name)).is_some_and(|it| it.capacity.is_some());
-    // One that is gone with its Node matters only if the database misses data, which that Node might bring back.
-    let matters = |name: &str| !objects.is_stranded(name) || cluster.observation.lacks_data;
-    let is_silent = |name: &str| !answers.launchers.contains_key(name) && matters(name);
-    pods.filter(|name| cluster.member(name).is_none_or(|member| member.state == MemberState::Planned))
-        .find(|name| has_volume(name) && (cluster.observation.serving != Some(true) || is_silent(name)))
 }

@@ -20,6 +20,7 @@ mod jobs;
 mod labels;
 mod layout;
 pub(crate) mod lookahead;
+mod lost_joiner;
 mod lost_nodes;
 pub(crate) mod lost_record;
 pub(crate) mod moves;

@@ -1,5 +1,6 @@
 //! A member whose volume is not the one that it was given refills from its peers, and never starts alone.
 
+use super::lost_joiner;
 use super::operations::unlock;
 use super::step::{Milestone, Next};
 use crate::api::checks::{CLUSTER_SERVING, COPIES_ELSEWHERE, DATA_SET_ASIDE, ONE_AT_A_TIME};
@@ -16,7 +17,9 @@ pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
     for member in cluster.permitted().filter(|member| member.state != MemberState::Leaving) {
         let name = member.name;
         if let Some(stamp) = member.strange_volume() {
-            offers.push(refill(cluster, member, stamp));
+            offers.push(
+                lost_joiner::take_back(cluster, member, stamp).map_or_else(|| refill(cluster, member, stamp), Ok),
+            );
         } else if matches!(member.state, MemberState::Founding | MemberState::Replacing) && member.is_healthy() {
             let step = cluster.advance(|record| record.member_mut(name).undergo(LifeEvent::Confirm));
             offers.push(Ok(step.telling(Milestone::on("Joined", name, format!("{name} has joined")))));

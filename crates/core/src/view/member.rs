@@ -68,6 +68,16 @@ impl<'a> Member<'a> {
         self.state == MemberState::Leaving && self.view.listed == Some(false)
     }
 
+    /// The spec has a place for it, and it has not begun to leave.
+    pub(crate) fn stays(&self) -> bool {
+        self.wanted && self.state != MemberState::Leaving
+    }
+
+    /// Its join or removal has begun, and not ended.
+    pub(crate) fn is_half_in(&self) -> bool {
+        matches!(self.state, MemberState::Joining | MemberState::Leaving)
+    }
+
     /// It is not up, and there is no sign that it will be without help.
     pub(crate) fn is_broken(&self) -> bool {
         !self.is_up() && !self.has_lost_volume() && (self.is_faulty() || self.is_down_for_long)

@@ -239,7 +239,7 @@ impl Fault {
             )
     }
 
-    /// Whether what it befalls is, as a rule, not there at this kind of step.
+    /// Whether what it befalls cannot be there at this kind of step.
     pub fn lacks_victim_at(&self, step: &str) -> bool {
         match self {
             Self::RecordLoss => step == "RestoreRecord",
@@ -247,8 +247,8 @@ impl Fault {
             // The edit that creates a cluster is not taken back.
             Self::Revert => ["CalledOff", "Load", "Restore", "Restored"].contains(&step),
             // No pod is ready.
-            Self::Freeze(_) => ["CalledOff", "Found", "Recover", "Recovered", "Restore", "Start"].contains(&step),
-            _ => step == "Start" && Self::OF_A_POD.iter().any(|fault| fault(String::new()).kind() == self.kind()),
+            Self::Freeze(_) => ["CalledOff", "Found", "Recover", "Restore"].contains(&step),
+            _ => false,
         }
     }
 

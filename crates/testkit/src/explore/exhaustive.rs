@@ -1,6 +1,7 @@
 //! One edit with every choice of faults, each striking and ending at every point.
 
 use std::collections::{HashMap, HashSet};
+use std::mem::{Discriminant, discriminant};
 use std::rc::Rc;
 
 use rackwright_core::engine::model::Model;
@@ -16,6 +17,9 @@ const MOST_ROUNDS: usize = 2;
 
 /// The events so far, last first. Histories share their beginnings.
 struct Path(Event, Option<Rc<Path>>);
+
+/// The kind of step that the operator is about to take, if any.
+type Step = Option<&'static str>;
 
 type Violation = (Option<Rc<Path>>, String);
 
@@ -33,8 +37,10 @@ struct Node<M: Model> {
 struct Search<'a, M: Model> {
     case: &'a Case,
     bounds: Bounds,
-    /// The kinds of step that have come up with a fault to spare.
-    steps: HashSet<Option<&'static str>>,
+    /// The pairs of a kind of fault and a step that have come up after the last fault within the bounds.
+    late_pairs: HashSet<(Discriminant<Fault>, Step)>,
+    /// The first state of each. A pair that only a fault leads to is tried there, with a second.
+    second_faults: Vec<(Rc<Node<M>>, Fault, Step)>,
     /// For each state, the most faults with which it has been explored.
     visited: HashMap<(u64, bool), i8>,
     /// The events that have yet to be tried.
@@ -49,7 +55,8 @@ pub fn search<M: Model>(case: &Case, bounds: Bounds) -> Tally {
     let mut search = Search {
         case,
         bounds,
-        steps: HashSet::new(),
+        late_pairs: HashSet::new(),
+        second_faults: Vec::new(),
         visited: HashMap::new(),
         agenda: Vec::new(),
         reached: Vec::new(),
@@ -75,7 +82,7 @@ impl<M: Model> Search<'_, M> {
             while let Some(node) = self.reached.pop() {
                 self.follow(node)?;
             }
-            let Some((node, event)) = self.agenda.pop() else { return Ok(()) };
+            let Some((node, event)) = self.agenda.pop().or_else(|| self.second_fault()) else { return Ok(()) };
             let mut next = Rc::unwrap_or_clone(node);
             next.apply(&event)?;
             match event {
@@ -91,6 +98,13 @@ impl<M: Model> Search<'_, M> {
             }
             self.reached.push(next);
         }
+    }
+
+    fn second_fault(&mut self) -> Option<(Rc<Node<M>>, Event)> {
+        self.second_faults.retain(|(_, fault, step)| !self.tally.has_met(fault, *step));
+        let (node, fault, step) = self.second_faults.pop()?;
+        self.tally.note(&fault, step);
+        Some((node, Event::Fault(fault)))
     }
 
     /// Takes each state's first motion until it comes to rest or to a known state, and so notices if it never would.
@@ -128,20 +142,19 @@ impl<M: Model> Search<'_, M> {
             operated.apply(&Event::Wait)?;
             moved.push(operated);
         }
-        let mut events = Vec::new();
-        let has_spare = node.faults_left > 0;
-        self.steps.extend(has_spare.then_some(step));
-        // A step that only a fault leads to would meet none, so it gets a second: one of each kind.
-        let is_rare = self.bounds == ONE_FAULT_IN_ONE_ORDER && node.faults_left == 0 && !self.steps.contains(&step);
-        for fault in if has_spare || is_rare { node.situation.faults() } else { Vec::new() } {
-            if fault.can_meet(step) && (has_spare || !self.tally.has_met(&fault, step)) {
+        let (node, mut events) = (Rc::new(node), Vec::new());
+        let may_strike = node.faults_left > 0 || (self.bounds == ONE_FAULT_IN_ONE_ORDER && node.faults_left == 0);
+        let faults = if may_strike { node.situation.faults() } else { Vec::new() };
+        for fault in faults.into_iter().filter(|fault| fault.can_meet(step)) {
+            if node.faults_left > 0 {
                 self.tally.note(&fault, step);
                 events.push(Event::Fault(fault));
+            } else if self.late_pairs.insert((discriminant(&fault), step)) {
+                self.second_faults.push((node.clone(), fault, step));
             }
         }
         events.extend(node.situation.pending());
         events.extend((!node.edited).then(|| self.case.edit.clone()));
-        let node = Rc::new(node);
         self.agenda.extend(events.into_iter().map(|event| (node.clone(), event)));
         let mut moved = moved.into_iter();
         let first = moved.next();

@@ -86,8 +86,8 @@ impl Tally {
         self
     }
 
-    /// A line for each kind of step, and whether every general kind of fault has met every one that it can, and every other kind has
-    /// struck at all.
+    /// A line for each kind of step, and whether every general kind of fault has met every one that it can, and every
+    /// other kind has struck at all.
     pub fn coverage(
         &self,
         has_jobs: bool,
@@ -150,6 +150,11 @@ mod tests {
         };
         let (lines, complete) = without(Fault::Mute).coverage(true, true, true, true, 1);
         assert_eq!((complete, lines.matches("kinds of fault; not Mute\n").count()), (false, STEPS.len()));
+        let spared = Vec::from_iter(
+            lines.lines().filter_map(|line| line.strip_suffix(" met 20 of 21 kinds of fault; not Mute")),
+        );
+        assert_eq!(Vec::from_iter(spared.into_iter().map(str::trim)), ["Found", "RestoreRecord", "Recover"]);
+        assert_eq!(lines.matches("21 of 22").count(), STEPS.len() - 3);
         let tally = without(Fault::JobHang(String::new()));
         assert!(tally.coverage(false, true, true, true, 1).1 && !tally.coverage(true, true, true, true, 1).1);
         assert!(!Tally::default().coverage(false, true, true, true, 1).1);

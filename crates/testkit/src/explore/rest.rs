@@ -4,7 +4,8 @@ use jiff::SignedDuration;
 use rackwright_core::Database;
 use rackwright_core::engine::model::Model;
 use rackwright_core::internal::{Operation, Outcome, Record, roster_of};
-use rackwright_core::stored::{MemberState, Roster, Seat};
+use rackwright_core::stored::MemberState::{Founding, Joining, Leaving};
+use rackwright_core::stored::{Roster, Seat};
 use rackwright_simulator::world::{CLUSTER_DOMAIN, DEADLINE, World};
 
 use super::disturbance::{RECOVER, is_impossible};
@@ -23,7 +24,7 @@ impl<M: Model> Situation<M> {
     }
 
     /// The record is lost, and no member that has a pod has a copy with the members that there are, or
-    /// nobody can tell whether a joiner had a newer one.
+    /// nobody can tell how far a change of the members had got.
     fn lacks_current_copy(&self) -> bool {
         let world = &self.state.world;
         let seats =
@@ -31,9 +32,15 @@ impl<M: Model> Situation<M> {
         let copies = world.roster.seats.iter().filter(|seat| world.objects.pods.contains_key(&seat.name));
         let mut copies = copies.filter_map(|seat| world.disk_of(seat)?.record.as_ref());
         let is_current = |copy: &Record| seats(&roster_of(copy, &world.names, CLUSTER_DOMAIN)) == seats(&world.roster);
-        let has_left = |seat: &Seat| seat.state == MemberState::Leaving;
+        let has_left = |seat: &Seat| seat.state == Leaving;
         let has_joiner = world.objects.pods.keys().any(|name| world.roster.seat(name).is_none());
-        let is_in_doubt = world.roster.seats.iter().any(has_left) || (has_joiner && !world.database.truth().serving);
+        let is_settled = |copy: &Record| {
+            copy.outside.is_none()
+                && !copy.announces_removal()
+                && copy.members.values().all(|it| ![Founding, Joining, Leaving].contains(&it.state()))
+        };
+        let may_have_joined = has_joiner && !world.database.truth().serving && !copies.clone().all(|it| is_settled(it));
+        let is_in_doubt = world.roster.seats.iter().any(has_left) || may_have_joined;
         world.record().is_none() && (is_in_doubt || !copies.any(|copy| is_current(copy)))
     }
 

@@ -260,7 +260,7 @@ impl<M: Model> Situation<M> {
 
     fn run_operator(&mut self, mishap: Option<Mishap>) -> Effect {
         let holder = |state: &State<M>| Some(state.world.record()?.slot.as_ref()?.member.clone());
-        let attempt = |state: &State<M>| {
+        let endings = |state: &State<M>| {
             let record = state.world.record()?;
             let stopping = record.jobs.values().filter(|job| job.stop.is_some()).count();
             Some((record.last_attempt.clone(), stopping)).filter(|it| *it != (None, 0))
@@ -268,7 +268,7 @@ impl<M: Model> Situation<M> {
         // A move notes when a pause of its own begins.
         let notes =
             |state: &State<M>| state.world.record().filter(|it| it.outside.is_some()).map(|it| it.notes.clone());
-        let (last_holder, last_attempt, last_notes) = (holder(&self.state), attempt(&self.state), notes(&self.state));
+        let (last_holder, last_endings, last_notes) = (holder(&self.state), endings(&self.state), notes(&self.state));
         // A cache that is not stale says what a live read says, so that look is spared.
         self.state.memory.reads_live |= self.state.stale.is_empty();
         // A write to the resource conflicts with the status of its own pass, and is planned again at once.
@@ -284,8 +284,8 @@ impl<M: Model> Situation<M> {
         let action = milestone.map(|milestone| milestone.action);
         if action.is_some_and(|action| action != "Command") || mishap == Some(Mishap::HungCommand) {
             self.waits = 0;
-        } else if mishap.is_some() || attempt(&self.state) != last_attempt || notes(&self.state) != last_notes {
-            // However late a mishap strikes, an attempt ends or a job is stopped, the pause after it gets the time to end.
+        } else if mishap.is_some() || endings(&self.state) != last_endings || notes(&self.state) != last_notes {
+            // However late a mishap strikes, an attempt ends or a job is stopped, the pause after it gets its time.
             self.waits = self.waits.min(WAITS.len() - 1);
         }
         self.outdated_for = self.outdated_for.saturating_sub(1);

@@ -107,7 +107,7 @@ fn renewal<E: Engine>(cluster: &Cluster<E>, entry: &OperationRecord, work: &Work
             false if entry.cancelled => WorkState::Cancelled,
             false => WorkState::Running,
         }
-    } else if (!member.wanted || member.state == MemberState::Leaving) && !queue::is_untouched(entry, work, member) {
+    } else if !member.stays() && !queue::is_untouched(entry, work, member) {
         // Its loss is made good as far as it will be, and its removal may take any time.
         WorkState::Cancelled
     } else if entry.cancelled && (cluster.is_stalled() || member.is_faulty()) {

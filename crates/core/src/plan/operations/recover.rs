@@ -42,9 +42,13 @@ fn beyond_refill<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Option<Membe
         cluster.observation.serving == Some(true) && lost.iter().any(|member| lacks_copies(checks(member)))
     } else {
         let (intact, serving) = (intact_voters(cluster).count(), cluster.observation.serving);
-        // Such a database picks its voters among ours, so it can lose its quorum with fewer.
+        // The quorum can go with fewer if the database picks its voters among ours, or a joiner had its vote already.
+        let misses_joiner = intact == quorum(cluster)
+            && possible_voter(cluster).is_some()
+            && intact_voters(cluster).all(Member::is_running);
+        let may_need_more = way == Way::NewLeader || misses_joiner;
         let is_long_out = |it: &&Member| it.voter && it.pod.is_some_and(|pod| cluster.is_overdue(pod.since));
-        let may_be_beyond = intact < quorum(cluster) || (way == Way::NewLeader && lost.iter().any(is_long_out));
+        let may_be_beyond = intact < quorum(cluster) || (may_need_more && lost.iter().any(is_long_out));
         let is_out = lacks_majority(cluster) || (serving == Some(false) && may_be_beyond);
         intact > 0 && is_out && serving != Some(true) && !voters(cluster).any(Member::is_ready)
     };
@@ -249,10 +253,15 @@ fn sits_out<E: Engine>(cluster: &Cluster<E>, rescue: &Rescue, member: &Member) -
         && intact_voters(cluster).any(is_as_new)
 }
 
-/// A joiner may have its vote already, which of an odd number makes the majority one larger. If not, it has no say.
-fn lost_joiner<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Result<Option<&'c Member<'a>>, Wait> {
+/// A lost joiner may have its vote already, which of an odd number makes the majority one larger.
+fn possible_voter<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Option<&'c Member<'a>> {
     let joiner = cluster.members.iter().find(|it| it.voter && it.state == MemberState::Joining && it.is_lost());
-    match joiner.filter(|_| voters(cluster).count() % 2 == 1) {
+    joiner.filter(|_| voters(cluster).count() % 2 == 1)
+}
+
+/// It is let vote, which counts for nothing if it had no vote.
+fn lost_joiner<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Result<Option<&'c Member<'a>>, Wait> {
+    match possible_voter(cluster) {
         Some(joiner) if !joiner.has_lost_volume() => {
             let message = format!("{} may have a vote, and must have a pod on an empty volume", joiner.name);
             Err(Wait::on(RECOVERY_PREPARED, joiner.name, message))

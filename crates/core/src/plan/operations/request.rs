@@ -143,14 +143,14 @@ fn members<'c, 'a, E: Engine>(
 }
 
 pub(super) fn can_take(kind: &OperationType, member: &Member) -> bool {
-    let stays = member.wanted && member.state != MemberState::Leaving;
     match kind {
         OperationType::Unlock => true,
         // One that is to leave can keep an earlier leaver from going.
         OperationType::Replace => {
-            (stays || (member.is_stranded && member.state == MemberState::Joined)) && member.state.is_permitted()
+            (member.stays() || (member.is_stranded && member.state == MemberState::Joined))
+                && member.state.is_permitted()
         }
         OperationType::Recover => member.state.is_permitted(),
-        _ => stays && member.is_joined(),
+        _ => member.stays() && member.is_joined(),
     }
 }
