@@ -361,6 +361,9 @@ impl Model for Ring {
             .map(|(name, replication)| format!("{name}: {replication:?}, missing on {}", self.lacking(name)));
         let modes: BTreeSet<&str> =
             self.servers.values().filter_map(|server| server.compatibility_mode.as_deref()).collect();
+        // The last node that runs is cut off from nobody.
+        let running = Vec::from_iter(self.servers.values().filter(|server| server.gossips()));
+        let is_alone = matches!(running[..], [last] if last.mode == Mode::Normal);
         let has_left = |pod: &String| self.servers.get(pod).is_some_and(|server| server.mode == Mode::Decommissioned);
         Truth {
             awaited: members.difference(&up).filter(|pod| !has_left(pod)).cloned().collect(),
@@ -368,7 +371,7 @@ impl Model for Ring {
             outsiders,
             traces: self.traces(),
             irreplaceable: self.needed_for_quorum(),
-            serving: !up.is_empty(),
+            serving: !up.is_empty() || is_alone,
             up,
             sole_holders: self.sole_holders(),
             given_up: self.given_up,
