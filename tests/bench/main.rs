@@ -19,6 +19,7 @@ async fn main() -> Result<()> {
         Some("backup") => Box::pin(backup::run()).await,
         Some("repair") => Box::pin(repair::run()).await,
         Some("fleet") => Box::pin(fleet::run()).await,
+        Some("functions") => Box::pin(fleet::functions::record()).await,
         other => bail!("{other:?} is no part of the benchmarks"),
     }
 }

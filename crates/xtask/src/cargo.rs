@@ -27,21 +27,35 @@ pub fn command() -> Command {
     cargo
 }
 
+/// Only this mangling tells one instance of a generic function from another, which [`crate::link`] needs.
+pub fn for_release() -> Command {
+    let mut cargo = command();
+    cargo.env("CARGO_BUILD_RUSTFLAGS", "-Csymbol-mangling-version=v0");
+    cargo
+}
+
 /// Runs a subcommand that builds the target `name`, and returns that target's executable.
 pub fn executable(subcommand: &str, arguments: &[&str], name: &str) -> Result<PathBuf> {
     executable_by(command(), subcommand, arguments, name)
 }
 
 /// One that needs no library at run time.
-pub fn static_executable(cargo: Command, profile: &str, package: &str, name: &str) -> Result<PathBuf> {
+pub fn static_executable(
+    cargo: Command,
+    profile: &str,
+    package: &str,
+    name: &str,
+    more_flags: &[String],
+) -> Result<PathBuf> {
     // `cargo rustc` gives the flags to the last crate only, so the dependencies are shared with other builds.
     let target = ["--package", package, "--bin", name, "--profile", profile];
     // The kernel maps a file 64 KiB at a time, and twice that where its segments are not aligned so.
     let flags = ["--", "-Ctarget-feature=+crt-static", "-Clink-arg=-Wl,-z,max-page-size=65536"];
-    executable_by(cargo, "rustc", &[&target[..], &flags].concat(), name)
+    let arguments = target.into_iter().chain(flags).chain(more_flags.iter().map(String::as_str));
+    executable_by(cargo, "rustc", &Vec::from_iter(arguments), name)
 }
 
-fn executable_by(mut cargo: Command, subcommand: &str, arguments: &[&str], name: &str) -> Result<PathBuf> {
+pub fn executable_by(mut cargo: Command, subcommand: &str, arguments: &[&str], name: &str) -> Result<PathBuf> {
     let (cargo, stdout) =
         cargo.args([subcommand, "--message-format=json-render-diagnostics"]).args(arguments).stream()?;
     let mut executable = None;

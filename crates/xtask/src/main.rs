@@ -9,6 +9,7 @@ mod explore;
 mod host;
 mod image;
 mod lab;
+mod link;
 mod package;
 mod process;
 mod source_copy;
@@ -61,6 +62,8 @@ enum Task {
         #[arg(value_enum)]
         parts: Vec<bench::Part>,
     },
+    /// Note which functions usually run, for release builds to place together
+    RecordFunctions,
     /// Manage the three-node Kubernetes that RACKWRIGHT_LAB names
     #[command(subcommand)]
     Lab(LabTask),
@@ -75,6 +78,9 @@ enum Task {
     /// Serve volume claims; the lab starts this inside itself
     #[command(hide = true)]
     Provisioner,
+    /// Link a release build; the compiler calls this
+    #[command(hide = true)]
+    Link { arguments: Vec<OsString> },
 }
 
 #[derive(Subcommand)]
@@ -119,10 +125,12 @@ fn run(task: Task) -> Result<()> {
         Task::E2e { filters, jobs, reuse } => e2e::run(&filters, jobs, reuse),
         Task::Explore(options) => explore::run(&options),
         Task::Bench { parts } => bench::run(&parts),
+        Task::RecordFunctions => link::record::run(),
         Task::Lab(task) => run_lab(task),
         Task::Package(options) => package::run(&options),
         Task::Verify { parts } => verify::run(&parts),
         Task::Provisioner => lab::provisioner::run(),
+        Task::Link { arguments } => link::run(&arguments),
     }
 }
 

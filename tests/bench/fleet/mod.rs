@@ -4,6 +4,7 @@
 //! Secrets, and answer with what their servers said. The lab is of no other use afterwards.
 
 mod copies;
+pub mod functions;
 mod kubelet;
 mod measures;
 mod operator;

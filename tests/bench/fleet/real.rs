@@ -32,29 +32,40 @@ impl Real {
         Ok(Self(ensemble, ring, search))
     }
 
-    fn members(&self) -> [(&Cluster, &[&str]); 3] {
+    pub fn members(&self) -> [(&Cluster, &[&str]); 3] {
         [(self.0.cluster(), Ensemble::THREE), (self.1.cluster(), Ring::THREE), (self.2.cluster(), <Search>::THREE)]
     }
 
-    /// Once Cassandra's first repair has ended, since no copy could finish it.
+    /// That includes the end of Cassandra's first repair, which no copy could finish.
+    pub async fn await_rest(&self) -> Result<()> {
+        let rest = async |(cluster, _)| passes(cluster).await_rest(REST, async || Ok(())).await;
+        try_join_all(self.members().map(rest)).await.map(drop)
+    }
+
     pub async fn originals(&self) -> Result<Vec<Original>> {
-        let original = async |(cluster, members)| {
-            passes(cluster).await_rest(REST, async || Ok(())).await?;
-            Original::of(cluster, members).await
-        };
-        try_join_all(self.members().map(original)).await
+        self.await_rest().await?;
+        try_join_all(self.members().map(|(cluster, members)| Original::of(cluster, members))).await
+    }
+
+    /// Each after its member.
+    pub async fn launchers(&self) -> Result<Vec<(&str, Process)>> {
+        let mut launchers = Vec::new();
+        for (cluster, members) in self.members() {
+            for member in members {
+                let pid = process::named(cluster, member, "rackwright").await?.pop().context("there is no launcher")?;
+                launchers.push((*member, Process(pid.parse()?)));
+            }
+        }
+        Ok(launchers)
     }
 
     pub async fn measure_launchers(&self) -> Result<()> {
-        let measure = async |(cluster, member): (&Cluster, &&str)| {
-            let pid = process::named(cluster, member, "rackwright").await?.pop().context("there is no launcher")?;
-            let launcher = Process(pid.parse()?);
+        let measure = async |(member, launcher): (&str, Process)| {
             let (percent, mib) = (launcher.cpu_percent(LAUNCHERS_REST).await?, launcher.resident_mib()?);
             println!("the launcher of {member}: {mib:.1} MiB, {:.1} of it heap; {percent:.2}%", launcher.heap_mib()?);
             anyhow::Ok((mib, percent))
         };
-        let all = self.members().into_iter().flat_map(|(cluster, members)| members.iter().map(move |it| (cluster, it)));
-        let figures = try_join_all(all.map(measure)).await?;
+        let figures = try_join_all(self.launchers().await?.into_iter().map(measure)).await?;
         let (mib, percent) = figures.into_iter().fold((0.0, 0.0), |worst, it| (it.0.max(worst.0), it.1.max(worst.1)));
         let measured = format!("{mib:.1} MiB, {percent:.2}%");
         row(

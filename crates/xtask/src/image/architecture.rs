@@ -6,8 +6,8 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 
-use crate::cargo;
 use crate::process::Run;
+use crate::{cargo, link};
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Architecture {
@@ -49,12 +49,14 @@ impl Architecture {
 
     /// A release build of one of the operator's executables.
     pub fn build(self, name: &str) -> Result<PathBuf> {
-        let mut cargo = cargo::command();
+        let mut cargo = cargo::for_release();
         if self != Self::HOST {
             let linker = format!("CARGO_TARGET_{}_LINKER", self.target().to_uppercase().replace('-', "_"));
             cargo.env("CARGO_BUILD_TARGET", self.target()).env(linker, self.compiler());
         }
-        cargo::static_executable(cargo, "release", "rackwright", name)
+        let is_ordered = (self, Self::HOST, name) == (Self::Amd64, Self::Amd64, "rackwright");
+        let flags = if is_ordered { link::flags(&mut cargo)? } else { Vec::new() };
+        cargo::static_executable(cargo, "release", "rackwright", name, &flags)
     }
 
     fn target(self) -> String {

@@ -66,11 +66,7 @@ pub struct OperatorImage {
 impl OperatorImage {
     /// A development build, tagged by content so that installing a changed one replaces the pod.
     pub fn for_lab() -> Result<Self> {
-        Self::tagged(cargo::command(), "dev")
-    }
-
-    pub fn release_for_lab() -> Result<Self> {
-        Self::tagged(cargo::command(), "release")
+        Self::around(&executable(cargo::command())?)
     }
 
     /// A development build of a source that renders pods differently, as a later release may.
@@ -78,11 +74,12 @@ impl OperatorImage {
         let copy = SourceCopy::new("next")?;
         let variable = r#"EnvVar { name: "NEXT_RELEASE".into(), value: Some("1".into()), value_from: None },"#;
         copy.replace(POD_TEMPLATE, ENVIRONMENT, &format!("{ENVIRONMENT}{variable}"))?;
-        Self::tagged(copy.cargo(), "dev")
+        Self::around(&executable(copy.cargo())?)
     }
 
-    fn tagged(cargo: Command, profile: &str) -> Result<Self> {
-        Self::tagged_with(&executable(cargo, profile)?, &AGENTS)
+    /// For the lab, with any build of the working tree.
+    pub fn around(built: &Path) -> Result<Self> {
+        Self::tagged_with(built, &AGENTS)
     }
 
     pub(super) fn tagged_with(built: &Path, agents: &Recipe) -> Result<Self> {
@@ -133,12 +130,13 @@ impl OperatorImage {
     }
 }
 
-pub fn executable(cargo: Command, profile: &str) -> Result<PathBuf> {
-    cargo::static_executable(cargo, profile, "rackwright", "rackwright")
+/// A development build.
+pub fn executable(cargo: Command) -> Result<PathBuf> {
+    cargo::static_executable(cargo, "dev", "rackwright", "rackwright", &[])
 }
 
 pub fn etcd_executable() -> Result<PathBuf> {
-    cargo::static_executable(cargo::command(), "dev", "rackwright-etcd", "rackwright-etcd")
+    cargo::static_executable(cargo::command(), "dev", "rackwright-etcd", "rackwright-etcd", &[])
 }
 
 /// Writes a release build to `output`.

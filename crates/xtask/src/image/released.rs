@@ -38,7 +38,7 @@ impl Released {
 fn build(out: &Path) -> Result<()> {
     eprintln!("Building the released operator, commit {COMMIT:.7}");
     let source = SourceCopy::of_commit("released", COMMIT)?;
-    let executable = operator::executable(source.cargo(), "dev")?;
+    let executable = operator::executable(source.cargo())?;
     // The chart has its CRDs by a link that leads out of `deploy`.
     Command::new("cp")
         .current_dir(source.folder())

@@ -37,7 +37,7 @@ impl Payload {
         Self::with(OperatorImage::for_lab)
     }
 
-    pub fn with(operator: fn() -> Result<OperatorImage>) -> Result<Self> {
+    pub fn with(operator: impl FnOnce() -> Result<OperatorImage>) -> Result<Self> {
         Self::of(Self::download, operator)
     }
 
@@ -48,7 +48,7 @@ impl Payload {
 
     fn of(
         databases: impl FnOnce() -> Result<Vec<Image>> + Send,
-        operator: fn() -> Result<OperatorImage>,
+        operator: impl FnOnce() -> Result<OperatorImage>,
     ) -> Result<Self> {
         tools::check_prerequisites()?;
         let (databases, operator) = process::both(databases, operator)?;

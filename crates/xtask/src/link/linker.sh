@@ -1,0 +1,2 @@
+#!/bin/sh
+exec "$RACKWRIGHT_XTASK" link -- "$@"
