@@ -1,7 +1,7 @@
 //! Linking a release build so that the functions that usually run lie together.
 //!
-//! The kernel maps an executable 64 KiB at a time. A launcher runs a fifteenth of the code and the operator a quarter,
-//! but in the compiler's order either would touch most of those windows.
+//! The kernel maps an executable 64 KiB at a time. The launcher and the operator each run a small part of the
+//! code, but in the compiler's order either would touch most of those windows.
 
 pub mod record;
 
