@@ -23,13 +23,11 @@ const REPLICATION: &str = include_str!("../../docs/replication.md");
 const BACKUPS: &str = include_str!("../../docs/backups.md");
 const UNINSTALLING: &str = include_str!("../../docs/uninstalling.md");
 
-/// The client under a heading, with a user's Secret where a pod would have mounted it.
+/// The client under a heading, with a user's Secret in a folder.
 async fn client(reader: &Reader, namespace: &Namespace, secret: &str, heading: &str, language: &str) -> Result<String> {
-    let entries = eventually("the user has a Secret", REACTION, async || namespace.secret(secret).await).await?;
-    let folder = reader.folder.path().join(secret);
-    fs::create_dir_all(&folder)?;
-    entries.iter().try_for_each(|(key, value)| fs::write(folder.join(key), value))?;
-    Ok(block(CONNECTING, heading, language)?.replace("/etc/database", &folder.to_string_lossy()))
+    eventually("the user has a Secret", REACTION, async || namespace.secret(secret).await).await?;
+    reader.shell(&block(CONNECTING, "Try a client with no pod", "sh")?.replace("coord-zk-user-orders", secret)).await?;
+    Ok(block(CONNECTING, heading, language)?.replace("/etc/database", "database"))
 }
 
 fn with_a_user() -> Value {

@@ -82,7 +82,9 @@ async fn a_claim_keeps_just_the_last_backups_and_serves_a_copy_beside_its_source
         let ensemble = Ensemble::create(namespace, spec.clone(), &[A0]).await?;
         let mut store = folder.offer(namespace).await?;
         store["keep"] = json!({"last": 2});
-        ensemble.change(json!({"backup": store}), &[A0]).await?;
+        ensemble.cluster.edit(json!({"backup": store, "paused": true})).await?;
+        plugin::run(namespace, "backups coord").await?.assert(1, &["no ready member has restarted to mount the claim"]);
+        ensemble.change(json!({"paused": null}), &[A0]).await?;
         let (mut writes, mut ids) = (Vec::new(), Vec::new());
         for _ in 0..4 {
             writes.push(ensemble.write().await?);
@@ -95,6 +97,7 @@ async fn a_claim_keeps_just_the_last_backups_and_serves_a_copy_beside_its_source
             Ok(())
         })
         .await?;
+        plugin::run(namespace, "backups coord").await?.assert(0, &[&ids[2], &ids[3]]);
         let remains = Remains { cluster: "coord".into(), id: ids.swap_remove(2), writes: writes.swap_remove(2) };
         remains.restore::<Ensemble>(namespace, &folder, spec, &[A0]).await.map(drop)
     })

@@ -26,9 +26,13 @@ pub async fn run(session: &Session, name: &str, question: &Question, format: For
     command.extend((format == Format::Json).then(|| "--output=json".to_owned()));
     command.extend(question.verify.iter().map(|id| format!("--verify={id}")));
     command.extend(question.spec.iter().map(|id| format!("--spec={id}")));
-    let member = cluster.status.as_ref().and_then(|status| status.members.ready.last());
-    let member = member.context("no member is ready; `rackwright backups` reads a store without one")?;
     let pods = Api::<Pod>::namespaced(session.client.clone(), &cluster.names.namespace);
+    let ready = cluster.status.as_ref().map_or(&[][..], |status| &status.members.ready);
+    let last = ready.last().context("no member is ready; `rackwright backups` reads a store without one")?;
+    let member = match cluster.store()?["claimName"].as_str() {
+        Some(claim) => member_with(session, &pods, ready, claim).await?,
+        None => last,
+    };
     let options = AttachParams::default().container(cluster.names.engine);
     let started = session.call(pods.exec(member, command, &options)).await;
     let mut process = started.with_context(|| format!("cannot run a command in {member}, which needs `pods/exec`"))?;
@@ -46,6 +50,18 @@ pub async fn run(session: &Session, name: &str, question: &Question, format: For
         None if status.status.as_deref() == Some("Success") => Ok(ExitCode::SUCCESS),
         None => bail!("in {member}: {}", status.message.unwrap_or_default()),
     }
+}
+
+/// Until its restart, a member has no claim or the earlier one.
+async fn member_with<'a>(session: &Session, pods: &Api<Pod>, ready: &'a [String], claim: &str) -> Result<&'a String> {
+    for member in ready {
+        let pod = session.call(pods.get_opt(member)).await.with_context(|| format!("cannot read the pod {member}"))?;
+        let volumes = pod.filter(|pod| pod.metadata.deletion_timestamp.is_none()).and_then(|pod| pod.spec?.volumes);
+        if volumes.into_iter().flatten().filter_map(|it| it.persistent_volume_claim).any(|it| it.claim_name == claim) {
+            return Ok(member);
+        }
+    }
+    bail!("no ready member has restarted to mount the claim {claim} yet; `kubectl rackwright status` shows the rollout")
 }
 
 async fn relay(from: Option<impl AsyncRead + Unpin>, to: impl Fn(&str) -> Result<()>) -> Result<()> {

@@ -59,6 +59,9 @@ The cluster is still running. Look around:
   {xtask} lab run -- kubectl exec -it {look}
   {xtask} lab run -- kubectl logs -n rackwright-system -l app.kubernetes.io/name=rackwright
 
+To follow docs/start.md from here:
+  {xtask} lab run -- bash
+
 Tear it all down:
   {xtask} lab down"
     );
