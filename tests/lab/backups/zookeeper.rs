@@ -83,7 +83,7 @@ async fn a_claim_keeps_just_the_last_backups_and_serves_a_copy_beside_its_source
         let mut store = folder.offer(namespace).await?;
         store["keep"] = json!({"last": 2});
         ensemble.cluster.edit(json!({"backup": store, "paused": true})).await?;
-        plugin::run(namespace, "backups coord").await?.assert(1, &["no ready member has restarted to mount the claim"]);
+        plugin::run(namespace, "backups coord").await?.assert(2, &["no ready member has restarted to mount the claim"]);
         ensemble.change(json!({"paused": null}), &[A0]).await?;
         let (mut writes, mut ids) = (Vec::new(), Vec::new());
         for _ in 0..4 {
