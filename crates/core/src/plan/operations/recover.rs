@@ -259,7 +259,7 @@ fn possible_voter<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Option<&'c 
     joiner.filter(|_| voters(cluster).count() % 2 == 1)
 }
 
-/// It is let vote, which counts for nothing if it had no vote.
+/// It votes in the recovery. If it had no vote yet, it has no say.
 fn lost_joiner<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>) -> Result<Option<&'c Member<'a>>, Wait> {
     match possible_voter(cluster) {
         Some(joiner) if !joiner.has_lost_volume() => {
