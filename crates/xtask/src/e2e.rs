@@ -15,6 +15,8 @@ use crate::process::{self, Run};
 use crate::{cargo, host};
 
 const CHOSEN_DRILLS: &str = "RACKWRIGHT_DRILLS";
+/// A test is one large future, which an unoptimized build copies on the stack. A thread's usual 2 MiB do not hold that.
+const STACK_BYTES: usize = 64 << 20;
 pub const DEFAULT_JOBS: NonZeroUsize = NonZeroUsize::new(2).unwrap();
 
 pub fn run(filters: &[String], jobs: NonZeroUsize, reuse: bool) -> Result<()> {
@@ -53,7 +55,7 @@ pub fn run(filters: &[String], jobs: NonZeroUsize, reuse: bool) -> Result<()> {
     let mut command = command(&lab, &tests.path)?;
     command.arg(format!("--test-threads={jobs}")).args(filters);
     command.env("OPENSEARCH_PLUGIN_ZIP", &plugin.path).env("RACKWRIGHT_DEPLOY", &deploy.path);
-    command.env("RACKWRIGHT_STORED_BACKUPS", &backups.path);
+    command.env("RACKWRIGHT_STORED_BACKUPS", &backups.path).env("RUST_MIN_STACK", STACK_BYTES.to_string());
     command.envs(env::var_os(CHOSEN_DRILLS).map(|chosen| (CHOSEN_DRILLS, chosen)));
     command.envs(prometheus.map(|folder| ("PROMETHEUS_TOOLS", folder)));
     command.envs(next.map(|next| ("RACKWRIGHT_NEXT_TAG", next.lab_tag())));
