@@ -1,4 +1,4 @@
-//! A cluster of each engine whose manifest has only the required fields, and then users.
+//! A cluster of each engine whose manifest has only the required fields and what the lab's disk needs, and then users.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -9,6 +9,7 @@ use k8s_openapi::api::core::v1::Secret;
 use rackwright_e2e::capture::Capture;
 use rackwright_e2e::cassandra::Ring;
 use rackwright_e2e::run;
+use rackwright_e2e::search::manifest::DISK_THRESHOLDS;
 use rackwright_e2e::search::{Elasticsearch, OpenSearch, Search};
 use rackwright_e2e::wait::{REACTION, eventually};
 use rackwright_e2e::zookeeper::Ensemble;
@@ -49,8 +50,11 @@ async fn elasticsearch() -> Result<()> {
 async fn is_closed<D: Tenanted>(label: &str, replicas: usize) -> Result<()> {
     run::test(label, async |namespace| {
         let (capture, mut manifest) = (Capture::of_port(D::CLIENT_PORT).await?, D::manifest(json!({}))?);
-        manifest["spec"] =
-            json!({"version": manifest["spec"]["version"], "replicas": replicas, "storage": {"size": "1Gi"}});
+        let usual = manifest["spec"].take();
+        manifest["spec"] = json!({"version": usual["version"], "replicas": replicas, "storage": {"size": "1Gi"}});
+        if let Some(enabled) = usual["config"].get(DISK_THRESHOLDS) {
+            manifest["spec"]["config"] = json!({DISK_THRESHOLDS: enabled});
+        }
         let database = D::apply(namespace, &manifest).await?;
         let names = Vec::from_iter((0..replicas).map(|at| D::THREE[0].replace("-a-0", &format!("-default-{at}"))));
         let members = &Vec::from_iter(names.iter().map(String::as_str));
