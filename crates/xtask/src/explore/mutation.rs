@@ -27,8 +27,8 @@ pub fn run() -> Result<()> {
             }
         }
     }
-    ensure!(missed.is_empty(), "the exploration does not miss {}", missed.join(", "));
-    println!("Each of the {} guards is missed.", GUARDS.len());
+    ensure!(missed.is_empty(), "the exploration passes without {}", missed.join(", "));
+    println!("The exploration fails without each of the {} guards, as it should.", GUARDS.len());
     Ok(())
 }
 
