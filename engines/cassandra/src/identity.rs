@@ -120,15 +120,19 @@ impl Healing<Self> for Cassandra {
     fn needs_new_pod(&self, cluster: &Cluster<Self>, member: &Member) -> Option<String> {
         let (seat, address) = (cluster.roster.seat(member.name)?, member.address()?);
         let own = [cluster.facts.host_id(&cluster.roster, seat), noted_host_id(&cluster.roster, seat)];
-        // A joiner's own host ID may be in the ring before the operator has heard it, so only another member's counts.
-        let others = cluster.roster.seats.iter().filter(|other| other.name != seat.name);
-        let mut others = others.filter_map(|other| Some((&other.name, noted_host_id(&cluster.roster, other)?)));
         let witnesses = cluster.facts.witnesses(member.name);
-        let (holder, _) = others.find(|(_, host)| {
-            let mut says =
-                witnesses.clone().map(|node| node.gossip.hosts.get(*host).is_some_and(|held| held == address));
-            !own.contains(&Some(*host)) && says.next() == Some(true) && says.all(|same| same)
-        })?;
+        let all_agree =
+            |host: &str| witnesses.clone().all(|node| node.gossip.hosts.get(host).is_some_and(|held| held == address));
+        let at_address = witnesses.clone().next()?.gossip.hosts.iter().filter(|(_, held)| *held == address);
+        let hosts = at_address.map(|(host, _)| host.as_str());
+        let hosts = Vec::from_iter(hosts.filter(|host| !own.contains(&Some(host)) && all_agree(host)));
+        // A whole rack may be starting, and looking up every member's note for each of them is slow.
+        if hosts.is_empty() {
+            return None;
+        }
+        // A joiner's own host ID may be in the ring before the operator has heard it, so only another member's counts.
+        let has_one = |other: &&Seat| noted_host_id(&cluster.roster, other).is_some_and(|host| hosts.contains(&host));
+        let holder = &cluster.roster.seats.iter().filter(|other| other.name != seat.name).find(has_one)?.name;
         Some(format!(
             "{} has the address under which the ring knows {holder}, and is made again to get another",
             member.name

@@ -63,38 +63,47 @@ pub(super) fn led_by<'c, 'a, E: Engine>(
     if first.doomed || !cluster.rolls_by_rack() || !first.is_healthy() || !may_share(cluster, first) {
         return Ok(Round { members: vec![first], left_out: None });
     }
-    let admit = |round: &[&Member], new: &[&Member]| {
-        is_allowed(cluster, round).and(together(cluster, round)).and(E::may_restart(cluster, new))
-    };
-    // Asking once for each member takes a large rack far longer than asking once for all.
-    let whole = gather(cluster, first, |_| Checks::new());
-    if whole.members.len() == 1 || admit(&whole.members, &whole.members[1..]).verdict().is_ok() {
-        return Ok(whole);
-    }
-    Ok(gather(cluster, first, |round| admit(round, &round[round.len() - 1..])))
+    Ok(gather(cluster, first))
 }
 
-/// Adds to `first` each member of its rack with which the round still passes `checks`.
-fn gather<'c, 'a, E: Engine>(
-    cluster: &'c Cluster<'a, E>,
-    first: &'c Member<'a>,
-    checks: impl Fn(&[&Member]) -> Checks,
-) -> Round<'c, 'a> {
-    let mut round = Round { members: vec![first], left_out: None };
+/// Adds to `first` each member of its rack with which the round is still safe.
+///
+/// Asking once for each member takes a large rack far longer than asking once for all. So they are tried in batches,
+/// which halve on a refusal and double otherwise.
+fn gather<'c, 'a, E: Engine>(cluster: &'c Cluster<'a, E>, first: &'c Member<'a>) -> Round<'c, 'a> {
     let (waiting, rank) = (agenda::restarts(cluster), E::RESTARTS.rank(cluster, first));
     let of_its_rank = waiting.clone().filter(|member| E::RESTARTS.rank(cluster, member) == rank).count();
-    for other in waiting.filter(|other| other.name != first.name && agenda::may_share_round(cluster, first, other)) {
-        let is_early_leader = other.view.leader && round.members.len() + 1 < of_its_rank;
-        if is_early_leader || !other.is_healthy() || !may_share(cluster, other) {
-            continue;
+    let others = waiting.filter(|other| other.name != first.name && agenda::may_share_round(cluster, first, other));
+    let others = Vec::from_iter(others.filter(|other| other.is_healthy() && may_share(cluster, other)));
+    let mut round = Round { members: vec![first], left_out: None };
+    let (mut rest, mut size) = (&others[..], others.len());
+    while !rest.is_empty() {
+        let ((batch, later), before) = (rest.split_at(size.min(rest.len())), round.members.len());
+        for other in batch {
+            let is_early_leader = other.view.leader && round.members.len() + 1 < of_its_rank;
+            round.members.extend((!is_early_leader).then_some(other));
         }
-        round.members.push(other);
-        if let Err(wait) = checks(&round.members).verdict() {
-            round.members.pop();
+        let Err(wait) = admit(cluster, &round.members, &round.members[before..]) else {
+            (rest, size) = (later, batch.len() * 2);
+            continue;
+        };
+        round.members.truncate(before);
+        size = batch.len().div_ceil(2);
+        if batch.len() == 1 {
             round.left_out.get_or_insert(wait.message);
+            rest = later;
         }
     }
     round
+}
+
+/// Whether a round is still safe with its `new` members.
+fn admit<E: Engine>(cluster: &Cluster<E>, round: &[&Member], new: &[&Member]) -> Result<(), Wait> {
+    if new.is_empty() {
+        return Ok(());
+    }
+    is_allowed(cluster, round).and(together(cluster, round)).verdict()?;
+    E::may_restart(cluster, new).verdict().map(drop)
 }
 
 /// An unlock is good for one member's step.
@@ -118,10 +127,11 @@ pub(super) fn may_go<E: Engine>(cluster: &Cluster<E>, round: &[&Member], standin
 
 fn together<E: Engine>(cluster: &Cluster<E>, round: &[&Member]) -> Checks {
     let group = &cluster.rack_of(round[0]).entry.group;
-    let in_group = cluster.members.iter().filter(|it| it.is_joined() && cluster.rack_of(it).entry.group == *group);
+    let racks = cluster.racks.iter().filter(|rack| rack.entry.group == *group);
+    let mut in_group = racks.flat_map(|rack| cluster.members_of(rack)).filter(|member| member.is_joined());
     let whole_group = || format!("no member of the group {group} would be left to serve");
     Checks::new()
-        .require(SAFE_TOGETHER, in_group.count() > round.len(), whole_group)
+        .require(SAFE_TOGETHER, in_group.nth(round.len()).is_some(), whole_group)
         .and(E::RESTARTS.may_go_together(cluster, round))
 }
 
