@@ -1,7 +1,7 @@
 //! A simulated cluster of up to a thousand members, for timing the planner.
 
 use rackwright_core::engine::model::Model;
-use rackwright_core::internal::{Answers, Snapshot};
+use rackwright_core::internal::{Answers, Milestone, Outcome, Snapshot};
 use serde_json::Value;
 
 use crate::simulation::Simulation;
@@ -10,13 +10,13 @@ use crate::simulation::Simulation;
 pub struct Large<M: Model>(Simulation<M>);
 
 impl<M: Model> Large<M> {
-    /// A healthy cluster at this spec, with the model's data.
-    pub fn new(spec: Value) -> Result<Self, String> {
+    /// A healthy cluster at this spec, after these lines of the model's script.
+    pub fn new(spec: Value, data: &[&str]) -> Result<Self, String> {
         let mut simulation = Simulation::<M>::new("large", "lab", false);
         simulation.world().set_spec(spec);
         simulation.state().is_checked = false;
         simulation.found_at_once()?;
-        M::DATA.iter().try_for_each(|command| simulation.world().database.script(command))?;
+        data.iter().try_for_each(|command| simulation.world().database.script(command))?;
         simulation.settle()?;
         match simulation.status() {
             Some(status) if status.is("Ready") => Ok(Self(simulation)),
@@ -28,10 +28,16 @@ impl<M: Model> Large<M> {
         self.0.world().set_spec(spec);
     }
 
-    /// Runs until the operator has taken a step of this kind.
-    pub fn run_until(&mut self, action: &str) -> Result<(), String> {
-        let taken = self.0.run(|step| step.action == action)?;
-        taken.then_some(()).ok_or_else(|| format!("no step was a {action}"))
+    /// Runs one pass, and gives what its step tells. The world goes on when there is no step.
+    pub fn pass(&mut self) -> Option<Milestone> {
+        let state = self.0.state();
+        let (outcome, _) = state.pass(None);
+        state.memo.forget_unused();
+        let Ok(Outcome::Acted { milestone, .. }) = outcome else {
+            state.tick();
+            return None;
+        };
+        milestone
     }
 
     /// What the next pass would plan on.
