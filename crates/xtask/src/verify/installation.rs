@@ -29,7 +29,9 @@ pub fn chart() -> Result<()> {
         site.runs_a_cluster("")?;
         let cluster_wide = site.run("kubectl get clusterroles,clusterrolebindings,crds -o name")?;
         let ours: Vec<&str> = cluster_wide.lines().filter(|name| name.contains("rackwright")).collect();
-        ensure!(ours.len() == 2 && ours.iter().all(|name| name.starts_with("customresource")), "it made {ours:?}");
+        let crds = ["clusterbackups", "clusteroperations", "zookeeperclusters"];
+        let crds = crds.map(|plural| format!("customresourcedefinition.apiextensions.k8s.io/{plural}.rackwright.io"));
+        ensure!(ours == crds, "it made {ours:?}");
 
         // As an older release's, the CRD lacks a field.
         let properties = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties";

@@ -16,16 +16,18 @@ fn url() -> String {
     format!("file://{}", cargo::workspace().display())
 }
 
-/// In a folder that the checkout's settings do not reach. What it builds is kept for the next run.
-fn cargo_in(folder: &Path) -> Result<Command> {
+/// In a folder that the checkout's settings do not reach.
+fn cargo_in(folder: &Path, builds: &Path) -> Command {
     let mut cargo = cargo::command();
-    cargo.current_dir(folder).env("CARGO_TARGET_DIR", cache::root()?.join("verify"));
-    Ok(cargo)
+    cargo.current_dir(folder).env("CARGO_TARGET_DIR", builds);
+    cargo
 }
 
 pub fn install() -> Result<()> {
     let root = tempfile::tempdir()?;
-    cargo_in(root.path())?.args(["install", "--locked", "--root=.", "--git", &url(), "rackwright"]).run()?;
+    // Cargo takes a checkout of its own for unchanged, so with a kept build it would install an earlier commit's.
+    let arguments = ["install", "--locked", "--root=.", "--git", &url(), "rackwright"];
+    cargo_in(root.path(), &root.path().join("build")).args(arguments).run()?;
     let example = cargo::workspace().join("deploy/examples/zookeeper.yaml");
     let plan = Command::new(root.path().join("bin/rackwright")).arg("plan").arg(example).read()?;
     ensure!(plan.contains("example-zk-c-0"), "the plan is:\n{plan}");
@@ -35,7 +37,7 @@ pub fn install() -> Result<()> {
 }
 
 pub fn guide() -> Result<()> {
-    let folder = tempfile::tempdir()?;
+    let (folder, kept) = (tempfile::tempdir()?, cache::root()?.join("verify"));
     let blocks = |language: &str| -> String {
         GUIDE.split("```").filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
     };
@@ -43,11 +45,12 @@ pub fn guide() -> Result<()> {
     fs::write(folder.path().join("Cargo.toml"), blocks("toml").replace(URL_IN_THE_GUIDE, &url()))?;
     fs::write(folder.path().join("src/main.rs"), blocks("rust"))?;
     fs::write(folder.path().join("tiny.yaml"), blocks("yaml"))?;
-    let tested = cargo_in(folder.path())?.args(["test", "--release"]).read()?;
+    let tested = cargo_in(folder.path(), &kept).args(["test", "--release"]).read()?;
     ensure!(tested.contains("test conforms ... ok"), "the conformance suite did not run:\n{tested}");
     for (command, expected) in [("crds", "tinyclusters"), ("rbac", "tinyclusters/status"), ("plan tiny.yaml", "Found")]
     {
-        let printed = cargo_in(folder.path())?.args(["run", "--release", "--"]).args(command.split(' ')).read()?;
+        let printed =
+            cargo_in(folder.path(), &kept).args(["run", "--release", "--"]).args(command.split(' ')).read()?;
         ensure!(printed.contains(expected), "`{command}` printed:\n{printed}");
     }
     Ok(())
