@@ -1,13 +1,15 @@
-//! Empty volumes never make an empty or a second cluster.
+//! Empty volumes never make an empty or a second cluster, and good ones are not taken for lost.
 
 use std::io::ErrorKind;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::api::{Patch, PatchParams};
 use rackwright_e2e::database::Database;
 use rackwright_e2e::faults::{disk, partition};
 use rackwright_e2e::search::documents::{self, INDEX};
-use rackwright_e2e::search::manifest::{A0, B0, C0, THREE};
+use rackwright_e2e::search::manifest::{A0, A1, B0, C0, THREE};
 use rackwright_e2e::search::{OpenSearch, PEER_PORT, Search};
 use rackwright_e2e::wait::{REACTION, ROLLOUT, eventually, throughout};
 use rackwright_e2e::writer::Writer;
@@ -80,6 +82,41 @@ async fn a_late_founder_and_a_wiped_one_do_not_found_a_second_cluster() -> Resul
         halts(&search, &[B0]).await?;
         assert_eq!(cluster.incarnations().await?.remove(A0), survivor, "the last copy was disturbed");
         is_recorded().await
+    })
+    .await
+}
+
+#[tokio::test]
+async fn a_record_from_before_a_refill_and_a_join_costs_no_shard() -> Result<()> {
+    run::test("os-old-record", async |namespace| {
+        let search: Search = Search::create(namespace, json!({}), THREE).await?;
+        let (cluster, maps, four) = (&search.cluster, namespace.api::<ConfigMap>(), &[A0, A1, B0, C0]);
+        let record = format!("{}-record", cluster.prefix);
+        let backup = Patch::Merge(json!({"data": maps.get(&record).await?.data}));
+
+        mishaps::wipe_one(&search, A0).await?;
+        cluster.edit(json!({"replicas": 4})).await?;
+        search.recovers(four).await?;
+        let mut filled = Vec::new();
+        for member in [A0, A1] {
+            let index = format!("{INDEX}-{member}");
+            let settings = json!({"number_of_replicas": 0, "index.routing.allocation.require._name": member});
+            filled.push((search.fill(&index, settings).await?, index));
+        }
+
+        cluster.edit(json!({"stopped": true})).await?;
+        let is_stopped = async || {
+            ensure!(cluster.pods().await?.is_empty(), "a pod is left");
+            Ok(())
+        };
+        eventually("the cluster has stopped", ROLLOUT, is_stopped).await?;
+        maps.patch(&record, &PatchParams::default(), &backup).await?;
+        cluster.edit(json!({"stopped": false})).await?;
+        search.recovers(four).await?;
+        for (writes, index) in filled {
+            search.read_back_from(&index, &writes).await?;
+        }
+        Ok(())
     })
     .await
 }

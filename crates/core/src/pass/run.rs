@@ -103,6 +103,7 @@ async fn look<E: Engine, P: Platform<E>>(
         None => BTreeMap::new(),
     };
     objects.record_copy = losses::record_copy(platform, &names, &objects, &launchers).await;
+    objects.own_volumes = losses::own_volumes(platform, &names, &objects, &launchers).await;
     let access = access(&memo, &names, &installation, &resource, &objects, &launchers);
     let answers = Answers { facts: platform.observe(&access).await, launchers };
     let snapshot = Snapshot {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::operations::unlock;
 use super::outside::enter;
 use super::step::{Milestone, Next};
-use super::{checks, refill, slot};
+use super::{checks, old_data, slot};
 use crate::api::checks::{ID_FREE, STATEFUL_SET_CURRENT};
 use crate::engine::contract::Engine;
 use crate::stored::life::{LifeEvent, MemberState};
@@ -32,8 +32,8 @@ pub(super) fn start<E: Engine>(cluster: &Cluster<E>, member: &Member) -> Next<E>
         let message = format!("{name} has been told to give its pod up, and joins from the next one");
         return Err(Wait::on(STATEFUL_SET_CURRENT, name, message));
     }
-    if stamp.used {
-        return refill::set_aside(cluster, member, stamp);
+    if stamp.used && !old_data::is_wanted(cluster, member, stamp) {
+        return old_data::set_aside(cluster, member, stamp);
     }
     let step = cluster.advance(|record| {
         entry.iter().for_each(|notes| enter::enter(record, name, &stamp.volume, notes));

@@ -1,12 +1,10 @@
 //! A pod may have joined since the newest copy of a lost record was made, and have lost the only copy that says so.
 
-use super::step::{Milestone, Step};
 use crate::api::names;
 use crate::engine::contract::Engine;
 use crate::stored::life::{LifeEvent, MemberState};
 use crate::stored::member::{ClaimUse, MemberRecord};
 use crate::stored::record::Record;
-use crate::stored::roster::Stamp;
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
 use crate::view::observation::Answers;
@@ -67,16 +65,6 @@ pub(super) fn admit<E: Engine>(record: &mut Record, name: &str) {
     record.permit(name, LifeEvent::Admit, UNSEEN_VOLUME, E::INFO.max_members);
 }
 
-/// Its Node is back, with a volume that may have the data that the database misses.
-pub(super) fn take_back<E: Engine>(cluster: &Cluster<E>, member: &Member, stamp: &Stamp) -> Option<Step<E::Command>> {
-    let (name, is_unseen) = (member.name, member.entry.volume.as_deref() == Some(UNSEEN_VOLUME));
-    (is_unseen && stamp.used && cluster.observation.lacks_data && !cluster.gives_up(member)).then(|| {
-        let step = cluster.advance(|record| {
-            record.member_mut(name).volume = Some(stamp.volume.clone());
-            // It is no new volume, so it ends no replacement.
-            let asked = record.operations.values_mut().filter_map(|entry| entry.members.get_mut(name));
-            asked.filter(|work| work.old == member.entry.volume).for_each(|work| work.old = Some(stamp.volume.clone()));
-        });
-        step.telling(Milestone::on("Join", name, format!("{name} may join with the data on its volume")))
-    })
+pub(super) fn is_presumed(member: &Member) -> bool {
+    member.entry.volume.as_deref() == Some(UNSEEN_VOLUME)
 }

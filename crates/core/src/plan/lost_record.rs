@@ -8,16 +8,11 @@ use crate::engine::contract::Engine;
 use crate::stored::life::MemberState;
 use crate::stored::member::ClaimUse;
 use crate::stored::record::Record;
-use crate::stored::roster::Stamp;
 use crate::view::cluster::Cluster;
 use crate::view::member::Member;
 use crate::view::observation::Answers;
 use crate::view::snapshot::Snapshot;
 use crate::view::verdict::Wait;
-
-pub(crate) fn permits(record: &Record, name: &str, stamp: &Stamp) -> bool {
-    record.members.get(name).is_some_and(|member| member.volume.as_ref() == Some(&stamp.volume))
-}
 
 pub(super) fn next<E: Engine>(names: &Names, snapshot: &Snapshot, answers: &Answers<E>) -> Option<Next<E>> {
     let copy = snapshot.objects.record_copy.as_ref()?;

@@ -1,9 +1,9 @@
 //! A member whose volume is not the one that it was given refills from its peers, and never starts alone.
 
-use super::lost_joiner;
+use super::old_data;
 use super::operations::unlock;
-use super::step::{Milestone, Next};
-use crate::api::checks::{CLUSTER_SERVING, COPIES_ELSEWHERE, DATA_SET_ASIDE, ONE_AT_A_TIME};
+use super::step::{Milestone, Next, Step};
+use crate::api::checks::{CLUSTER_SERVING, COPIES_ELSEWHERE, ONE_AT_A_TIME};
 use crate::engine::contract::Engine;
 use crate::stored::life::{LifeEvent, MemberState};
 use crate::stored::roster::Stamp;
@@ -17,9 +17,7 @@ pub(super) fn next<E: Engine>(cluster: &Cluster<E>) -> Vec<Next<E>> {
     for member in cluster.permitted().filter(|member| member.state != MemberState::Leaving) {
         let name = member.name;
         if let Some(stamp) = member.strange_volume() {
-            offers.push(
-                lost_joiner::take_back(cluster, member, stamp).map_or_else(|| refill(cluster, member, stamp), Ok),
-            );
+            offers.push(refill(cluster, member, stamp));
         } else if matches!(member.state, MemberState::Founding | MemberState::Replacing) && member.is_healthy() {
             let step = cluster.advance(|record| record.member_mut(name).undergo(LifeEvent::Confirm));
             offers.push(Ok(step.telling(Milestone::on("Joined", name, format!("{name} has joined")))));
@@ -44,8 +42,11 @@ fn refill<E: Engine>(cluster: &Cluster<E>, member: &Member, stamp: &Stamp) -> Ne
         .skipping(&unlocked)
         .verdict()
         .map_err(|wait| Wait { member: wait.member.clone().or(Some(name.to_owned())), ..wait })?;
+    if old_data::is_wanted(cluster, member, stamp) {
+        return Ok(take_back(cluster, member, stamp));
+    }
     if stamp.used {
-        return set_aside(cluster, member, stamp);
+        return old_data::set_aside(cluster, member, stamp);
     }
     let step = cluster.advance(|record| {
         record.permit(name, LifeEvent::Refill, &stamp.volume, E::INFO.max_members);
@@ -58,6 +59,18 @@ fn refill<E: Engine>(cluster: &Cluster<E>, member: &Member, stamp: &Stamp) -> Ne
     let lost = (!was_asked).then(|| format!("{name} has lost its volume's data"));
     let unlocked = unlock::warning(name, &unlocked).filter(|_| !cluster.gives_up(member));
     Ok(step.telling(Milestone { warning: unlocked.or(lost), ..milestone }.after(passed)))
+}
+
+/// It counts as refilling until it is in, so that two old volumes never start together and elect one of themselves.
+fn take_back<E: Engine>(cluster: &Cluster<E>, member: &Member, stamp: &Stamp) -> Step<E::Command> {
+    let name = member.name;
+    let step = cluster.advance(|record| {
+        record.permit(name, LifeEvent::Refill, &stamp.volume, E::INFO.max_members);
+        // It is no new volume, so it ends no replacement.
+        let asked = record.operations.values_mut().filter_map(|entry| entry.members.get_mut(name));
+        asked.filter(|work| work.old == member.entry.volume).for_each(|work| work.old = Some(stamp.volume.clone()));
+    });
+    step.telling(Milestone::on("Join", name, format!("{name} may join with the data on its volume")))
 }
 
 fn nothing_to_refill_from<E: Engine>(cluster: &Cluster<E>) -> String {
@@ -83,14 +96,4 @@ fn nothing_to_refill_from<E: Engine>(cluster: &Cluster<E>) -> String {
          restore the lost volumes",
         names(&lost),
     )
-}
-
-/// Old data is never served and never erased. The launcher moves it aside, and reports a new, empty volume.
-pub(super) fn set_aside<E: Engine>(cluster: &Cluster<E>, member: &Member, stamp: &Stamp) -> Next<E> {
-    let name = member.name;
-    if member.entry.set_aside.as_ref() == Some(&stamp.volume) {
-        return Err(Wait::on(DATA_SET_ASIDE, name, format!("{name} has yet to set its old data aside; see its log")));
-    }
-    let step = cluster.advance(|record| record.member_mut(name).set_aside = Some(stamp.volume.clone()));
-    Ok(step.telling(Milestone::on("SetAside", name, format!("{name} sets the old data on its volume aside"))))
 }

@@ -239,6 +239,16 @@ impl Record {
         self.racks.get_mut(id).expect("racks come from this record")
     }
 
+    pub(crate) fn permits(&self, name: &str, volume: &str) -> bool {
+        self.members.get(name).is_some_and(|member| member.volume.as_deref() == Some(volume))
+    }
+
+    /// Whether `volume`, which has `copy`, last ran in this cluster, as a member that has not left it since.
+    pub fn owns(&self, volume: &str, copy: &Record) -> bool {
+        let member = copy.members.values().find(|member| member.volume.as_deref() == Some(volume));
+        copy.founders == self.founders && member.and_then(|it| it.id).is_none_or(|id| !self.retired_ids.contains(&id))
+    }
+
     /// Lets `volume` start as this member.
     pub fn permit(&mut self, name: &str, event: LifeEvent, volume: &str, highest_id: u32) {
         let id = self.members[name].id.unwrap_or_else(|| self.allocate_id(highest_id));

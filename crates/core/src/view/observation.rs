@@ -72,6 +72,7 @@ pub struct Observation {
     /// Copies that were lost with a member are being restored. Meanwhile no eviction is allowed.
     pub recovering: bool,
     /// Some data has no live copy. A database that lists its members even while they are down need not say.
+    /// Meanwhile a member may start on a volume that the cluster once had, so its server must tell stale data itself.
     pub lacks_data: bool,
 }
 

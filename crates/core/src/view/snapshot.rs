@@ -86,6 +86,8 @@ pub struct Objects {
     pub expansions: BTreeMap<String, Expansion>,
     /// For the pods that cannot be scheduled: whether a volume was on a Node that no longer exists, if that is known.
     pub stranded: BTreeMap<String, bool>,
+    /// For the pods whose used volumes have no permit: whether the record [owns](Record::owns) those, if that is known.
+    pub own_volumes: BTreeMap<String, bool>,
     /// The newest of the members' copies, while the record is missing.
     pub record_copy: Option<Record>,
 }

@@ -165,7 +165,7 @@ impl<M: Model> World<M> {
         Ok(None)
     }
 
-    fn store(&mut self, name: &str, record: &Arc<Record>) {
+    pub(super) fn store(&mut self, name: &str, record: &Arc<Record>) {
         self.accept_loss(record);
         self.note_unloaded(record);
         let uid = self.meta(Kind::ConfigMap, name).map(|present| present.uid.clone());

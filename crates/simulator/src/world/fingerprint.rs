@@ -73,7 +73,8 @@ impl<M: Model> World<M> {
     fn disk<'a>(&self, disk: &'a Disk) -> impl Hash + use<'a, M> {
         let copy = disk.record.as_ref().filter(|_| self.objects.config_maps.is_empty());
         let is_witness = self.stored.as_deref().is_some_and(Record::announces_removal) && self.has_current_copy(disk);
-        (&disk.stamp, &disk.files, copy.map(|copy| self.essence(copy)), is_witness)
+        let is_own = || Some(self.stored.as_ref()?.owns(&disk.stamp.as_ref()?.volume, disk.record.as_ref()?));
+        (&disk.stamp, &disk.files, copy.map(|copy| self.essence(copy)), is_witness, is_own())
     }
 
     fn pod<'a>(&self, pod: &'a Pod) -> impl Hash + use<'a, M> {

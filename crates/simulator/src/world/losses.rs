@@ -1,5 +1,7 @@
 //! Nodes, records and quorums that are lost, and servers that freeze.
 
+use std::sync::Arc;
+
 use rackwright_core::api::names;
 use rackwright_core::engine::model::{Files, Model};
 use rackwright_core::internal::{Kind, Record};
@@ -60,6 +62,16 @@ impl<M: Model> World<M> {
     /// The record as it was last stored, even if it has been deleted since.
     pub fn last_record(&self) -> Option<&Record> {
         self.stored.as_deref()
+    }
+
+    /// A person restores the ConfigMap from a backup.
+    pub fn put_record_back(&mut self, record: Record) {
+        self.store(&self.names.record(), &Arc::new(record));
+    }
+
+    /// As on a volume of the first release.
+    pub fn forget_copy(&mut self, pod: &str) {
+        self.disks.entry(names::claim(pod)).and_modify(|disk| disk.record = None);
     }
 
     /// Otherwise a launcher's copy is as old as the last change of its server's files, or the last removal.

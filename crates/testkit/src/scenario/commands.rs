@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 use rackwright_core::Database;
 use rackwright_core::api::names;
 use rackwright_core::engine::model::{Mischance, Model, OutsideEvent};
-use rackwright_core::internal::{Kind, OperationSpec, Phase};
+use rackwright_core::internal::{Kind, OperationSpec, Phase, Record};
 use rackwright_core::stored::{PASSWORD, SecretData};
 use rackwright_simulator::certificates::Authority;
 use rackwright_simulator::simulation::Simulation;
@@ -22,6 +22,7 @@ pub struct Script<M: Model> {
     /// The spec as the user last wrote it.
     spec: Value,
     noted: Option<View>,
+    noted_record: Option<Record>,
     /// What was last printed of each operation and backup.
     reported: BTreeMap<String, String>,
     authorities: BTreeMap<String, Authority>,
@@ -34,6 +35,7 @@ impl<M: Model> Script<M> {
             output: Vec::new(),
             spec: Value::Null,
             noted: None,
+            noted_record: None,
             reported: BTreeMap::new(),
             authorities: BTreeMap::new(),
         }
@@ -125,6 +127,9 @@ impl<M: Model> Script<M> {
             "delete-statefulset" => pods.iter().for_each(|name| world.delete(Kind::StatefulSet, name)),
             "edit-by-hand" => pods.iter().for_each(|name| world.edit_by_hand(name.trim_end_matches('-'))),
             "delete-record" => world.delete(Kind::ConfigMap, &world.names.record()),
+            "note-record" => self.noted_record = world.last_record().cloned(),
+            "put-record-back" => world.put_record_back(self.noted_record.clone().ok_or("no record was noted")?),
+            "forget-copy" => pods.iter().for_each(|pod| world.forget_copy(pod)),
             "delete-namespace" => {
                 let claims = world.objects.claims.keys().map(|name| (Kind::PersistentVolumeClaim, name.clone()));
                 let record = (Kind::ConfigMap, world.names.record());

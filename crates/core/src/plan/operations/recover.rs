@@ -12,7 +12,7 @@ use crate::engine::capabilities::recovery::Way;
 use crate::engine::contract::Engine;
 use crate::engine::quorum::majority;
 use crate::plan::step::{Milestone, Next, Step};
-use crate::plan::{lost_nodes, refill};
+use crate::plan::{lost_nodes, old_data};
 use crate::stored::life::{LifeEvent, MemberState};
 use crate::stored::operation::{OperationRecord, OperationType};
 use crate::stored::record::Record;
@@ -216,7 +216,7 @@ fn cast<E: Engine>(cluster: &Cluster<E>, rescue: &Rescue) -> Next<E> {
     if let Some((member, stamp)) =
         extra.iter().find_map(|it| Some((it, it.strange_volume().filter(|stamp| stamp.used)?)))
     {
-        return refill::set_aside(cluster, member, stamp);
+        return old_data::set_aside(cluster, member, stamp);
     }
     let part_for = |member: &Member| match member.state {
         _ if member.is_among(&extra) => Part::Vote,
