@@ -35,6 +35,7 @@ rackwright_testkit::scenarios! {
     a_recovery_carries_on_from_one_manager,
     a_recovery_takes_the_newest_of_the_intact_managers,
     a_record_from_an_old_backup_costs_no_shard,
+    a_record_from_the_middle_of_a_join_costs_no_shard,
     a_refill_that_a_restored_record_has_missed_keeps_its_data,
     a_removal_finishes_after_the_operator_dies,
     a_replacement_waits_for_other_copies,

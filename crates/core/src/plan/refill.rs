@@ -61,7 +61,7 @@ fn refill<E: Engine>(cluster: &Cluster<E>, member: &Member, stamp: &Stamp) -> Ne
     Ok(step.telling(Milestone { warning: unlocked.or(lost), ..milestone }.after(passed)))
 }
 
-/// It counts as refilling until it is in, so that two old volumes never start together and elect one of themselves.
+/// It counts as refilling until it is in, so the next refill waits for it. A member that is still joining does not.
 fn take_back<E: Engine>(cluster: &Cluster<E>, member: &Member, stamp: &Stamp) -> Step<E::Command> {
     let name = member.name;
     let step = cluster.advance(|record| {
