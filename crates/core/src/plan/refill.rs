@@ -61,7 +61,8 @@ fn refill<E: Engine>(cluster: &Cluster<E>, member: &Member, stamp: &Stamp) -> Ne
     Ok(step.telling(Milestone { warning: unlocked.or(lost), ..milestone }.after(passed)))
 }
 
-/// It counts as refilling until it is in, so the next refill waits for it. A member that is still joining does not.
+/// It counts as refilling until it is in, so the next one waits: two old volumes that start together might elect one of
+/// themselves. A member that the record has as joining stays so, and holds no other back.
 fn take_back<E: Engine>(cluster: &Cluster<E>, member: &Member, stamp: &Stamp) -> Step<E::Command> {
     let name = member.name;
     let step = cluster.advance(|record| {
